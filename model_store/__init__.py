@@ -1,0 +1,1 @@
+"""The shipped model folders, installed as a package so that they travel in the wheel."""

@@ -1,0 +1,1 @@
+"""Facial expression recognition in video."""

@@ -1,0 +1,72 @@
+"""Everything that mien refuses, each with the `code` that clients see."""
+
+from typing import ClassVar
+
+
+class MienError(Exception):
+    """A refusal whose message says what to do about it."""
+
+    code: ClassVar[str] = "error"
+
+
+class InvalidImageError(MienError):
+    code = "invalid_image"
+
+
+class InvalidVideoError(MienError):
+    code = "invalid_video"
+
+
+class InvalidRequestError(MienError):
+    code = "invalid_request"
+
+
+class TooLargeError(MienError):
+    code = "too_large"
+
+
+class NoFaceError(MienError):
+    code = "no_face"
+
+
+class UnauthorizedError(MienError):
+    code = "unauthorized"
+
+
+class ForbiddenError(MienError):
+    code = "forbidden"
+
+
+class SessionNotFoundError(MienError):
+    code = "session_not_found"
+
+
+class ModelNotFoundError(MienError):
+    code = "model_not_found"
+
+
+class ModelChangedError(MienError):
+    code = "model_changed"
+
+
+class DamagedModelError(MienError):
+    code = "damaged_model"
+
+
+class OverloadedError(MienError):
+    code = "overloaded"
+
+
+class StoreUnavailableError(MienError):
+    code = "store_unavailable"
+
+
+class OutOfOrderError(MienError):
+    code = "out_of_order"
+
+    def __init__(
+        self, detail: str, last_seq: int | None = None, last_timestamp_ms: float | None = None
+    ) -> None:
+        super().__init__(detail)
+        self.last_seq = last_seq
+        self.last_timestamp_ms = last_timestamp_ms

@@ -1,0 +1,58 @@
+"""Proposes regions that may hold a face."""
+
+import math
+
+import cv2
+import numpy as np
+
+from mien.arrays import Grey
+from mien.face.geometry import REGION_MARGIN, Region
+from mien.runtime import Network
+
+WHOLE_VIEW = 192
+"""The network was trained with the picture's long side at this many pixels."""
+SMALLEST_FACE = 9
+"""The narrowest face that the network finds, in pixels of its own input."""
+
+_STRIDE = 4
+_SIZE_MULTIPLE = 32
+_MIN_LOG_ODDS = 0.0
+_SAME_FACE = 0.25
+
+
+class Detector:
+    def __init__(self, onnx: bytes) -> None:
+        self._network = Network(onnx, any_size=True)
+
+    def detect(self, image: Grey, long_side: int = WHOLE_VIEW) -> list[Region]:
+        """Regions, surest first, with the image scaled to `long_side`. A longer side finds smaller faces."""
+        scale = max(image.shape) / long_side
+        boxes, scores = self._network(_shrink_and_pad(image, scale))
+        log_odds = scores[0, 0]
+        rows, columns = np.nonzero(log_odds > _MIN_LOG_ODDS)
+        regions: list[Region] = []
+        for index in np.argsort(-log_odds[rows, columns], kind="stable"):
+            row, column = int(rows[index]), int(columns[index])
+            x, y, width, height, left_x, left_y, right_x, right_y = boxes[0, :8, row, column].tolist()
+            region = Region(
+                ((column + 0.5) * _STRIDE + x) * scale,
+                ((row + 0.5) * _STRIDE + y) * scale,
+                max(width, height, 1) * scale * REGION_MARGIN,
+                math.atan2(right_y - left_y, right_x - left_x),
+            )
+            if is_new(region, regions):
+                regions.append(region)
+        return regions
+
+
+def is_new(region: Region, known: list[Region]) -> bool:
+    return all(region.distance(other) > _SAME_FACE for other in known)
+
+
+def _shrink_and_pad(image: Grey, scale: float) -> Grey:
+    height, width = (max(1, round(side / scale)) for side in image.shape)
+    # Two samples a side for each output pixel come close to an area filter at a tenth of its cost.
+    doubled = cv2.resize(image, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
+    small = cv2.resize(doubled, (width, height), interpolation=cv2.INTER_AREA)
+    below, right = -height % _SIZE_MULTIPLE, -width % _SIZE_MULTIPLE
+    return np.asarray(cv2.copyMakeBorder(small, 0, below, 0, right, cv2.BORDER_CONSTANT, value=0), np.uint8)

@@ -1,0 +1,90 @@
+"""Where a face is: its key points, and the box, pose and next crop that follow from them."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from mien.arrays import Floats
+
+KEY_POINTS = np.array([33, 133, 362, 263, 61, 291, 13, 14, 1, 2, 10, 152, 234, 454])
+"""Mesh vertices: four eye corners, two mouth corners, two lips, nose tip and base, brow, chin, two cheeks."""
+
+_BROW, _CHIN, _LEFT_CHEEK, _RIGHT_CHEEK = 10, 11, 12, 13
+_ANCHOR_WEIGHTS = np.zeros((3, len(KEY_POINTS)))
+_ANCHOR_WEIGHTS[0, 0:2] = _ANCHOR_WEIGHTS[1, 2:4] = 1 / 2
+_ANCHOR_WEIGHTS[2, 4:8] = 1 / 4
+
+REGION_MARGIN = 1.5
+"""The landmark network was trained on crops this many times the size of the face."""
+
+
+class Region(NamedTuple):
+    """A square round a face, turned so that the eyes are level: centre and side in pixels, angle in radians."""
+
+    x: float
+    y: float
+    size: float
+    angle: float
+
+    def to_image(self, side: int) -> Floats:
+        """The 2×3 map from a side×side patch of this region to the image."""
+        cos, sin = (self.size / side * part for part in (math.cos(self.angle), math.sin(self.angle)))
+        half = (side - 1) / 2
+        return np.array([[cos, -sin, self.x - half * (cos - sin)], [sin, cos, self.y - half * (sin + cos)]])
+
+    def distance(self, other: "Region") -> float:
+        """How far apart the centres are, in sides of the larger region."""
+        return math.hypot(self.x - other.x, self.y - other.y) / max(self.size, other.size)
+
+    def change(self, other: "Region") -> float:
+        """Shift, zoom and turn together, roughly as the fraction of a side that a corner moves."""
+        turn = math.remainder(self.angle - other.angle, math.tau)
+        return self.distance(other) + (abs(math.log(self.size / other.size)) + abs(turn)) / 2
+
+
+@dataclass(frozen=True, slots=True)
+class Face:
+    points: Floats
+    """(14, 3): KEY_POINTS in image pixels; depth is on the same scale and grows away from the camera."""
+    region: Region
+    mesh: Floats | None = None
+    """(468, 3), when the landmark network ran on this frame."""
+
+    @classmethod
+    def from_points(cls, points: Floats, mesh: Floats | None = None) -> "Face":
+        return cls(points, _enclosing_region(points), mesh)
+
+    @property
+    def anchors(self) -> Floats:
+        """(3, 2): the centres of the eye on the image's left, the other eye, and the mouth."""
+        return _ANCHOR_WEIGHTS @ self.points[:, :2]
+
+    def bounds(self) -> tuple[float, float, float, float]:
+        """Left, top, right and bottom; they may lie outside the image."""
+        xs, ys, _ = self.points.T.tolist()
+        return min(xs), min(ys), max(xs), max(ys)
+
+    def pose(self) -> tuple[float, float, float]:
+        """Degrees of yaw (towards the image's right), pitch (up) and roll (clockwise)."""
+        points = self.points.tolist()
+        yaw = _tilt(points[_LEFT_CHEEK], points[_RIGHT_CHEEK])
+        return yaw, -_tilt(points[_BROW], points[_CHIN]), math.degrees(self.region.angle)
+
+
+def _tilt(start: list[float], end: list[float]) -> float:
+    return math.degrees(math.atan2(end[2] - start[2], math.dist(start[:2], end[:2])))
+
+
+def _enclosing_region(points: Floats) -> Region:
+    # On fourteen points, complex scalars are several times quicker than array calls.
+    flat = [complex(x, y) for x, y, _ in points.tolist()]
+    eye_line = flat[3] - flat[0]
+    angle = math.atan2(eye_line.imag, eye_line.real)
+    turn = complex(math.cos(angle), math.sin(angle))
+    level = [point / turn for point in flat]
+    xs, ys = [point.real for point in level], [point.imag for point in level]
+    centre = complex(min(xs) + max(xs), min(ys) + max(ys)) / 2 * turn
+    extent = max(max(xs) - min(xs), max(ys) - min(ys), 1.0)
+    return Region(centre.real, centre.imag, REGION_MARGIN * extent, angle)

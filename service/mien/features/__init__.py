@@ -1,0 +1,1 @@
+"""Descriptions of an aligned face: LBP, AAM and network features."""

@@ -1,0 +1,1 @@
+"""The expression manifold: SLPP and the gallery that labels its neighbourhoods."""

@@ -1,0 +1,1 @@
+"""Bytes to upright grey frames with timestamps."""

@@ -1,0 +1,83 @@
+"""Encoded images and pixel arrays to upright grey frames."""
+
+import io
+import warnings
+from typing import Literal
+
+import cv2
+import numpy as np
+import pillow_heif
+from numpy.typing import NDArray
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from mien.arrays import Grey
+from mien.errors import InvalidImageError, TooLargeError
+
+MAX_PIXELS = 120_000_000
+ColorOrder = Literal["rgb", "bgr"]
+
+# Named one by one because Pillow also opens formats, such as EPS, that run other programs.
+_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "AVIF", "HEIF", "PPM")
+_TO_GREY = {
+    ("rgb", 3): cv2.COLOR_RGB2GRAY,
+    ("rgb", 4): cv2.COLOR_RGBA2GRAY,
+    ("bgr", 3): cv2.COLOR_BGR2GRAY,
+    ("bgr", 4): cv2.COLOR_BGRA2GRAY,
+}
+
+pillow_heif.register_heif_opener(thumbnails=False, decode_threads=1)
+# `max_pixels` is the limit in force, and Pillow's warning starts below it.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+def decode_image(data: bytes, max_pixels: int = MAX_PIXELS) -> Grey:
+    """Decode a whole image, or refuse it. The size is checked from the header, before any pixel is read."""
+    if not data:
+        raise InvalidImageError("The image is empty. Send the bytes of a JPEG, PNG or other image file.")
+    try:
+        with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
+            check_size(*image.size, max_pixels)
+            return _upright_grey(image)
+    except TooLargeError:
+        raise
+    except Image.DecompressionBombError as error:
+        raise TooLargeError(f"The image has more than {max_pixels:,} pixels. Scale it down.") from error
+    except UnidentifiedImageError as error:
+        raise InvalidImageError(
+            "This is not an image, or its header is cut short. Send JPEG, PNG, WebP, BMP, TIFF, GIF, AVIF or HEIC."
+        ) from error
+    # Decoders report damage with a dozen unrelated exception types.
+    except Exception as error:
+        raise InvalidImageError("The image is truncated or damaged. Send the whole file.") from error
+
+
+def check_size(width: int, height: int, max_pixels: int) -> None:
+    if width * height > max_pixels:
+        raise TooLargeError(f"The picture is {width}×{height}, over {max_pixels:,} pixels. Scale it down.")
+
+
+def array_to_grey(pixels: NDArray[np.uint8], color: ColorOrder | None) -> Grey:
+    channels = pixels.shape[2] if pixels.ndim == 3 else 1
+    if pixels.dtype != np.uint8 or pixels.ndim not in (2, 3) or channels not in (1, 3, 4) or not pixels.size:
+        raise InvalidImageError(
+            f"An image array is uint8, shaped (height, width) or (height, width, 3 or 4), "
+            f"not {pixels.dtype} {pixels.shape}."
+        )
+    if channels == 1:
+        return np.ascontiguousarray(pixels.reshape(pixels.shape[:2]))
+    if color is None or (color, channels) not in _TO_GREY:
+        raise InvalidImageError(
+            'Give the colour order: color="bgr" for OpenCV arrays, color="rgb" for others.'
+        )
+    return np.asarray(cv2.cvtColor(pixels, _TO_GREY[color, channels]), np.uint8)
+
+
+def _upright_grey(image: Image.Image) -> Grey:
+    # A JPEG stores brightness apart from colour; decoding it alone takes a third of the time.
+    image.draft("L", None)
+    ImageOps.exif_transpose(image, in_place=True)
+    if image.mode.startswith(("I", "F")):
+        # Pillow would clip deep pixels at 255, and cameras often fill only 10 or 12 of the 16 bits.
+        deep = np.asarray(image, np.float32)
+        return np.asarray(cv2.convertScaleAbs(deep, alpha=255 / (float(deep.max()) or 1)), np.uint8)
+    return np.asarray(image if image.mode == "L" else image.convert("L"))

@@ -1,0 +1,1 @@
+"""Session rules, and the stores that keep session records."""

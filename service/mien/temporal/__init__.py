@@ -1,0 +1,1 @@
+"""What time adds: the filter, the baseline, episodes and the verdict."""
