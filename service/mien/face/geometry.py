@@ -34,6 +34,9 @@ class Region(NamedTuple):
         half = (side - 1) / 2
         return np.array([[cos, -sin, self.x - half * (cos - sin)], [sin, cos, self.y - half * (sin + cos)]])
 
+    def scaled(self, factor: float) -> "Region":
+        return Region(self.x * factor, self.y * factor, self.size * factor, self.angle)
+
     def distance(self, other: "Region") -> float:
         """How far apart the centres are, in sides of the larger region."""
         return math.hypot(self.x - other.x, self.y - other.y) / max(self.size, other.size)

@@ -1,14 +1,19 @@
 """Uniform local binary patterns, 8 neighbours at radius 2, in 6×7 regions (Shan 2006, §4.1)."""
 
 import math
-from typing import cast
+from dataclasses import dataclass
+from typing import ClassVar, cast
 
 import cv2
 import numpy as np
 
 from mien.arrays import Floats, Grey
+from mien.face.alignment import three_point_map, warp_smoothly
+from mien.face.geometry import Face
 
 FACE_SIZE = (110, 150)
+EYE_DISTANCE = 55
+_TEMPLATE = np.array([[27, 50], [27 + EYE_DISTANCE, 50], [54.5, 110]])
 BINS = 59
 _RADIUS = 2
 _COLUMNS, _ROWS = 6, 7
@@ -73,3 +78,25 @@ def lbp_histogram(face: Grey) -> Floats:
     regions = _COLUMNS * _ROWS
     counts = cv2.calcHist([_REGION, lbp_codes(face)], [0, 1], None, [regions, BINS], [0, regions, 0, BINS])
     return cast(Floats, (counts / _REGION_AREA).ravel())
+
+
+@dataclass(frozen=True)
+class LbpFeatures:
+    needs_mesh: ClassVar[bool] = False
+
+    eye_distance: float = EYE_DISTANCE
+    """The detail of the training faces, in pixels between the eyes. LBP compares like with like only,
+    so a sharper face is first brought down to this."""
+    square_root: bool = True
+    """Makes Euclidean distance the Hellinger distance, which suits histograms. The paper does without."""
+
+    def __call__(self, image: Grey, face: Face) -> Floats:
+        histogram = lbp_histogram(self.aligned_face(image, face))
+        return np.sqrt(histogram) if self.square_root else histogram
+
+    def aligned_face(self, image: Grey, face: Face) -> Grey:
+        zoom = min(self.eye_distance / EYE_DISTANCE, 1)
+        width, height = (round(side * zoom) for side in FACE_SIZE)
+        template = (_TEMPLATE + 0.5) * (width / FACE_SIZE[0], height / FACE_SIZE[1]) - 0.5
+        patch = warp_smoothly(image, three_point_map(template, face.anchors), (width, height))
+        return cast(Grey, cv2.resize(patch, FACE_SIZE, interpolation=cv2.INTER_LINEAR))

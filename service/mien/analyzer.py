@@ -1,0 +1,101 @@
+"""The whole job in the calling process, with no server."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import fields
+from pathlib import Path
+from typing import Any, Self, Unpack
+
+import numpy as np
+
+from mien.arrays import Grey
+from mien.catalog import load_model
+from mien.media.images import ColorOrder, array_to_grey, decode_image
+from mien.media.sources import ImageSource, VideoSource, file_bytes, open_video
+from mien.model import Model
+from mien.options import MAX_FACES, SessionChoices, SessionOptions, Stamp, VideoChoices, VideoOptions, checked
+from mien.pipeline.observe import observe, observe_resting_face, observe_still
+from mien.pipeline.reading import report_still
+from mien.pipeline.update import forget_baselines, give_baseline
+from mien.results import BaselineResult, FrameResult, Summary, VideoResult
+from mien.sessions.record import Arrival, Record
+
+
+class Session:
+    """A sequence of frames, given one at a time from one thread."""
+
+    def __init__(self, model: Model, options: SessionOptions, *, complete: bool = False) -> None:
+        """A `complete` session keeps every face and episode, so its memory is not bounded."""
+        self._model, self._record, self._complete = model, Record(options, model.version), complete
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Nothing to release; a `with` block lets the same code run against `Client`."""
+
+    def frame(
+        self, image: ImageSource, *, color: ColorOrder | None = None, timestamp_ms: float | None = None
+    ) -> FrameResult:
+        arrival = Arrival(checked(Stamp, {"timestamp_ms": timestamp_ms}), time.monotonic() * 1000)
+        sighting = observe(self._model, _grey(image, color), self._record.plan(arrival))
+        result = self._record.apply(self._model, sighting, arrival)
+        if not self._complete:
+            self._record.trim()
+        return result
+
+    def set_baseline(self, image: ImageSource, *, color: ColorOrder | None = None) -> BaselineResult:
+        seen = observe_resting_face(self._model, _grey(image, color))
+        return BaselineResult("given", give_baseline(self._record.state, self._record.options, seen))
+
+    def forget_baseline(self) -> None:
+        forget_baselines(self._record.state)
+
+    def summary(self) -> Summary:
+        return self._record.summarize(self._model)
+
+
+class Analyzer:
+    """Analyses stills, videos and live frames. One analyzer may be shared by many threads."""
+
+    def __init__(self, model: str | Path | Model = "default") -> None:
+        """`model` is `default`, `lbp`, `daf`, or a folder written by `mien train`."""
+        self.model = model if isinstance(model, Model) else load_model(model)
+
+    def image(
+        self,
+        image: ImageSource,
+        *,
+        color: ColorOrder | None = None,
+        cropped: bool = False,
+        max_faces: int = MAX_FACES,
+    ) -> FrameResult:
+        """Every face in a still. `cropped` says that the image is one face already."""
+        return report_still(
+            self.model, observe_still(self.model, _grey(image, color), max_faces, cropped=cropped)
+        )
+
+    def session(self, **options: Unpack[SessionChoices]) -> Session:
+        return Session(self.model, checked(SessionOptions, options))
+
+    def video(self, video: VideoSource, **options: Unpack[VideoChoices]) -> VideoResult:
+        *frames, summary = self.stream_video(video, **options)
+        totals: dict[str, Any] = {field.name: getattr(summary, field.name) for field in fields(Summary)}
+        return VideoResult(**totals, frames=[frame for frame in frames if isinstance(frame, FrameResult)])
+
+    def stream_video(
+        self, video: VideoSource, **options: Unpack[VideoChoices]
+    ) -> Iterator[FrameResult | Summary]:
+        """Each frame's result as it comes and then the summary, in constant memory."""
+        from mien.media.video import Video  # FFmpeg takes a while to load, and stills do not need it.
+
+        chosen = checked(VideoOptions, options)
+        session = Session(self.model, chosen, complete=True)
+        with open_video(video) as file, Video(file) as opened:
+            for timestamp_ms, frame in opened.frames(chosen.sample_fps):
+                yield session.frame(opened.upright(frame), timestamp_ms=timestamp_ms)
+        yield session.summary()
+
+
+def _grey(image: ImageSource, color: ColorOrder | None) -> Grey:
+    return array_to_grey(image, color) if isinstance(image, np.ndarray) else decode_image(file_bytes(image))

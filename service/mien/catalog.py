@@ -1,0 +1,53 @@
+"""Finds models by name."""
+
+from pathlib import Path
+
+from mien.errors import DamagedModelError, ModelNotFoundError
+from mien.folder import MANIFEST, SHIPPED
+from mien.model import Model
+from mien.results import ModelInfo
+
+SHIPPED_NAMES = ("default", "lbp", "daf")
+
+
+def load_model(name_or_folder: str | Path) -> Model:
+    if name_or_folder in SHIPPED_NAMES:
+        return Model.load(SHIPPED / name_or_folder)
+    if not Path(name_or_folder).is_dir():
+        raise ModelNotFoundError(
+            f"There is no model {str(name_or_folder)!r}. Give {', '.join(SHIPPED_NAMES)} or a trained folder."
+        )
+    return Model.load(Path(name_or_folder))
+
+
+class Catalog:
+    """The shipped models and the subfolders of `model_dir`, all checked and loaded at once."""
+
+    def __init__(self, model_dir: Path | None = None) -> None:
+        self._models = {name: load_model(name) for name in SHIPPED_NAMES}
+        for folder in _model_folders(model_dir) if model_dir else []:
+            if folder.name in SHIPPED_NAMES:
+                raise DamagedModelError(f"The model folder {folder} has a shipped model's name. Rename it.")
+            self._models[folder.name] = Model.load(folder)
+
+    def get(self, name: str) -> Model:
+        if name not in self._models:
+            raise ModelNotFoundError(f"There is no such model. Choose one of: {', '.join(self._models)}.")
+        return self._models[name]
+
+    def describe(self) -> list[ModelInfo]:
+        return [
+            ModelInfo(name, model.version, model.settings.recipe, list(model.labels))
+            for name, model in self._models.items()
+        ]
+
+
+def _model_folders(model_dir: Path) -> list[Path]:
+    if (model_dir / MANIFEST).exists():
+        raise DamagedModelError(
+            f"{model_dir} is itself a model. Set MIEN_MODEL_DIR to the folder that holds it."
+        )
+    # Volume mounts bring folders of their own, such as ..data and lost+found.
+    return sorted(
+        path for path in model_dir.iterdir() if path.is_dir() and not path.name.startswith((".", "lost+"))
+    )

@@ -1,0 +1,5 @@
+"""`mien analyze`."""
+
+
+def analyze() -> None:
+    """Analyse images and videos."""

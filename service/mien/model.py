@@ -1,0 +1,171 @@
+"""A model: features, their projection onto the manifold, the gallery there, and the filter."""
+
+import functools
+import io
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Protocol
+from zipfile import BadZipFile
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from mien.arrays import Floats, Grey
+from mien.face.geometry import Face
+from mien.features.lbp import LbpFeatures
+from mien.features.network import network_patch
+from mien.folder import damaged, read_folder, write_folder
+from mien.labels import NEUTRAL
+from mien.manifold.gallery import Gallery, raise_floor, reserve_for_absent
+from mien.runtime import Network
+from mien.temporal.baseline import BaselineFinder, RestingMean
+from mien.temporal.dfepdm import Dfepdm
+from mien.temporal.filter import BayesFilter, FilterSettings
+from mien.temporal.sequences import SequenceGallery
+from mien.temporal.verdict import Vote
+
+Recipe = Literal["lbp", "daf", "default"]
+ARRAYS, NETWORK = "arrays.npz", "network.onnx"
+
+
+class Features(Protocol):
+    @property
+    def needs_mesh(self) -> bool: ...
+
+    def __call__(self, image: Grey, face: Face) -> Floats: ...
+
+
+class ModelSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+
+    recipe: Recipe
+    labels: tuple[str, ...] = Field(min_length=2)
+    lbp: LbpFeatures | None = None
+    k: int = Field(ge=1)
+    tau: float | None = None
+    """Eq. 6's likelihood for absent classes; None puts `floor` under every class in its place."""
+    floor: float = 0.01
+    filter: FilterSettings = FilterSettings()
+    vote: Vote = "majority"
+    baseline_trust: float = 0.0
+    """How far a baseline found as a resting mean is followed; 0 looks for none."""
+
+
+class Model:
+    """`arrays` holds:
+
+    projection (features, dimensions), offset (dimensions)   embedding = features @ projection + offset
+    points (n, dimensions), votes (n, classes)               the gallery
+    rest (dimensions)                                        where the average neutral face lies
+    prior (classes), transitions (classes, classes)          the filter
+    steps, paths, path_labels                                `daf` only: DFEPDM and the gallery of sequences
+    """
+
+    def __init__(
+        self,
+        settings: ModelSettings,
+        arrays: Mapping[str, Any],
+        network: bytes | None = None,
+        version: str = "unsaved",
+    ) -> None:
+        self.settings, self.arrays, self.network, self.version = settings, arrays, network, version
+        self.labels = settings.labels
+        self.neutral = self.labels.index(NEUTRAL) if NEUTRAL in self.labels else None
+        self.features = build_features(settings.lbp, network)
+        self.needs_mesh = any(part.needs_mesh for part in self.features)
+        self.gallery = Gallery(arrays["points"], arrays["votes"])
+        self.filter = BayesFilter(arrays["prior"], arrays["transitions"], settings.filter)
+        self.rest: Floats = arrays["rest"]
+        self.baseline_finder = self._baseline_finder()
+        self.sequences = (
+            SequenceGallery(arrays["paths"], arrays["path_labels"], len(self.labels))
+            if settings.vote == "sequences"
+            else None
+        )
+        self._projection = np.ascontiguousarray(arrays["projection"].T, np.float32)
+        self._offset = arrays["offset"].astype(np.float64)
+
+    @classmethod
+    def load(cls, path: Path) -> "Model":
+        folder = read_folder(path)
+        try:
+            with np.load(io.BytesIO(folder.files[ARRAYS]), allow_pickle=False) as arrays:
+                settings = ModelSettings.model_validate(folder.settings)
+                model = cls(settings, dict(arrays), folder.files.get(NETWORK), folder.version)
+            # Parts that do not fit together must fail here, not on the first frame.
+            model.by_label(model.filter.start(model.likelihood(model.rest)))
+        except (ValueError, KeyError, IndexError, BadZipFile) as error:
+            raise damaged(path, error) from error
+        return model
+
+    def save(self, path: Path) -> None:
+        arrays = io.BytesIO()
+        np.savez(arrays, **self.arrays)
+        files = {ARRAYS: arrays.getvalue()} | ({NETWORK: self.network} if self.network else {})
+        write_folder(path, self.settings.model_dump(mode="json"), files)
+
+    def embed(self, image: Grey, face: Face) -> Floats:
+        return self.project(describe(self.features, image, face))
+
+    def project(self, features: Floats) -> Floats:
+        embedding: Floats = self._projection @ features + self._offset
+        return embedding
+
+    def relative_to(self, embedding: Floats, baseline: list[float], trust: float = 1.0) -> Floats:
+        """Where the face would lie if its owner's resting face were the average one.
+
+        The projection is linear, so this is the embedding of the differential features (Cheon 2009).
+        """
+        return embedding + trust * (self.rest - baseline)
+
+    def likelihood(self, embedding: Floats) -> Floats:
+        shares = self.gallery.neighbourhood(embedding, self.settings.k)
+        if self.settings.tau is None:
+            return raise_floor(shares, self.settings.floor)
+        return reserve_for_absent(shares, self.settings.tau)
+
+    def intensity(self, embedding: Floats, posterior: Floats) -> float:
+        """From 0 at rest to 1 at the gallery's strong examples of the expressions that are likely."""
+        axes, expressive = self._expression_axes
+        along = posterior @ axes @ (embedding - self.rest) / (posterior @ expressive + 1e-12)
+        return min(max(float(along), 0.0), 1.0)
+
+    def by_label(self, values: Floats | list[float], digits: int = 7) -> dict[str, float]:
+        return dict(zip(self.labels, np.round(values, digits).tolist(), strict=True))
+
+    @functools.cached_property
+    def _expression_axes(self) -> tuple[Floats, Floats]:
+        steps, classes = self.gallery.points - self.rest, self.gallery.votes.argmax(axis=1)
+        axes = np.zeros((len(self.labels), len(self.rest)))
+        for label in set(classes.tolist()) - {self.neutral}:
+            members = steps[classes == label]
+            direction = members.mean(axis=0)
+            axes[label] = direction / max(np.percentile(members @ direction, 90), 1e-12)
+        return axes, axes.any(axis=1).astype(np.float64)
+
+    def _baseline_finder(self) -> BaselineFinder | None:
+        if self.neutral is None:
+            return None
+        if "steps" in self.arrays:
+            return Dfepdm(self.arrays["steps"])
+        return RestingMean(self.settings.baseline_trust) if self.settings.baseline_trust else None
+
+
+class NetworkFeatures:
+    needs_mesh = False
+
+    def __init__(self, onnx: bytes) -> None:
+        self._network = Network(onnx)
+
+    def __call__(self, image: Grey, face: Face) -> Floats:
+        features: Floats = self._network(network_patch(image, face))[0][0]
+        return features
+
+
+def build_features(lbp: LbpFeatures | None, network: bytes | None) -> list[Features]:
+    features: list[Features] = [lbp] if lbp else []
+    return [*features, NetworkFeatures(network)] if network else features
+
+
+def describe(features: list[Features], image: Grey, face: Face) -> Floats:
+    return np.concatenate([part(image, face) for part in features])

@@ -1,0 +1,45 @@
+"""A person's resting face, as a point on the manifold."""
+
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from mien.arrays import Floats
+
+MIN_NEUTRAL = 0.5
+"""Only a frame that looks this neutral without any baseline may become one, so a held smile never does."""
+_MEMORY_S = 20.0
+_SETTLING_S = 0.2
+
+
+@dataclass(slots=True)
+class FoundBaseline:
+    """Bounded state of the search, one for each track."""
+
+    point: list[float] | None = None
+    trust: float = 0.0
+    """From 0 to 1: how much of the way from the average resting face to `point` to go."""
+    evidence: float = 0.0
+    memory: list[list[float]] = field(default_factory=list)
+
+
+class BaselineFinder(Protocol):
+    def observe(self, found: FoundBaseline, embedding: Floats, neutral: float, duration_s: float) -> None:
+        """Improve `found` with a frame whose neutral likelihood, without a baseline, is `neutral`."""
+
+
+@dataclass(frozen=True)
+class RestingMean:
+    """The running mean of the frames that look neutral, the clearest counting most."""
+
+    max_trust: float
+
+    def observe(self, found: FoundBaseline, embedding: Floats, neutral: float, duration_s: float) -> None:
+        if neutral < MIN_NEUTRAL or duration_s <= 0:
+            return
+        weight = duration_s * neutral**2
+        found.evidence = min(found.evidence + weight, _MEMORY_S)
+        mean = embedding if found.point is None else np.array(found.point)
+        found.point = (mean + (embedding - mean) * (weight / found.evidence)).tolist()
+        found.trust = self.max_trust * found.evidence / (found.evidence + _SETTLING_S)
