@@ -4,7 +4,7 @@ import functools
 import io
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, Literal
 from zipfile import BadZipFile
 
 import numpy as np
@@ -12,12 +12,11 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from mien.arrays import Floats, Grey
 from mien.face.geometry import Face
+from mien.features.combined import build_features, describe
 from mien.features.lbp import LbpFeatures
-from mien.features.network import network_patch
 from mien.folder import damaged, read_folder, write_folder
 from mien.labels import NEUTRAL
 from mien.manifold.gallery import Gallery, raise_floor, reserve_for_absent
-from mien.runtime import Network
 from mien.temporal.baseline import BaselineFinder, RestingMean
 from mien.temporal.dfepdm import Dfepdm
 from mien.temporal.filter import BayesFilter, FilterSettings
@@ -26,13 +25,6 @@ from mien.temporal.verdict import Vote
 
 Recipe = Literal["lbp", "daf", "default"]
 ARRAYS, NETWORK = "arrays.npz", "network.onnx"
-
-
-class Features(Protocol):
-    @property
-    def needs_mesh(self) -> bool: ...
-
-    def __call__(self, image: Grey, face: Face) -> Floats: ...
 
 
 class ModelSettings(BaseModel):
@@ -149,23 +141,3 @@ class Model:
         if "steps" in self.arrays:
             return Dfepdm(self.arrays["steps"])
         return RestingMean(self.settings.baseline_trust) if self.settings.baseline_trust else None
-
-
-class NetworkFeatures:
-    needs_mesh = False
-
-    def __init__(self, onnx: bytes) -> None:
-        self._network = Network(onnx)
-
-    def __call__(self, image: Grey, face: Face) -> Floats:
-        features: Floats = self._network(network_patch(image, face))[0][0]
-        return features
-
-
-def build_features(lbp: LbpFeatures | None, network: bytes | None) -> list[Features]:
-    features: list[Features] = [lbp] if lbp else []
-    return [*features, NetworkFeatures(network)] if network else features
-
-
-def describe(features: list[Features], image: Grey, face: Face) -> Floats:
-    return np.concatenate([part(image, face) for part in features])
