@@ -2,16 +2,16 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import fields
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Self, Unpack
 
 import numpy as np
 
 from mien.arrays import Grey
 from mien.catalog import load_model
 from mien.media.images import ColorOrder, array_to_grey, decode_image
-from mien.media.sources import ImageSource, VideoSource, file_bytes, open_video
+from mien.media.sources import ImageSource, VideoSource, file_bytes, open_binary
 from mien.model import Model
 from mien.options import MAX_FACES, SessionChoices, SessionOptions, Stamp, VideoChoices, VideoOptions, checked
 from mien.pipeline.observe import observe, observe_resting_face, observe_still
@@ -19,6 +19,11 @@ from mien.pipeline.reading import report_still
 from mien.pipeline.update import forget_baselines, give_baseline
 from mien.results import BaselineResult, FrameResult, Summary, VideoResult
 from mien.sessions.record import Arrival, Record
+
+if TYPE_CHECKING:
+    from av import VideoFrame
+
+    from mien.media.video import Video
 
 
 class Session:
@@ -55,6 +60,24 @@ class Session:
         return self._record.summarize(self._model)
 
 
+class VideoAnalysis:
+    """Iterate over it once for the frame results, then ask for the summary."""
+
+    def __init__(self, model: Model, video: "Video", options: VideoOptions) -> None:
+        self.video, self._sample_fps = video, options.sample_fps
+        self._session = Session(model, options, complete=True)
+
+    def __iter__(self) -> Iterator[FrameResult]:
+        return (result for _, result in self.with_frames())
+
+    def with_frames(self) -> Iterator[tuple["VideoFrame", FrameResult]]:
+        for timestamp_ms, frame in self.video.frames(self._sample_fps):
+            yield frame, self._session.frame(self.video.upright(frame), timestamp_ms=timestamp_ms)
+
+    def summary(self) -> Summary:
+        return self._session.summary()
+
+
 class Analyzer:
     """Analyses stills, videos and live frames. One analyzer may be shared by many threads."""
 
@@ -79,22 +102,18 @@ class Analyzer:
         return Session(self.model, checked(SessionOptions, options))
 
     def video(self, video: VideoSource, **options: Unpack[VideoChoices]) -> VideoResult:
-        *frames, summary = self.stream_video(video, **options)
-        totals: dict[str, Any] = {field.name: getattr(summary, field.name) for field in fields(Summary)}
-        return VideoResult(**totals, frames=[frame for frame in frames if isinstance(frame, FrameResult)])
+        with self.open_video(video, **options) as analysis:
+            frames = list(analysis)
+            return VideoResult(**analysis.summary().fields(), frames=frames)
 
-    def stream_video(
-        self, video: VideoSource, **options: Unpack[VideoChoices]
-    ) -> Iterator[FrameResult | Summary]:
-        """Each frame's result as it comes and then the summary, in constant memory."""
+    @contextmanager
+    def open_video(self, video: VideoSource, **options: Unpack[VideoChoices]) -> Iterator[VideoAnalysis]:
+        """For long videos: gives each frame's result as it comes, and keeps none."""
         from mien.media.video import Video  # FFmpeg takes a while to load, and stills do not need it.
 
         chosen = checked(VideoOptions, options)
-        session = Session(self.model, chosen, complete=True)
-        with open_video(video) as file, Video(file) as opened:
-            for timestamp_ms, frame in opened.frames(chosen.sample_fps):
-                yield session.frame(opened.upright(frame), timestamp_ms=timestamp_ms)
-        yield session.summary()
+        with open_binary(video) as file, Video(file) as opened:
+            yield VideoAnalysis(self.model, opened, chosen)
 
 
 def _grey(image: ImageSource, color: ColorOrder | None) -> Grey:

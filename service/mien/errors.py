@@ -25,6 +25,10 @@ class TooLargeError(MienError):
     code = "too_large"
 
 
+class RequestTimeoutError(MienError):
+    code = "request_timeout"
+
+
 class NoFaceError(MienError):
     code = "no_face"
 
@@ -59,6 +63,12 @@ class OverloadedError(MienError):
 
 class StoreUnavailableError(MienError):
     code = "store_unavailable"
+
+
+class UnreachableError(MienError):
+    """Raised by the clients, never sent by a server."""
+
+    code = "unreachable"
 
 
 class OutOfOrderError(MienError):

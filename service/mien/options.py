@@ -36,6 +36,21 @@ class VideoOptions(SessionOptions):
     sample_fps: _Rate | None = Field(None, description="Analyse at most this many frames a second.")
 
 
+class SessionInfo(SessionOptions):
+    """A new session, with the options in force."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    id: str
+    expires_at: str
+    model_version: str
+    token: str | None = Field(
+        None,
+        exclude_if=lambda token: token is None,
+        description="For a browser; only when the server has keys.",
+    )
+
+
 class Stamp(BaseModel):
     """A frame's place in its session."""
 
@@ -68,7 +83,9 @@ _Options = TypeVar("_Options", bound=BaseModel)
 def checked(kind: type[_Options], given: bytes | str | Mapping[str, Any]) -> _Options:
     """Build options from JSON text or a mapping, or refuse them by name."""
     try:
-        return kind.model_validate(given) if isinstance(given, Mapping) else kind.model_validate_json(given)
+        if isinstance(given, Mapping):
+            return kind.model_validate(given)
+        return kind.model_validate_json(given, strict=True)
     except ValidationError as error:
         raise InvalidRequestError(explain(error.errors())) from None
 

@@ -144,10 +144,17 @@ class BaselineResult(Serial):
 
 
 @dataclass(slots=True)
-class ModelInfo(Serial):
+class ModelInfo:
     """A model that sessions can choose."""
 
     name: str
     version: str
     recipe: str
     labels: list[str]
+
+
+@dataclass(slots=True)
+class ModelList(Serial):
+    """Every model that a server has."""
+
+    models: list[ModelInfo]

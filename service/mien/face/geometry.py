@@ -21,7 +21,7 @@ REGION_MARGIN = 1.5
 
 
 class Region(NamedTuple):
-    """A square round a face, turned so that the eyes are level: centre and side in pixels, angle in radians."""
+    """A square round a face: its centre, its side, and the angle in radians that levels the eyes."""
 
     x: float
     y: float

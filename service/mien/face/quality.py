@@ -37,7 +37,7 @@ def find_flaws(image: Grey, face: Face, box: Box, yaw: float, pitch: float) -> l
 
 
 def light_and_sharpness(image: Grey, face: Face) -> tuple[float, float]:
-    """Of the middle of the face: the grey level of its highlights, and its fine detail relative to its contrast."""
+    """Of the middle of the face: the grey level of its highlights, and its detail relative to contrast."""
     middle = face.region._replace(size=0.45 * face.region.size)
     patch = warp(image, middle.to_image(_PATCH_SIDE), (_PATCH_SIDE, _PATCH_SIDE))
     mean, contrast = (value.item() for value in cv2.meanStdDev(patch))

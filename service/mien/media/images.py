@@ -44,7 +44,7 @@ def decode_image(data: bytes, max_pixels: int = MAX_PIXELS) -> Grey:
         raise TooLargeError(f"The image has more than {max_pixels:,} pixels. Scale it down.") from error
     except UnidentifiedImageError as error:
         raise InvalidImageError(
-            "This is not an image, or its header is cut short. Send JPEG, PNG, WebP, BMP, TIFF, GIF, AVIF or HEIC."
+            "This is not an image, or it is truncated. Send JPEG, PNG, WebP, BMP, TIFF, GIF, AVIF or HEIC."
         ) from error
     # Decoders report damage with a dozen unrelated exception types.
     except Exception as error:

@@ -18,5 +18,5 @@ def file_bytes(source: str | os.PathLike[str] | bytes | bytearray | memoryview) 
     return Path(source).read_bytes() if isinstance(source, str | os.PathLike) else bytes(source)
 
 
-def open_video(source: VideoSource) -> BinaryIO:
+def open_binary(source: VideoSource) -> BinaryIO:
     return io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb")

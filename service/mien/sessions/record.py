@@ -1,8 +1,11 @@
 """All that is kept of a session, and the rules for numbering and timing its frames."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from mien.errors import OutOfOrderError
+from pydantic import ValidationError
+
+from mien.errors import ModelChangedError, OutOfOrderError
 from mien.model import Model
 from mien.options import SessionOptions, Stamp
 from mien.pipeline.observe import Plan, Sighting
@@ -33,6 +36,13 @@ class Record(Serial):
     last_timestamp_ms: float | None = None
     last_arrival_ms: float = 0.0
     state: State = field(default_factory=State)
+
+    @classmethod
+    def read(cls, stored: bytes) -> "Record":
+        with suppress(ValidationError):
+            if (record := cls.from_json(stored)).format_version == FORMAT_VERSION:
+                return record
+        raise ModelChangedError("Another release of mien began this session. Create a new one.")
 
     def is_repeat(self, stamp: Stamp) -> bool:
         return stamp.seq is not None and stamp.seq == self.last_seq

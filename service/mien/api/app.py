@@ -1,0 +1,67 @@
+"""Builds the ASGI application."""
+
+import functools
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from mien.api import health, images, models, schema, sessions, stream, videos
+from mien.api.access import access_middleware
+from mien.api.logs import RequestLog
+from mien.api.page import add_page
+from mien.api.problems import handle
+from mien.api.worker import Worker
+from mien.errors import MienError
+from mien.settings import Settings, load_settings
+
+
+def create_app(settings: Settings | None = None) -> FastAPI:
+    settings = settings or load_settings()
+    worker = Worker(settings)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        await worker.close()
+
+    refusals = (MienError, RequestValidationError, HTTPException, ClientDisconnect, Exception)
+    app = FastAPIOffline(
+        title="mien",
+        version=version("mien"),
+        description="Facial expression recognition in video: a running posterior and a verdict.",
+        root_path=settings.root_path,
+        redoc_url=None,
+        static_url="/docs/assets",
+        # Swagger UI would otherwise send the description's address to a public validator.
+        swagger_ui_parameters={"validatorUrl": None},
+        generate_unique_id_function=lambda route: route.name,
+        lifespan=lifespan,
+        middleware=[Middleware(_RestorePrefix), Middleware(RequestLog), *access_middleware(settings)],
+        exception_handlers=dict.fromkeys(refusals, handle),
+    )
+    app.state.worker = worker
+    for module in (sessions, stream, images, videos, models, health):
+        app.include_router(module.router)
+    add_page(app)
+    app.openapi = functools.cache(lambda: schema.openapi(app))  # type: ignore[method-assign]
+    return app
+
+
+class _RestorePrefix:
+    """Some proxies strip the root path and some do not. Starlette's mounts need it to be there."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if "path" in scope and not f"{scope['path']}/".startswith(f"{scope['root_path']}/"):
+            scope["path"] = scope["root_path"] + scope["path"]
+        await self._app(scope, receive, send)

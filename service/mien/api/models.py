@@ -1,0 +1,36 @@
+"""Routes that describe the models."""
+
+from dataclasses import dataclass
+
+from fastapi import APIRouter, Request
+
+from mien.api.schema import GUARDED, refusals
+from mien.api.worker import worker_of
+from mien.results import ModelList
+
+_DRAWN_POINTS = 1500
+
+router = APIRouter(prefix="/v1/models", tags=["models"])
+
+
+@dataclass
+class Manifold:
+    """A sample of the gallery, in the space of each result's `embedding`."""
+
+    points: list[list[float]]
+    labels: list[str]
+
+
+@router.get("", responses=refusals(*GUARDED))
+async def list_models(request: Request) -> ModelList:
+    """The models that sessions can choose."""
+    return ModelList(worker_of(request).catalog.describe())
+
+
+@router.get("/{name}/manifold", responses=refusals(*GUARDED, "model_not_found", "invalid_request"))
+async def read_manifold(request: Request, name: str) -> Manifold:
+    """Labelled points to draw a face's path over."""
+    model = worker_of(request).catalog.get(name)
+    sample = slice(None, None, len(model.gallery.points) // _DRAWN_POINTS + 1)
+    labels = [model.labels[index] for index in model.gallery.votes[sample].argmax(axis=1)]
+    return Manifold(model.gallery.points[sample].astype(float).round(3).tolist(), labels)

@@ -1,0 +1,74 @@
+"""Routes under /v1/sessions."""
+
+from time import monotonic
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from mien.api.access import new_session_identity
+from mien.api.bodies import read_image, read_options
+from mien.api.schema import GUARDED, IMAGE_BODY, IN_SESSION, OPTIONS_BODY, WITH_BODY, refusals
+from mien.api.worker import worker_of
+from mien.options import SessionInfo, SessionOptions, Stamp, checked
+from mien.results import BaselineResult, FrameResult, SessionSummary
+from mien.sessions.service import Frame
+
+router = APIRouter(prefix="/v1/sessions", tags=["sessions"])
+
+
+@router.post(
+    "/{id}/frames",
+    response_model=FrameResult,
+    openapi_extra=IMAGE_BODY,
+    responses=refusals(*IN_SESSION, *WITH_BODY, "invalid_image", "out_of_order"),
+)
+async def send_frame(request: Request, id: str, stamp: Annotated[Stamp, Query()]) -> Response:
+    """One frame in, its result out. Repeating the last `seq` returns its result again and applies nothing."""
+    async with read_image(request, stamp) as (image, stamp):
+        view = await worker_of(request).sessions.submit(id, Frame(image, stamp, monotonic()))
+    return Response(view.stored.reply, media_type="application/json")
+
+
+@router.post(
+    "",
+    status_code=201,
+    openapi_extra=OPTIONS_BODY,
+    responses=refusals(*GUARDED, *WITH_BODY, "model_not_found", "store_unavailable"),
+)
+async def create_session(request: Request) -> SessionInfo:
+    """Begin a sequence. Send its frames here or on the WebSocket at `/v1/sessions/{id}/stream`."""
+    worker = worker_of(request)
+    options = checked(SessionOptions, await read_options(request))
+    worker.check_limits(options)
+    session_id, token = new_session_identity()
+    created = await worker.sessions.create(session_id, options)
+    return created.model_copy(update={"token": token}) if worker.settings.api_keys else created
+
+
+@router.get("/{id}", responses=refusals(*IN_SESSION))
+async def read_session(request: Request, id: str) -> SessionSummary:
+    """The summary so far, and where to resume."""
+    return await worker_of(request).sessions.summarize(id)
+
+
+@router.delete("/{id}", status_code=204, responses=refusals(*IN_SESSION))
+async def delete_session(request: Request, id: str) -> None:
+    """Forget the session and close its streams."""
+    await worker_of(request).sessions.delete(id)
+
+
+@router.post(
+    "/{id}/baseline",
+    openapi_extra=IMAGE_BODY,
+    responses=refusals(*IN_SESSION, *WITH_BODY, "invalid_image", "no_face"),
+)
+async def set_baseline(request: Request, id: str) -> BaselineResult:
+    """One face at rest becomes the baseline of the track there; with `max_faces` 1, of the session."""
+    async with read_image(request) as (image, _):
+        return await worker_of(request).sessions.set_baseline(id, image)
+
+
+@router.delete("/{id}/baseline", status_code=204, responses=refusals(*IN_SESSION))
+async def forget_baseline(request: Request, id: str) -> None:
+    """Forget every baseline that was given."""
+    await worker_of(request).sessions.forget_baseline(id)

@@ -1,0 +1,115 @@
+"""The route for video files."""
+
+import asyncio
+import json
+import tempfile
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from time import perf_counter
+from typing import Annotated, TypeVar
+
+from fastapi import APIRouter, Depends, Query, Request
+from starlette.requests import ClientDisconnect
+from starlette.responses import StreamingResponse
+
+from mien.analyzer import VideoAnalysis
+from mien.api.bodies import spool_video
+from mien.api.problems import problem
+from mien.api.schema import GUARDED, VIDEO_BODY, WITH_BODY, refusals
+from mien.api.worker import worker_of
+from mien.errors import MienError
+from mien.media.video import MAX_PIXELS, Video, VideoLimits
+from mien.options import VideoOptions
+from mien.results import FrameResult, VideoResult
+
+NDJSON = "application/x-ndjson"
+_TURN_S = 0.05
+_Result = TypeVar("_Result")
+
+router = APIRouter(tags=["files"])
+
+
+async def _until_sent() -> AsyncIterator[ExitStack]:
+    with ExitStack() as resources:
+        yield resources
+
+
+@router.post(
+    "/v1/videos",
+    response_model=VideoResult,
+    openapi_extra=VIDEO_BODY,
+    responses=refusals(*GUARDED, *WITH_BODY, "invalid_video", "model_not_found")
+    | {200: {"content": {NDJSON: {"schema": {"type": "string"}}}}},
+)
+async def analyze_video(
+    request: Request,
+    options: Annotated[VideoOptions, Query()],
+    resources: Annotated[ExitStack, Depends(_until_sent)],
+) -> StreamingResponse:
+    """A video's summary and every frame's result.
+
+    With `Accept: application/x-ndjson` the results come a line each as they are made, and the last line is
+    `{"summary": …}` or `{"error": …}`.
+    """
+    analysis = await _receive(request, options, resources)
+    if NDJSON in request.headers.get("accept", ""):
+        return StreamingResponse(_as_lines(request, analysis), media_type=NDJSON)
+    # The status must wait for the last frame, and an hour's results are too many to hold in memory.
+    spool = resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    async for batch in _batches(request, analysis):
+        spool.write((b"," if spool.tell() else b'{"frames":[') + b",".join(batch))
+    spool.write(b"]," + analysis.summary().to_json().removeprefix(b"{"))
+    spool.seek(0)
+    return StreamingResponse(iter(partial(spool.read, 2**18), b""), media_type="application/json")
+
+
+async def _receive(request: Request, options: VideoOptions, resources: ExitStack) -> VideoAnalysis:
+    worker = worker_of(request)
+    settings, model = worker.settings, worker.catalog.get(options.model)
+    if "max_faces" not in request.query_params:
+        options = options.model_copy(update={"max_faces": settings.max_faces})
+    worker.check_limits(options)
+    resources.enter_context(worker.videos.hold())
+    file = await spool_video(request)
+    # Closed on the thread that reads them, which may be in mid-frame when a client goes away.
+    resources.callback(worker.video_thread.submit, file.close)
+    limits = VideoLimits(
+        min(settings.max_pixels, MAX_PIXELS), settings.max_video_seconds, settings.max_video_frames
+    )
+    video = await _on_video_thread(request, lambda: Video(file, limits))
+    resources.callback(worker.video_thread.submit, video.close)
+    return VideoAnalysis(model, video, options)
+
+
+async def _as_lines(request: Request, analysis: VideoAnalysis) -> AsyncIterator[bytes]:
+    try:
+        async for batch in _batches(request, analysis):
+            yield b"\n".join(batch) + b"\n"
+        yield b'{"summary":' + analysis.summary().to_json() + b"}\n"
+    except MienError as error:
+        yield json.dumps({"error": problem(request, error)}).encode() + b"\n"
+    except ClientDisconnect:
+        return
+
+
+async def _batches(request: Request, analysis: VideoAnalysis) -> AsyncIterator[list[bytes]]:
+    results = iter(analysis)
+    while batch := await _on_video_thread(request, lambda: _take_turn(results)):
+        worker_of(request).metrics.video_frames.inc(len(batch))
+        if await request.is_disconnected():
+            raise ClientDisconnect
+        yield batch
+
+
+def _take_turn(results: Iterator[FrameResult]) -> list[bytes]:
+    batch, until = [], perf_counter() + _TURN_S
+    for result in results:
+        batch.append(result.to_json())
+        if perf_counter() > until:
+            break
+    return batch
+
+
+async def _on_video_thread(request: Request, work: Callable[[], _Result]) -> _Result:
+    return await asyncio.get_running_loop().run_in_executor(worker_of(request).video_thread, work)

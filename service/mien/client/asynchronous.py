@@ -1,0 +1,230 @@
+"""The asyncio client."""
+
+import asyncio
+import json
+import random
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import suppress
+from typing import Any, Self, TypeVar, Unpack
+
+import httpx
+from websockets.asyncio.client import ClientConnection, connect
+from websockets.exceptions import ConnectionClosedError, WebSocketException
+from websockets.frames import CloseCode
+
+from mien.client.wire import content_of, encode_image, error_from
+from mien.errors import OverloadedError, StoreUnavailableError, TooLargeError, UnreachableError
+from mien.media.images import ColorOrder
+from mien.media.sources import ImageSource, VideoSource, open_binary
+from mien.options import SessionChoices, SessionInfo, Stamp, VideoChoices, checked
+from mien.results import BaselineResult, FrameResult, ModelInfo, ModelList, SessionSummary, VideoResult
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+_REPLY_TIMEOUT_S = 10
+_SHORTEST_STEP_MS = 1000 / 30
+_Reply = TypeVar("_Reply")
+
+
+class AsyncClient:
+    def __init__(
+        self,
+        url: str = DEFAULT_URL,
+        *,
+        api_key: str | None = None,
+        model: str = "default",
+        patience_s: float = 30,
+        jpeg_quality: int | None = 95,
+    ) -> None:
+        """`patience_s` is how long to keep trying through a lost connection or a busy server.
+        Pixel arrays travel as JPEG of `jpeg_quality`, or with None uncompressed."""
+        self.url, self.model, self.patience_s, self.jpeg_quality = (
+            url.rstrip("/"),
+            model,
+            patience_s,
+            jpeg_quality,
+        )
+        self.headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
+        self._http = httpx.AsyncClient(
+            base_url=self.url, headers=self.headers, timeout=httpx.Timeout(60, connect=5)
+        )
+        self._sessions: set[AsyncSession] = set()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        for session in list(self._sessions):
+            await session.close()
+        await self._http.aclose()
+
+    async def models(self) -> list[ModelInfo]:
+        return ModelList.from_json(await self._request("GET", "/v1/models")).models
+
+    async def image(
+        self, image: ImageSource, *, color: ColorOrder | None = None, cropped: bool = False
+    ) -> FrameResult:
+        query = {"model": self.model, "cropped": cropped}
+        content = encode_image(image, color, self.jpeg_quality)
+        return FrameResult.from_json(await self._request("POST", "/v1/images", params=query, content=content))
+
+    async def video(self, video: VideoSource, **options: Unpack[VideoChoices]) -> VideoResult:
+        query: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+        with open_binary(video) as file:
+
+            async def chunks() -> AsyncIterator[bytes]:
+                file.seek(0)
+                while chunk := await asyncio.to_thread(file.read, 2**20):
+                    yield chunk
+
+            async def upload() -> bytes:
+                wait = httpx.Timeout(60, connect=5, read=None)
+                params = query | {"model": self.model}
+                return content_of(
+                    await self._http.post("/v1/videos", params=params, content=chunks(), timeout=wait)
+                )
+
+            return VideoResult.from_json(await self._persist(upload))
+
+    async def session(self, **options: Unpack[SessionChoices]) -> "AsyncSession":
+        reply = await self._request("POST", "/v1/sessions", json={"model": self.model, **options})
+        info = SessionInfo.model_validate_json(reply)
+        return AsyncSession(self, info.id, fps=info.fps, token=info.token)
+
+    async def resume(self, session_id: str, *, fps: float | None = None) -> "AsyncSession":
+        """Carry on with a session that was begun elsewhere."""
+        session = AsyncSession(self, session_id, fps=fps)
+        await session.catch_up()
+        return session
+
+    async def _request(self, method: str, path: str, **arguments: Any) -> bytes:
+        async def attempt() -> bytes:
+            return content_of(await self._http.request(method, path, **arguments))
+
+        return await self._persist(attempt)
+
+    async def _persist(self, attempt: Callable[[], Awaitable[_Reply]]) -> _Reply:
+        """Repeat `attempt` through faults that pass, waiting longer each time."""
+        pause_s, deadline = 0.05, None
+        while True:
+            try:
+                return await attempt()
+            except (
+                OverloadedError,
+                StoreUnavailableError,
+                httpx.HTTPError,
+                WebSocketException,
+                OSError,
+            ) as fault:
+                deadline = deadline or time.monotonic() + self.patience_s
+                lasting = isinstance(fault, httpx.UnsupportedProtocol) or (
+                    isinstance(fault, httpx.HTTPStatusError)
+                    and fault.response.status_code not in (502, 503, 504)
+                )
+                if lasting or time.monotonic() + pause_s > deadline:
+                    if isinstance(fault, OverloadedError | StoreUnavailableError):
+                        raise
+                    raise UnreachableError(f"No mien server answers at {self.url}: {fault!r}") from fault
+            await asyncio.sleep(pause_s * random.uniform(0.5, 1))
+            pause_s = min(2 * pause_s, 2)
+
+
+class AsyncSession:
+    """Streams frames over a WebSocket. Each is numbered and resent until answered, so it counts once."""
+
+    def __init__(
+        self, client: AsyncClient, session_id: str, *, fps: float | None, token: str | None = None
+    ) -> None:
+        self.id, self.token = session_id, token
+        self._client, self._fps, self._path = client, fps, f"/v1/sessions/{session_id}"
+        self._socket: ClientConnection | None = None
+        self._one_at_a_time = asyncio.Lock()
+        self._next_seq, self._sent_s = 0, time.monotonic()
+        self._timestamp_ms: float | None = None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def frame(
+        self, image: ImageSource, *, color: ColorOrder | None = None, timestamp_ms: float | None = None
+    ) -> FrameResult:
+        """Without `timestamp_ms`, frames are 1/fps apart; with no `fps`, as sent but at least 1/30 s."""
+        content = encode_image(image, color, self._client.jpeg_quality)
+        async with self._one_at_a_time:
+            when = self._next_timestamp() if timestamp_ms is None else timestamp_ms
+            label = checked(Stamp, {"seq": self._next_seq, "timestamp_ms": when}).model_dump_json()
+            # Spent even if this call fails: the frame may be in, and its number must not pass for the next.
+            self._next_seq, self._sent_s = self._next_seq + 1, time.monotonic()
+            result = await self._client._persist(lambda: self._exchange(label, content))
+            self._timestamp_ms = result.timestamp_ms
+            return result
+
+    async def set_baseline(self, image: ImageSource, *, color: ColorOrder | None = None) -> BaselineResult:
+        content = encode_image(image, color, self._client.jpeg_quality)
+        return BaselineResult.from_json(
+            await self._client._request("POST", f"{self._path}/baseline", content=content)
+        )
+
+    async def forget_baseline(self) -> None:
+        await self._client._request("DELETE", f"{self._path}/baseline")
+
+    async def summary(self) -> SessionSummary:
+        return SessionSummary.from_json(await self._client._request("GET", self._path))
+
+    async def catch_up(self) -> None:
+        """Continue from wherever the server has got to, after another writer has sent frames."""
+        summary = await self.summary()
+        self._next_seq = 0 if summary.last_seq is None else summary.last_seq + 1
+        self._timestamp_ms = summary.last_timestamp_ms
+
+    async def delete(self) -> None:
+        await self.close()
+        await self._client._request("DELETE", self._path)
+
+    async def close(self) -> None:
+        """Close the stream. The session stays on the server until it expires or is deleted."""
+        socket, self._socket = self._socket, None
+        self._client._sessions.discard(self)
+        if socket:
+            await socket.close()
+
+    def _next_timestamp(self) -> float:
+        if self._timestamp_ms is None:
+            return 0.0
+        waited_ms = max((time.monotonic() - self._sent_s) * 1000, _SHORTEST_STEP_MS)
+        return self._timestamp_ms + (1000 / self._fps if self._fps else waited_ms)
+
+    async def _exchange(self, label: str, image: bytes) -> FrameResult:
+        socket, self._socket = self._socket or await self._connect(), None
+        try:
+            async with asyncio.timeout(_REPLY_TIMEOUT_S + len(image) / 100_000):
+                # A server that refuses the stream closes it at once, and its reason is still there to read.
+                with suppress(WebSocketException):
+                    await socket.send(label)
+                    await socket.send(image)
+                reply = await socket.recv(decode=False)
+        except BaseException as fault:
+            # A reply that came later on this socket would be taken for the next frame's.
+            socket.transport.abort()
+            if (
+                isinstance(fault, ConnectionClosedError)
+                and fault.rcvd
+                and fault.rcvd.code == CloseCode.MESSAGE_TOO_BIG
+            ):
+                raise TooLargeError("The image is over the server's limit. Send a smaller one.") from None
+            raise
+        self._socket = socket
+        if reply.startswith(b'{"error"'):
+            raise error_from(json.loads(reply)["error"])
+        return FrameResult.from_json(reply)
+
+    async def _connect(self) -> ClientConnection:
+        self._client._sessions.add(self)
+        url = f"ws{self._client.url.removeprefix('http')}{self._path}/stream"
+        return await connect(url, additional_headers=self._client.headers, compression=None, open_timeout=5)

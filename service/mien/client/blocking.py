@@ -1,0 +1,110 @@
+"""The blocking client: the asyncio one, on a thread of its own."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Coroutine
+from functools import wraps
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack
+
+from mien.client.asynchronous import DEFAULT_URL, AsyncClient, AsyncSession
+from mien.options import SessionChoices
+
+_Inner = TypeVar("_Inner")
+_Reply = TypeVar("_Reply")
+_Arguments = ParamSpec("_Arguments")
+
+
+class _Blocking(Generic[_Inner]):
+    def __init__(self, inner: _Inner, loop: asyncio.AbstractEventLoop) -> None:
+        self._inner, self._loop = inner, loop
+
+    def _wait(self, call: Coroutine[Any, Any, _Reply]) -> _Reply:
+        if self._loop.is_closed():
+            call.close()
+            raise RuntimeError("The client is closed.")
+        pending = asyncio.run_coroutine_threadsafe(call, self._loop)
+        try:
+            return pending.result()
+        finally:
+            pending.cancel()
+
+
+def _blocking(
+    method: Callable[Concatenate[_Inner, _Arguments], Coroutine[Any, Any, _Reply]],
+) -> Callable[Concatenate[_Blocking[_Inner], _Arguments], _Reply]:
+    @wraps(method)
+    def call(self: _Blocking[_Inner], /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Reply:
+        return self._wait(method(self._inner, *args, **kwargs))
+
+    return call
+
+
+class RemoteSession(_Blocking[AsyncSession]):
+    """An `AsyncSession` whose methods wait for their answer."""
+
+    frame = _blocking(AsyncSession.frame)
+    set_baseline = _blocking(AsyncSession.set_baseline)
+    forget_baseline = _blocking(AsyncSession.forget_baseline)
+    summary = _blocking(AsyncSession.summary)
+    catch_up = _blocking(AsyncSession.catch_up)
+    delete = _blocking(AsyncSession.delete)
+    close = _blocking(AsyncSession.close)
+
+    @property
+    def id(self) -> str:
+        return self._inner.id
+
+    @property
+    def token(self) -> str | None:
+        return self._inner.token
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Client(_Blocking[AsyncClient]):
+    """Takes the arguments of `AsyncClient`, and works inside notebooks too."""
+
+    models = _blocking(AsyncClient.models)
+    image = _blocking(AsyncClient.image)
+    video = _blocking(AsyncClient.video)
+
+    def __init__(
+        self,
+        url: str = DEFAULT_URL,
+        *,
+        api_key: str | None = None,
+        model: str = "default",
+        patience_s: float = 30,
+        jpeg_quality: int | None = 95,
+    ) -> None:
+        inner = AsyncClient(
+            url, api_key=api_key, model=model, patience_s=patience_s, jpeg_quality=jpeg_quality
+        )
+        super().__init__(inner, asyncio.new_event_loop())
+        # The loop keeps running between calls, so that the server's pings are answered.
+        self._thread = threading.Thread(target=self._loop.run_forever, name="mien-client", daemon=True)
+        self._thread.start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def session(self, **options: Unpack[SessionChoices]) -> RemoteSession:
+        return RemoteSession(self._wait(self._inner.session(**options)), self._loop)
+
+    def resume(self, session_id: str, *, fps: float | None = None) -> RemoteSession:
+        """Carry on with a session that was begun elsewhere."""
+        return RemoteSession(self._wait(self._inner.resume(session_id, fps=fps)), self._loop)
+
+    def close(self) -> None:
+        if not self._loop.is_closed():
+            self._wait(self._inner.close())
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()

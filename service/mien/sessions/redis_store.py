@@ -1,0 +1,99 @@
+"""Sessions in Redis: one hash each, changed only by a compare-and-set script."""
+
+import hashlib
+from importlib import resources
+from typing import Any
+
+from redis.exceptions import NoScriptError
+
+from mien.sessions.redis_link import AnyRedis, RedisLink
+from mien.sessions.store import Stored, new_write_id, no_such_session, too_many_sessions, unavailable
+
+_SCRIPT = resources.files(__package__).joinpath("session.lua").read_text("utf-8")
+_SCRIPT_SHA = hashlib.sha1(_SCRIPT.encode(), usedforsecurity=False).hexdigest()
+_WRITTEN, _FORGOTTEN = 1, -1
+
+_INDEX = "mien:sessions"
+"""Every session by the time it was last known to expire. Frames leave it alone, so they touch one key."""
+_SWEEP = 64
+_PROBE = "mien:ready"
+
+
+class RedisStore:
+    def __init__(self, url: str, max_sessions: int) -> None:
+        self._link, self._max_sessions = RedisLink(url), max_sessions
+
+    async def create(self, session_id: str, record: bytes, ttl_ms: int) -> Stored:
+        _, stored = await self.write(session_id, b"", record, b"", ttl_ms)
+        count, _ = await self._link.call(lambda redis: _enter_in_index(redis, session_id, stored))
+        if count > self._max_sessions:
+            await self.delete(session_id)
+            raise too_many_sessions(self._max_sessions)
+        return stored
+
+    async def read(self, session_id: str) -> Stored:
+        (_, seconds, micros, ttl_ms, write_id, record, reply), _ = await self._run_script(session_id)
+        return Stored(write_id, record, reply, _milliseconds(seconds, micros), ttl_ms)
+
+    async def write(
+        self, session_id: str, expected: bytes, record: bytes, reply: bytes, ttl_ms: int | None
+    ) -> tuple[bool, Stored]:
+        write_id = new_write_id()
+        answer, repeated = await self._run_script(
+            session_id, write_id, expected, record, reply, ttl_ms or b""
+        )
+        outcome, seconds, micros, ttl_left, *newer = answer
+        if outcome == _FORGOTTEN and repeated:
+            # So many writes have followed that the first attempt's id would have left the list.
+            raise unavailable("lost a reply")
+        write_id, record, reply = newer or (write_id, record, reply)
+        return outcome == _WRITTEN, Stored(write_id, record, reply, _milliseconds(seconds, micros), ttl_left)
+
+    async def delete(self, session_id: str) -> None:
+        deleted, repeated = await self._link.call(lambda redis: redis.delete(_key(session_id)))
+        await self._link.call(lambda redis: redis.zrem(_INDEX, session_id))
+        if not (deleted or repeated):
+            raise no_such_session()
+
+    async def check(self) -> None:
+        # A write, because a full or read-only Redis still answers PING.
+        await self._link.call(lambda redis: redis.set(_PROBE, 1, px=1000))
+
+    async def close(self) -> None:
+        await self._link.close()
+
+    async def _run_script(self, session_id: str, *arguments: bytes | int) -> tuple[list[Any], bool]:
+        async def run(redis: AnyRedis) -> Any:
+            try:
+                return await redis.evalsha(_SCRIPT_SHA, 1, _key(session_id), *arguments)
+            except NoScriptError:
+                # EVAL loads it on just the node that needs it; SCRIPT LOAD would need the whole cluster up.
+                return await redis.eval(_SCRIPT, 1, _key(session_id), *arguments)
+
+        answer, repeated = await self._link.call(run)
+        if answer is None:
+            raise no_such_session()
+        return answer, repeated
+
+
+async def _enter_in_index(redis: AnyRedis, session_id: str, stored: Stored) -> int:
+    """Add a session, correct some entries that have fallen due, and count the rest."""
+    due: Any = await redis.zrangebyscore(_INDEX, 0, stored.now_ms, start=0, num=_SWEEP)
+    lookups, changes = redis.pipeline(transaction=False), redis.pipeline(transaction=False)
+    for other in due:
+        lookups.pttl(_key(other.decode()))
+    for other, ttl_ms in zip([*due, session_id], [*await lookups.execute(), stored.ttl_ms], strict=True):
+        if ttl_ms < 0:
+            changes.zrem(_INDEX, other)
+        else:
+            changes.zadd(_INDEX, {other: stored.now_ms + ttl_ms})
+    changes.zcard(_INDEX)
+    return int((await changes.execute())[-1])
+
+
+def _key(session_id: str) -> str:
+    return f"mien:session:{session_id}"
+
+
+def _milliseconds(seconds: bytes, micros: bytes) -> float:
+    return int(seconds) * 1000 + int(micros) / 1000

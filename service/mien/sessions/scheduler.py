@@ -1,0 +1,80 @@
+"""Shares a few threads fairly, and refuses what cannot wait."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from time import perf_counter
+from typing import TypeVar
+
+from mien.errors import OverloadedError
+from mien.sessions.metrics import Metrics
+
+_Result = TypeVar("_Result")
+
+
+class Scheduler:
+    """Waiting work stands in lanes, one for each session or caller, and the lanes take turns."""
+
+    def __init__(self, threads: int, max_queue: int, metrics: Metrics) -> None:
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="observe")
+        self._idle, self._max_queue, self._metrics = threads, max_queue, metrics
+        self._lanes: dict[str, deque[asyncio.Future[bool]]] = {}
+        self._waiting = 0
+
+    async def run(self, lane: str, work: Callable[[], _Result]) -> _Result:
+        if self._idle:
+            self._idle -= 1
+        else:
+            await self._wait_for_turn(lane)
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._pool, work)
+        finally:
+            self._pass_turn()
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    async def _wait_for_turn(self, lane: str) -> None:
+        began = perf_counter()
+        turn: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        self._lanes.setdefault(lane, deque()).append(turn)
+        self._count(+1)
+        if self._waiting > self._max_queue:
+            self._refuse_one(lane)
+        try:
+            granted = await turn
+        except asyncio.CancelledError:
+            if not turn.cancelled() and turn.result():
+                self._pass_turn()
+            raise
+        if not granted:
+            raise OverloadedError("The server is at capacity. Wait a second and send the frame again.")
+        self._metrics.waiting.observe(perf_counter() - began)
+
+    def _refuse_one(self, newcomer: str) -> None:
+        """The longest lane gives way, so a greedy caller fills the queue at its own expense."""
+        lane = max([newcomer, *self._lanes], key=lambda name: len(self._lanes[name]))
+        turn = self._lanes[lane].pop()
+        self._count(-1)
+        if not self._lanes[lane]:
+            del self._lanes[lane]
+        if not turn.done():
+            turn.set_result(False)
+
+    def _pass_turn(self) -> None:
+        while self._lanes:
+            lane = next(iter(self._lanes))
+            turns = self._lanes.pop(lane)
+            turn = turns.popleft()
+            self._count(-1)
+            if turns:
+                self._lanes[lane] = turns
+            if not turn.done():
+                turn.set_result(True)
+                return
+        self._idle += 1
+
+    def _count(self, change: int) -> None:
+        self._waiting += change
+        self._metrics.queue.set(self._waiting)

@@ -1,0 +1,111 @@
+"""The server's settings, read from MIEN_* environment variables."""
+
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    DirectoryPath,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    StringConstraints,
+    ValidationError,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from redis.asyncio.connection import parse_url
+
+from mien.errors import MienError
+from mien.media.images import MAX_PIXELS
+from mien.options import MAX_FACES
+
+MIB = 2**20
+
+
+class SettingsError(MienError):
+    pass
+
+
+def _split(text: object) -> object:
+    if not isinstance(text, str):
+        return text
+    if not (items := [item.strip() for item in text.split(",") if item.strip()]):
+        raise ValueError("give at least one, or leave the variable unset")
+    return items
+
+
+def _redis_url(url: SecretStr) -> SecretStr:
+    try:
+        parse_url(url.get_secret_value())
+    except ValueError:
+        # The library's message can quote part of a password.
+        raise ValueError("give redis://[user:password@]host[:port][/db], or rediss:// for TLS") from None
+    return url
+
+
+def _origin(origin: str) -> str:
+    parts = urlsplit(origin.lower())
+    if not parts.netloc or parts.path.strip("/") or "*" in origin:
+        raise ValueError("give each origin as scheme://host[:port]")
+    return f"{parts.scheme}://{parts.netloc}"
+
+
+def _host(host: str) -> str:
+    if "/" in host or "*" in host or not (name := urlsplit(f"//{host}").hostname):
+        raise ValueError("give each host as a name or an address")
+    return name
+
+
+_CommaSeparated = BeforeValidator(_split)
+_RootPath = Annotated[
+    str, StringConstraints(pattern=r"^(/[\w.~-]+)*/?$"), AfterValidator(lambda path: path.rstrip("/"))
+]
+_LogLevel = Annotated[Literal["debug", "info", "warning", "error"], BeforeValidator(str.lower)]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="MIEN_", env_ignore_empty=True, allow_inf_nan=False)
+
+    redis_url: Annotated[SecretStr, AfterValidator(_redis_url)] | None = None
+    """A Redis or Valkey server, or any node of a cluster. Without it, sessions live in the one process."""
+    model_dir: DirectoryPath | None = None
+    """Its subfolders are served as further models."""
+    api_keys: Annotated[list[SecretStr], NoDecode, _CommaSeparated] = []
+    """When set, requests need one of these as a bearer token."""
+    allowed_hosts: Annotated[list[Annotated[str, AfterValidator(_host)]], NoDecode, _CommaSeparated] = []
+    """Without keys: the names, besides loopback, by which the server may be called."""
+    allowed_origins: Annotated[list[Annotated[str, AfterValidator(_origin)]], NoDecode, _CommaSeparated] = []
+    """Without keys: the sites, besides its own, whose pages may call the server."""
+    root_path: _RootPath = ""
+    """The prefix under which a proxy shows the service."""
+    log_level: _LogLevel = "info"
+
+    max_image_bytes: PositiveInt = 64 * MIB
+    max_pixels: int = Field(MAX_PIXELS, gt=0, le=170_000_000)
+    max_video_bytes: PositiveInt = 2048 * MIB
+    max_video_seconds: PositiveFloat = 3600
+    max_video_frames: PositiveInt = 216_000
+    max_faces: PositiveInt = MAX_FACES
+    max_sessions: PositiveInt = 50_000
+    """For the whole store; the limits below are for each worker."""
+    max_streams: PositiveInt = 256
+    max_videos: PositiveInt = 8
+    max_queue: PositiveInt = 64
+    """Frames that may wait for a thread."""
+    max_buffered_bytes: PositiveInt = 512 * MIB
+    """Request bodies held in memory at once."""
+    stall_timeout_s: PositiveFloat = 10
+    """How long a sender may pause in the middle of a request."""
+    threads: PositiveInt = 2
+    """Two, so that one large photo does not hold up live streams."""
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        fault = error.errors()[0]
+        reason = fault["msg"].removeprefix("Value error, ")
+        raise SettingsError(f"MIEN_{str(fault['loc'][0]).upper()} is not valid: {reason}.") from None
