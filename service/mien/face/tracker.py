@@ -1,0 +1,48 @@
+"""Follows a known face with a network that imitates the landmark network at a fraction of its cost."""
+
+from typing import cast
+
+import cv2
+
+from mien.arrays import Grey
+from mien.face.alignment import warp
+from mien.face.geometry import Face, Region
+from mien.face.landmarks import to_image_space
+from mien.runtime import Network
+
+SIDE = 48
+WINDOW = 0.8
+"""The network sees this much of the region's side: the face and little else."""
+
+_SAMPLES = 2
+"""Samples a side for each patch pixel. A fixed number makes a large face as cheap as a small one."""
+_MIN_PRESENCE = 3.0
+_MAX_ERROR = 0.02
+_MAX_CHANGE = 0.15
+"""Beyond this much shift, zoom and turn (`Region.change`), one pass falls short of the face."""
+_MAX_TURN_DEGREES = 45
+
+
+class Tracker:
+    def __init__(self, onnx: bytes) -> None:
+        self._network = Network(onnx)
+
+    def fit(self, image: Grey, region: Region) -> Face | None:
+        """The face expected in `region`, without a mesh, or None where the landmark network should decide."""
+        face, presence, error = self.fit_once(image, region)
+        if presence < _MIN_PRESENCE or error > _MAX_ERROR or face.region.change(region) > _MAX_CHANGE:
+            return None
+        yaw, pitch, _ = face.pose()
+        return face if max(abs(yaw), abs(pitch)) <= _MAX_TURN_DEGREES else None
+
+    def fit_once(self, image: Grey, region: Region) -> tuple[Face, float, float]:
+        """The best fit, the log-odds that a face is there, and the anchors' likely error in face widths."""
+        window = Region(region.x, region.y, WINDOW * region.size, region.angle)
+        fine = warp(image, window.to_image(_SAMPLES * SIDE), (_SAMPLES * SIDE, _SAMPLES * SIDE))
+        patch = cast(Grey, cv2.resize(fine, (SIDE, SIDE), interpolation=cv2.INTER_AREA))
+        points, presence, error = self._network(patch)
+        return (
+            Face.from_points(to_image_space(points[0], window.to_image(SIDE))),
+            presence.item(),
+            error.item(),
+        )
