@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from mien.arrays import Floats, Grey
 from mien.face.geometry import Face
+from mien.features.aam import AamFeatures
 from mien.features.combined import build_features, describe
 from mien.features.lbp import LbpFeatures
 from mien.folder import damaged, read_folder, write_folder
@@ -63,7 +64,7 @@ class Model:
         self.settings, self.arrays, self.network, self.version = settings, arrays, network, version
         self.labels = settings.labels
         self.neutral = self.labels.index(NEUTRAL) if NEUTRAL in self.labels else None
-        self.features = build_features(settings.lbp, network)
+        self.features = build_features(settings.lbp, network, AamFeatures.from_arrays(arrays))
         self.needs_mesh = any(part.needs_mesh for part in self.features)
         self.gallery = Gallery(arrays["points"], arrays["votes"])
         self.filter = BayesFilter(arrays["prior"], arrays["transitions"], settings.filter)
@@ -114,7 +115,8 @@ class Model:
         shares = self.gallery.neighbourhood(embedding, self.settings.k)
         if self.settings.tau is None:
             return raise_floor(shares, self.settings.floor)
-        return reserve_for_absent(shares, self.settings.tau)
+        # Weighted votes can be smaller than τ, and a class that is present must not rank far below the absent.
+        return reserve_for_absent(shares * (shares >= self.settings.tau), self.settings.tau)
 
     def intensity(self, embedding: Floats, posterior: Floats) -> float:
         """From 0 at rest to 1 at the gallery's strong examples of the expressions that are likely."""

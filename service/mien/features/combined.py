@@ -6,6 +6,7 @@ import numpy as np
 
 from mien.arrays import Floats, Grey
 from mien.face.geometry import Face
+from mien.features.aam import AamFeatures
 from mien.features.lbp import LbpFeatures
 from mien.features.network import network_patch
 from mien.runtime import Network
@@ -29,9 +30,9 @@ class NetworkFeatures:
         return features
 
 
-def build_features(lbp: LbpFeatures | None, network: bytes | None) -> list[Features]:
-    features: list[Features] = [lbp] if lbp else []
-    return [*features, NetworkFeatures(network)] if network else features
+def build_features(lbp: LbpFeatures | None, network: bytes | None, aam: AamFeatures | None = None) -> list[Features]:
+    parts: list[Features | None] = [lbp, NetworkFeatures(network) if network else None, aam]
+    return [part for part in parts if part]
 
 
 def describe(features: list[Features], image: Grey, face: Face) -> Floats:

@@ -12,8 +12,8 @@ from mien.face.alignment import three_point_map, warp_smoothly
 from mien.face.geometry import Face
 
 FACE_SIZE = (110, 150)
-EYE_DISTANCE = 55
-_TEMPLATE = np.array([[27, 50], [27 + EYE_DISTANCE, 50], [54.5, 110]])
+EYE_DISTANCE = 62
+_TEMPLATE = np.array([[23.5, 50], [23.5 + EYE_DISTANCE, 50], [54.5, 116]])
 BINS = 59
 _RADIUS = 2
 _COLUMNS, _ROWS = 6, 7

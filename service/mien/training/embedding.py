@@ -70,6 +70,7 @@ def fit_projection(
     reduction = fit_reduction(features, plan.blocks)
     reduced = features @ reduction
     reduced -= reduced.mean(axis=0)
-    graph = weigh_graph(supervised_graph(reduced, classes, plan.neighbours), weights)
+    # Unwhitened, neighbours would be the faces alike in lighting and pose, and SLPP would preserve those.
+    graph = weigh_graph(supervised_graph(reduced / reduced.std(axis=0), classes, plan.neighbours), weights)
     _, axes = locality_preserving_axes(reduced, graph, dimensions, plan.ridge)
     return np.asarray(reduction @ axes, np.float32)
