@@ -2,13 +2,14 @@
 
 import io
 import warnings
+from pathlib import Path
 from typing import Literal
 
 import cv2
 import numpy as np
 import pillow_heif
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import Image, ImageOps
 
 from mien.arrays import Grey
 from mien.errors import InvalidImageError, TooLargeError
@@ -18,6 +19,7 @@ ColorOrder = Literal["rgb", "bgr"]
 
 # Named one by one because Pillow also opens formats, such as EPS, that run other programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF", "AVIF", "HEIF", "PPM")
+_QUICK_BYTES, _QUICK_PIXELS = 300_000, 1280 * 800
 _TO_GREY = {
     ("rgb", 3): cv2.COLOR_RGB2GRAY,
     ("rgb", 4): cv2.COLOR_RGBA2GRAY,
@@ -31,24 +33,50 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
 def decode_image(data: bytes, max_pixels: int = MAX_PIXELS) -> Grey:
-    """Decode a whole image, or refuse it. The size is checked from the header, before any pixel is read."""
+    """Decode a whole image, or refuse it."""
+    return decode_opened(open_image(data, max_pixels))
+
+
+def open_image(data: bytes, max_pixels: int) -> Image.Image:
+    """Read the header alone, so that a huge picture is refused before any memory is spent on it."""
     if not data:
         raise InvalidImageError("The image is empty. Send the bytes of a JPEG, PNG or other image file.")
     try:
-        with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
-            check_size(*image.size, max_pixels)
-            return _upright_grey(image)
-    except TooLargeError:
-        raise
+        image = Image.open(io.BytesIO(data), formats=_FORMATS)
     except Image.DecompressionBombError as error:
-        raise TooLargeError(f"The image has more than {max_pixels:,} pixels. Scale it down.") from error
-    except UnidentifiedImageError as error:
+        raise TooLargeError(f"The picture has more than {max_pixels:,} pixels. Scale it down.") from error
+    # Decoders report damage with a dozen unrelated exception types.
+    except Exception as error:
         raise InvalidImageError(
             "This is not an image, or it is truncated. Send JPEG, PNG, WebP, BMP, TIFF, GIF, AVIF or HEIC."
         ) from error
-    # Decoders report damage with a dozen unrelated exception types.
+    check_size(*image.size, max_pixels)
+    return image
+
+
+def decode_opened(image: Image.Image) -> Grey:
+    try:
+        return _upright_grey(image)
     except Exception as error:
         raise InvalidImageError("The image is truncated or damaged. Send the whole file.") from error
+    finally:
+        image.close()
+
+
+def open_if_quick(data: bytes, max_pixels: int) -> Image.Image | None:
+    """The opened image if it is sure to decode in a millisecond or two: a plain JPEG of webcam size."""
+    if len(data) > _QUICK_BYTES or not data.startswith(b"\xff\xd8"):
+        return None
+    image = open_image(data, max_pixels)
+    return image if image.width * image.height <= _QUICK_PIXELS and "progressive" not in image.info else None
+
+
+def looks_like_image(path: Path) -> bool:
+    try:
+        with Image.open(path, formats=_FORMATS):
+            return True
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return False
 
 
 def check_size(width: int, height: int, max_pixels: int) -> None:

@@ -9,6 +9,7 @@ import av
 import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
+from PIL import Image
 
 from mien.arrays import Grey
 from mien.errors import InvalidVideoError, TooLargeError
@@ -91,6 +92,9 @@ class Video:
         )
         pixels, turn = converted.to_ndarray(), _TURNS.get(frame.rotation % 360)
         return np.asarray(pixels if turn is None else cv2.rotate(pixels, turn), np.uint8)
+
+    def in_colour(self, frame: av.VideoFrame) -> Image.Image:
+        return Image.fromarray(self.upright(frame, "rgb24"))
 
     def _choose_stream(self) -> av.VideoStream:
         stream = self._container.streams.best("video")

@@ -1,0 +1,1 @@
+"""Analysing files on disk, for `mien analyze`."""
