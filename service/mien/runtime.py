@@ -5,19 +5,24 @@ import onnxruntime
 
 from mien.arrays import Floats, Grey
 
+# The runtime keeps whatever memory it has once needed. That is quick, but one huge photo would cost for ever.
+_ORDINARY_PIXELS = 384 * 224
+_RELEASE_MEMORY = onnxruntime.RunOptions()
+_RELEASE_MEMORY.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+
 
 class Network:
     """A network whose one input, `image`, is uint8 of shape (1, 1, height, width)."""
 
-    def __init__(self, onnx: bytes, *, any_size: bool = False) -> None:
+    def __init__(self, onnx: bytes) -> None:
         options = onnxruntime.SessionOptions()
         # Parallelism comes from workers. The runtime's own pool would ignore CPU quotas and spin when idle.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
-        # An arena never shrinks, and a pattern is kept for each size, so one huge photo would cost for ever.
-        options.enable_cpu_mem_arena = options.enable_mem_pattern = not any_size
         self._session = onnxruntime.InferenceSession(onnx, options, providers=["CPUExecutionProvider"])
         self._outputs = [output.name for output in self._session.get_outputs()]
 
     def __call__(self, image: Grey) -> list[Floats]:
-        outputs: list[Floats] = self._session.run(self._outputs, {"image": image[np.newaxis, np.newaxis]})
+        options = _RELEASE_MEMORY if image.size > _ORDINARY_PIXELS else None
+        feed = {"image": image[np.newaxis, np.newaxis]}
+        outputs: list[Floats] = self._session.run(self._outputs, feed, options)
         return outputs

@@ -37,6 +37,7 @@ async def analyze_image(request: Request, options: Annotated[StillOptions, Query
         return report_still(model, sighting).to_json()
 
     async with read_image(request) as (image, _):
-        reply = await worker.observer.look(request.client.host if request.client else "", image, analyze)
+        caller = request.client.host if request.client else ""
+        reply = await worker.observer.look(caller, image, analyze, worker.settings.max_faces)
     worker.metrics.stills.inc()
     return Response(reply, media_type="application/json")

@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from time import perf_counter
-from typing import Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, BinaryIO, TypeVar
 
 from fastapi import APIRouter, Depends, Query, Request
 from starlette.requests import ClientDisconnect
@@ -19,9 +19,12 @@ from mien.api.problems import problem
 from mien.api.schema import GUARDED, VIDEO_BODY, WITH_BODY, refusals
 from mien.api.worker import worker_of
 from mien.errors import MienError
-from mien.media.video import MAX_PIXELS, Video, VideoLimits
 from mien.options import VideoOptions
 from mien.results import FrameResult, VideoResult
+from mien.settings import Settings
+
+if TYPE_CHECKING:
+    from mien.media.video import Video
 
 NDJSON = "application/x-ndjson"
 _TURN_S = 0.05
@@ -74,12 +77,17 @@ async def _receive(request: Request, options: VideoOptions, resources: ExitStack
     file = await spool_video(request)
     # Closed on the thread that reads them, which may be in mid-frame when a client goes away.
     resources.callback(worker.video_thread.submit, file.close)
-    limits = VideoLimits(
-        min(settings.max_pixels, MAX_PIXELS), settings.max_video_seconds, settings.max_video_frames
-    )
-    video = await _on_video_thread(request, lambda: Video(file, limits))
+    video = await _on_video_thread(request, lambda: _open(file, settings))
     resources.callback(worker.video_thread.submit, video.close)
     return VideoAnalysis(model, video, options)
+
+
+def _open(file: BinaryIO, settings: Settings) -> "Video":
+    # FFmpeg's libraries take 15 MB, which a worker that only serves live frames need not spend.
+    from mien.media.video import MAX_PIXELS, Video, VideoLimits
+
+    pixels = min(settings.max_pixels, MAX_PIXELS)
+    return Video(file, VideoLimits(pixels, settings.max_video_seconds, settings.max_video_frames))
 
 
 async def _as_lines(request: Request, analysis: VideoAnalysis) -> AsyncIterator[bytes]:

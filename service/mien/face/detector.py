@@ -18,11 +18,12 @@ _STRIDE = 4
 _SIZE_MULTIPLE = 32
 _MIN_LOG_ODDS = 0.0
 _SAME_FACE = 0.25
+_BOX_TO_MESH = 1.05
 
 
 class Detector:
     def __init__(self, onnx: bytes) -> None:
-        self._network = Network(onnx, any_size=True)
+        self._network = Network(onnx)
 
     def detect(self, image: Grey, long_side: int = WHOLE_VIEW) -> list[Region]:
         """Regions, surest first, with the image scaled to `long_side`. A longer side finds smaller faces."""
@@ -37,7 +38,7 @@ class Detector:
             region = Region(
                 ((column + 0.5) * _STRIDE + x) * scale,
                 ((row + 0.5) * _STRIDE + y) * scale,
-                max(width, height, 1) * scale * REGION_MARGIN,
+                max(width, height, 1) * scale * _BOX_TO_MESH * REGION_MARGIN,
                 math.atan2(right_y - left_y, right_x - left_x),
             )
             if is_new(region, regions):

@@ -9,6 +9,7 @@ from mien.arrays import Grey
 from mien.face.detector import SMALLEST_FACE, WHOLE_VIEW, Detector, is_new
 from mien.face.geometry import REGION_MARGIN, Face, Region
 from mien.face.landmarks import Landmarker
+from mien.face.tracker import Tracker
 from mien.folder import SHIPPED, read_folder
 
 _WANTED_FACE = 32
@@ -25,12 +26,14 @@ class FaceFinder:
         files = read_folder(SHIPPED / "face").files
         self.detector = Detector(files["detector.onnx"])
         self.landmarker = Landmarker(files["landmarks.onnx"])
+        self.tracker = Tracker(files["tracker.onnx"])
 
     def follow(self, image: Grey, regions: Sequence[Region], *, quickly: bool) -> list[Face]:
         """The faces that are still near where they were expected. `quickly` allows a fit with no mesh."""
         faces: list[Face] = []
         for region in regions:
-            _keep_if_new(self.landmarker.fit(image, region), faces)
+            tracked = self.tracker.fit(image, region) if quickly else None
+            _keep_if_new(tracked or self.landmarker.fit(image, region), faces)
         return faces
 
     def search(

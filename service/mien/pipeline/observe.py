@@ -18,8 +18,10 @@ class Plan:
     expected: list[Region]
     """In image widths, so that a stream may change its resolution."""
     max_faces: int
-    search: bool
-    """Look for newcomers, and refit the full mesh of each known face."""
+    search: bool = True
+    """Look for other faces, even if every expected one is there."""
+    refit: bool = True
+    """Check each known face with the landmark network, even if the tracker is sure of it."""
 
 
 @dataclass(slots=True)
@@ -39,27 +41,28 @@ class Sighting:
     observations: list[Observation]
     ignored: int | None
     """Faces past the limit; None if the detector did not run."""
-    searched: bool
+    plan: Plan
 
 
 def observe(model: Model, image: Grey, plan: Plan) -> Sighting:
     finder = shared_finder()
     height, width = image.shape
     expected = [region.scaled(width) for region in plan.expected]
-    faces = finder.follow(image, expected, quickly=not (plan.search or model.needs_mesh))
+    faces = finder.follow(image, expected, quickly=not (plan.refit or model.needs_mesh))
     ignored = None
     if plan.search or len(faces) < max(len(expected), 1):
         room = plan.max_faces - len(faces)
         newcomers, ignored = finder.search(image, room, faces, closely=plan.search and room > 0)
         faces += newcomers
-    return Sighting(width, height, [_describe(model, image, face) for face in faces], ignored, plan.search)
+    return Sighting(width, height, [_describe(model, image, face) for face in faces], ignored, plan)
 
 
 def observe_still(model: Model, image: Grey, max_faces: int, *, cropped: bool = False) -> Sighting:
+    plan = Plan([], max_faces)
     if not cropped:
-        return observe(model, image, Plan([], max_faces, search=True))
+        return observe(model, image, plan)
     height, width = image.shape
-    return Sighting(width, height, [_describe(model, image, shared_finder().fit_crop(image))], 0, True)
+    return Sighting(width, height, [_describe(model, image, shared_finder().fit_crop(image))], 0, plan)
 
 
 def observe_resting_face(model: Model, image: Grey) -> Observation:

@@ -1,14 +1,15 @@
-"""Runs the heavy half of a frame off the event loop."""
+"""Schedules and times the heavy half of a frame."""
 
 from collections.abc import Callable
 from time import perf_counter
 from typing import TypeVar
 
 from mien.arrays import Grey
-from mien.media.images import decode_image
+from mien.media.images import decode_opened, open_if_quick, open_image
 from mien.sessions.metrics import Metrics
 from mien.sessions.scheduler import Scheduler
 
+_QUICK_FACES = 4
 _Seen = TypeVar("_Seen")
 
 
@@ -16,16 +17,17 @@ class Observer:
     def __init__(self, scheduler: Scheduler, max_pixels: int, metrics: Metrics) -> None:
         self._scheduler, self._max_pixels, self._metrics = scheduler, max_pixels, metrics
 
-    async def look(self, lane: str, image: bytes, observe: Callable[[Grey], _Seen]) -> _Seen:
-        """Decode `image` and observe it, in one hop to a thread."""
+    async def look(self, lane: str, image: bytes, observe: Callable[[Grey], _Seen], max_faces: int) -> _Seen:
+        """Decode `image` and observe up to `max_faces` faces in it."""
+        opened = open_if_quick(image, self._max_pixels) if max_faces <= _QUICK_FACES else None
 
         def work() -> _Seen:
             began = perf_counter()
-            pixels = decode_image(image, self._max_pixels)
+            pixels = decode_opened(opened or open_image(image, self._max_pixels))
             decoded = perf_counter()
             seen = observe(pixels)
             self._metrics.decoding.observe(decoded - began)
             self._metrics.observing.observe(perf_counter() - decoded)
             return seen
 
-        return await self._scheduler.run(lane, work)
+        return await self._scheduler.run(lane, work, brief=opened is not None)

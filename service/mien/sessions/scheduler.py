@@ -22,12 +22,17 @@ class Scheduler:
         self._lanes: dict[str, deque[asyncio.Future[bool]]] = {}
         self._waiting = 0
 
-    async def run(self, lane: str, work: Callable[[], _Result]) -> _Result:
+    async def run(self, lane: str, work: Callable[[], _Result], *, brief: bool = False) -> _Result:
+        """`brief` work runs on the event loop: waking a thread and being woken would add a fifth to it."""
         if self._idle:
             self._idle -= 1
         else:
             await self._wait_for_turn(lane)
         try:
+            if brief:
+                # Sockets are read between frames, so a backlog forms here, where it is shared out and bounded.
+                await asyncio.sleep(0)
+                return work()
             return await asyncio.get_running_loop().run_in_executor(self._pool, work)
         finally:
             self._pass_turn()

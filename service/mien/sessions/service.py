@@ -88,7 +88,9 @@ class Sessions:
 
     async def set_baseline(self, session_id: str, image: bytes) -> BaselineResult:
         view = await self.open(session_id)
-        seen = await self._observer.look(session_id, image, partial(observe_resting_face, view.model))
+        seen = await self._observer.look(
+            session_id, image, partial(observe_resting_face, view.model), max_faces=2
+        )
         result = BaselineResult("given", None)
 
         def give(view: View) -> None:
@@ -114,7 +116,9 @@ class Sessions:
 
     async def _observe(self, view: View, frame: Frame) -> _Change:
         plan = view.record.plan(view.arrival(frame))
-        sighting = await self._observer.look(view.id, frame.image, partial(observe, view.model, plan=plan))
+        sighting = await self._observer.look(
+            view.id, frame.image, partial(observe, view.model, plan=plan), plan.max_faces
+        )
 
         def apply(view: View) -> bytes:
             result = view.record.apply(view.model, sighting, view.arrival(frame))
