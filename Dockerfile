@@ -1,0 +1,21 @@
+ARG BASE_IMAGE=python:3.13.11-slim-trixie
+
+FROM ${BASE_IMAGE} AS build
+ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1
+WORKDIR /source
+COPY requirements/serve.txt ./
+RUN python3 -m venv /opt/mien && /opt/mien/bin/pip install --no-deps --only-binary :all: -r serve.txt
+COPY . ./
+RUN /opt/mien/bin/pip install --no-deps . && /opt/mien/bin/pip check
+
+FROM ${BASE_IMAGE}
+COPY --from=build /opt/mien /opt/mien
+RUN useradd --uid 10001 --no-create-home mien && mkdir /models
+ENV PATH=/opt/mien/bin:$PATH MIEN_MODEL_DIR=/models
+USER 10001
+EXPOSE 8000
+# Liveness only: a replica that has lost Redis still serves stills, and a restart would not help it.
+HEALTHCHECK --interval=10s --timeout=5s --start-period=20s \
+    CMD ["python3", "-c", "import http.client as h; c = h.HTTPConnection('127.0.0.1', 8000); c.request('GET', '/healthz'); assert c.getresponse().status == 200"]
+ENTRYPOINT ["mien"]
+CMD ["serve", "--host", "0.0.0.0"]

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+LOCK := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
+
+# Debian keeps haproxy in /usr/sbin, which is not on an ordinary user's PATH.
+export PATH := $(PATH):/usr/sbin:$(CURDIR)/.tools/bin
+
+.PHONY: run test lint lock
+.DELETE_ON_ERROR:
+
+run: .venv/train.installed
+	$(BIN)/mien serve $(ARGS)
+
+test: .venv/dev.installed
+	sh scripts/get-test-programs.sh
+	$(BIN)/pytest -n auto --dist loadfile $(ARGS)
+
+lint: .venv/dev.installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+# A public-domain portrait that comes with matplotlib.
+face.jpg: | .venv/train.installed
+	cp .venv/lib/python3*/site-packages/matplotlib/mpl-data/sample_data/grace_hopper.jpg $@
+
+# The smaller locks take their versions from the largest, so that what is tested is what runs.
+lock:
+	$(LOCK) --extra dev -o requirements/dev.txt $(ARGS)
+	$(LOCK) --extra train -c requirements/dev.txt -o requirements/train.txt
+	$(LOCK) -c requirements/dev.txt -o requirements/serve.txt
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("mien needs Python 3.11 or later. Name one, as in: make PYTHON=python3.13")'
+	$(PYTHON) -m venv .venv
+
+# pip would compile on one core, and every library's own tests too.
+.venv/%.installed: requirements/%.txt pyproject.toml | $(BIN)/pip
+	@echo "Installing $< into .venv"
+	@$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-compile -r $< -e .
+	@$(BIN)/python -m compileall -qq -j 0 -x /tests/ .venv/lib
+	@touch $@

@@ -1,0 +1,93 @@
+# A proxy, API replicas and Redis. See docs/deployment.md.
+name: mien
+
+x-service: &service
+  restart: unless-stopped
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  logging:
+    driver: json-file
+    options: { max-size: 10m, max-file: "3" }
+
+x-redis: &redis
+  <<: *service
+  image: redis:8.0.6-alpine
+  user: redis
+  networks: [store]
+
+services:
+  proxy:
+    <<: *service
+    image: haproxy:3.0.28
+    ports: ["127.0.0.1:${MIEN_PORT:-8000}:8000"]
+    environment:
+      PROXY_LISTEN: 0.0.0.0:8000
+      PROXY_REPLICAS: api:8000
+      # Docker's own name server, which lists every running replica.
+      PROXY_DNS: ${PROXY_DNS:-127.0.0.11:53}
+    volumes: ["./deploy/haproxy:/usr/local/etc/haproxy:ro"]
+    depends_on:
+      api: { condition: service_healthy }
+
+  api:
+    <<: *service
+    build: .
+    deploy:
+      replicas: 2
+    environment:
+      MIEN_REDIS_URL: ${MIEN_REDIS_URL:-redis://redis:6379}
+      # Replicas publish no port, and the proxy overwrites X-Forwarded-For.
+      FORWARDED_ALLOW_IPS: "*"
+      # Passed on from the shell or from .env.
+      MIEN_API_KEYS:
+      MIEN_ALLOWED_HOSTS:
+      MIEN_ALLOWED_ORIGINS:
+      MIEN_ROOT_PATH:
+      MIEN_LOG_LEVEL:
+      MIEN_MAX_IMAGE_BYTES:
+      MIEN_MAX_PIXELS:
+      MIEN_MAX_VIDEO_BYTES:
+      MIEN_MAX_VIDEO_SECONDS:
+      MIEN_MAX_VIDEO_FRAMES:
+      MIEN_MAX_FACES:
+      MIEN_MAX_SESSIONS:
+      MIEN_MAX_STREAMS:
+      MIEN_MAX_VIDEOS:
+      MIEN_MAX_QUEUE:
+      MIEN_MAX_BUFFERED_BYTES:
+      MIEN_STALL_TIMEOUT_S:
+      MIEN_THREADS:
+    volumes:
+      - ./models:/models:ro
+      # Video uploads are spooled here. They are too large for a tmpfs.
+      - /tmp
+    networks: [default, store]
+    # A replica drains for up to 25 s.
+    stop_grace_period: 30s
+    depends_on:
+      redis: { condition: service_healthy }
+
+  redis:
+    <<: *redis
+    command: [redis-server, /etc/redis.conf, --maxmemory, "${REDIS_MAXMEMORY:-1gb}"]
+    volumes: ["./deploy/redis.conf:/etc/redis.conf:ro", "sessions:/data"]
+    healthcheck:
+      test: [CMD, redis-cli, -e, ping]
+      interval: 2s
+      start_period: 60s
+
+  # A deleted session stays in the append-only file until that is rewritten, which a quiet Redis never does.
+  redis-rewrite:
+    <<: *redis
+    command: [redis-cli, -h, redis, -r, "-1", -i, "1800", bgrewriteaof]
+    init: true
+    depends_on:
+      redis: { condition: service_healthy }
+
+networks:
+  store:
+    internal: true
+
+volumes:
+  sessions:

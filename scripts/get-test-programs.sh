@@ -1,0 +1,56 @@
+#!/bin/sh
+# Gets the programs that the tests drive, where it can. Tests that still lack theirs are skipped by name.
+set -u
+POLICY=/usr/sbin/policy-rc.d
+
+has() {
+    for name; do command -v "$name" >/dev/null && return; done
+    return 1
+}
+
+missing() {
+    has redis-server valkey-server || echo redis-server
+    has haproxy || echo haproxy
+    has chromium chromium-browser google-chrome || echo chromium
+}
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo -n "$@"; fi
+}
+
+from_debian() (
+    has apt-get && as_root true 2>/dev/null || exit
+    echo "Installing with apt-get:" $(missing)
+    as_root apt-get update -qq
+    # Debian starts a server as it installs it, unless this script says no.
+    if [ ! -e $POLICY ]; then
+        trap 'as_root rm -f $POLICY' EXIT
+        trap exit INT TERM
+        printf '#!/bin/sh\nexit 101\n' | as_root install /dev/stdin $POLICY
+    fi
+    for package in $(missing); do
+        as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$package" >/dev/null &&
+            keep_from_booting "$package"
+    done
+)
+
+keep_from_booting() {
+    [ ! -e "/etc/init.d/$1" ] || as_root update-rc.d "$1" disable
+}
+
+# Of the three programs, conda-forge supplies Redis.
+from_conda_forge() {
+    for conda in micromamba mamba conda; do
+        if has $conda; then
+            echo "Installing redis-server into .tools with $conda"
+            $conda create --yes --quiet --prefix "$PWD/.tools" --override-channels -c conda-forge redis-server
+            return
+        fi
+    done
+}
+
+[ -z "$(missing)" ] || from_debian
+has redis-server valkey-server || from_conda_forge
+for program in $(missing); do
+    echo "$program is missing, so its tests cannot run. Install your system's package of that name." >&2
+done

@@ -1,0 +1,449 @@
+"""What docker-compose.yml starts, as plain processes: the same configuration files and commands."""
+
+import json
+import os
+import queue
+import re
+import signal
+import socket
+import socketserver
+import struct
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import httpx
+import pytest
+import redis
+import yaml
+
+import mien
+from mien.api.problems import Problem
+from mien.settings import Settings
+from tests.faces import CALM, SMILING, jpeg
+from tests.processes import RedisServer, Server, exchange, free_port, require, wait_until
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="replicas need several loopback addresses")
+
+ROOT = Path(__file__).parents[1]
+ADDRESSES = ("127.0.0.2", "127.0.0.3")
+
+
+def service(name):
+    """A compose service, with every variable at its default."""
+    text = re.sub(r"\$\{\w+:-([^}]*)\}", r"\1", (ROOT / "docker-compose.yml").read_text())
+    return yaml.safe_load(text)["services"][name]
+
+
+def mounted(name):
+    """The checkout's files, by where a service's container sees them."""
+    mounts = [volume.split(":") for volume in service(name)["volumes"] if volume.startswith("./")]
+    return {target: str(ROOT / source) for source, target, _ in mounts}
+
+
+@contextmanager
+def serving(server):
+    with server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield server
+        finally:
+            server.shutdown()
+
+
+class NameServer(socketserver.UDPServer):
+    """Stands in for Docker's: answers every question with `addresses`."""
+
+    def __init__(self, addresses):
+        super().__init__(("127.0.0.1", 0), None)
+        self.addresses = addresses
+
+    def finish_request(self, request, client):
+        query, connection = request
+        question = query[12 : query.index(0, 12) + 5]
+        records = [
+            b"\xc0\x0c" + struct.pack("!HHIH", 1, 1, 600, 4) + socket.inet_aton(a) for a in self.addresses
+        ]
+        header = query[:2] + struct.pack("!5H", 0x8180, 1, len(records), 0, 0)
+        connection.sendto(header + question + b"".join(records), client)
+
+
+class Proxy(Server):
+    def __init__(self, names, replica_port, **variables):
+        self._program = require("haproxy")
+        super().__init__()
+        self._variables = variables | {
+            "PROXY_LISTEN": f"127.0.0.1:{self.port}",
+            "PROXY_REPLICAS": f"api:{replica_port}",
+            "PROXY_DNS": f"127.0.0.1:{names.server_address[1]}",
+        }
+
+    def command(self):
+        return [self._program, "-db", "-f", f"{mounted('proxy')['/usr/local/etc/haproxy']}/haproxy.cfg"]
+
+    def environment(self):
+        return os.environ | service("proxy")["environment"] | self._variables
+
+
+class Store(RedisServer):
+    def command(self):
+        _, configuration, *options = service("redis")["command"]
+        place = ["--bind", "127.0.0.1", "--port", str(self.port)]
+        return [self._program, mounted("redis")[configuration], *options, *place]
+
+    def is_up(self):
+        try:
+            with self.client() as client:
+                return client.ping()
+        except redis.ConnectionError:
+            return False
+
+    def files(self):
+        try:
+            return b"".join(path.read_bytes() for path in self.folder.rglob("*.[ar][od][fb]"))
+        except FileNotFoundError:
+            return self.files()
+
+
+class Replica(Server):
+    def __init__(self, address, port, store):
+        super().__init__("--host", address, port=port, redis_url=store.url, model_dir=ROOT / "models")
+        self.http.base_url = f"http://{address}:{port}"
+
+    def environment(self):
+        given = {name: value for name, value in service("api")["environment"].items() if value}
+        return given | super().environment()
+
+    def is_up(self):
+        try:
+            return self.http.get("/healthz").is_success
+        except httpx.TransportError:
+            return False
+
+    def open_streams(self):
+        return float(re.search(r"^mien_\w*streams\w* (\S+)", self.http.get("/metrics").text, re.M)[1])
+
+    def has_seen(self, proxy):
+        """Whether the proxy sends requests here, going by this replica's own log."""
+        mark = os.urandom(8).hex()
+        proxy.http.get("/v1/models", headers={"X-Request-ID": mark})
+        return mark in self.log()
+
+
+@pytest.fixture(scope="module")
+def store():
+    with Store() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def started_replicas(store):
+    port = free_port()
+    with ExitStack() as stack:
+        yield [stack.enter_context(Replica(address, port, store)) for address in ADDRESSES]
+
+
+@pytest.fixture(scope="module")
+def started_proxy(started_replicas):
+    with serving(NameServer(ADDRESSES)) as names, Proxy(names, started_replicas[0].port) as running:
+        yield running
+
+
+@pytest.fixture
+def replicas(started_replicas, started_proxy):
+    """Both running and in use, whatever the last test did to them."""
+    for replica in started_replicas:
+        if replica.process.poll() is not None:
+            replica.start()
+        wait_until(lambda replica=replica: replica.has_seen(started_proxy))
+    return started_replicas
+
+
+@pytest.fixture
+def proxy(started_proxy, replicas):
+    return started_proxy
+
+
+def assert_unavailable(response, code):
+    assert response.status_code == 503
+    assert response.headers["content-type"] == "application/problem+json"
+    assert response.headers["retry-after"] == "1"
+    problem = Problem.model_validate_json(response.content)
+    assert (problem.status, problem.code) == (503, code)
+
+
+def test_a_session_moves_between_replicas_and_transports(proxy):
+    session = proxy.session(fps=30)
+    for _ in range(10):
+        proxy.frame(session, jpeg(CALM)).raise_for_status()
+    with proxy.stream(session, origin=proxy.url) as stream:
+        last = [exchange(stream, jpeg(SMILING)) for _ in range(20)][-1]
+    assert (last["seq"], last["verdict"]["label"]) == (29, "joy")
+
+
+def test_streams_are_spread_over_the_replicas(proxy, replicas):
+    wait_until(lambda: not any(replica.open_streams() for replica in replicas))
+    session = proxy.session()
+    with ExitStack() as streams:
+        for _ in range(8):
+            streams.enter_context(proxy.stream(session))
+        assert min(replica.open_streams() for replica in replicas) >= 3
+
+
+def test_without_keys_only_loopback_names_are_answered(proxy):
+    assert proxy.http.get("/v1/models", headers={"Origin": proxy.url}).status_code == 200
+    assert proxy.http.get("/v1/models", headers={"Host": "example.org"}).json()["code"] == "forbidden"
+
+
+def test_size_limits_are_the_services_own(proxy):
+    padded = jpeg(SMILING) + bytes(20_000_000)
+    assert len(proxy.http.post("/v1/images", content=padded).json()["faces"]) == 1
+    assert proxy.http.post("/v1/images", content=bytes(100_000_000)).json()["code"] == "too_large"
+
+
+def test_a_stream_outlives_a_killed_replica(proxy, replicas):
+    frames = [jpeg(CALM)] * 8 + [jpeg(SMILING)] * 8
+    wait_until(lambda: not any(replica.open_streams() for replica in replicas))
+    with mien.Client(proxy.url) as client:
+        broken, unbroken = client.session(fps=30), client.session(fps=30)
+        results = [broken.frame(frame) for frame in frames[:10]]
+        next(replica for replica in replicas if replica.open_streams()).kill()
+        results += [broken.frame(frame) for frame in frames[10:]]
+        assert [result.to_json() for result in results] == [unbroken.frame(f).to_json() for f in frames]
+        assert broken.summary().frame_count == len(frames)
+
+
+def test_a_rolling_restart_loses_and_doubles_nothing(proxy, replicas):
+    finished = threading.Event()
+
+    def stream_until_finished(session):
+        answered = 0
+        while not finished.wait(0.02):
+            session.frame(jpeg(SMILING))
+            answered += 1
+        return answered
+
+    with mien.Client(proxy.url) as client, ThreadPoolExecutor() as pool:
+        sessions = [client.session(fps=30) for _ in range(2)]
+        counts = pool.map(stream_until_finished, sessions)
+        try:
+            for replica in replicas:
+                wait_until(replica.open_streams)
+                replica.stop()
+                assert proxy.http.post("/v1/images", content=jpeg(CALM)).status_code == 200
+                replica.start()
+                wait_until(lambda replica=replica: replica.has_seen(proxy))
+        finally:
+            finished.set()
+        assert list(counts) == [session.summary().frame_count for session in sessions]
+
+
+@contextmanager
+def paused(store):
+    store.process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        store.process.send_signal(signal.SIGCONT)
+
+
+@contextmanager
+def restarted(store):
+    store.stop()
+    try:
+        yield
+    finally:
+        store.start()
+
+
+@contextmanager
+def full(store):
+    with store.client() as client:
+        limit = client.config_get("maxmemory")["maxmemory"]
+        client.config_set("maxmemory", 1)
+        try:
+            yield
+        finally:
+            client.config_set("maxmemory", limit)
+
+
+@pytest.mark.parametrize("fault", [paused, restarted, full])
+def test_sessions_wait_for_redis_and_stills_do_not(proxy, store, fault):
+    session = proxy.session(fps=30)
+    proxy.frame(session, jpeg(SMILING), seq=0).raise_for_status()
+    with fault(store):
+        assert_unavailable(proxy.frame(session, jpeg(SMILING), seq=1), "store_unavailable")
+        assert_unavailable(proxy.http.get("/readyz"), "store_unavailable")
+        assert proxy.http.post("/v1/images", content=jpeg(CALM)).status_code == 200
+    wait_until(lambda: proxy.frame(session, jpeg(SMILING), seq=1).is_success)
+    assert proxy.summary(session)["frame_count"] == 2
+
+
+def test_a_deleted_session_leaves_the_append_only_file_within_an_hour(proxy, store):
+    program, *arguments = service("redis-rewrite")["command"]
+    interval = arguments.index("-i") + 1
+    # Half the hour is left for the rewrite itself, and for Redis to notice an expiry.
+    assert float(arguments[interval]) <= 1800
+    arguments[interval], arguments[arguments.index("-h") + 1] = "0.1", "127.0.0.1"
+    command = [require(program, "valkey-cli"), "-p", str(store.port), *arguments]
+
+    kept = proxy.session().encode()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as rewriter:
+        try:
+            # Twice, because one rewrite at the start would not be a bound.
+            for _ in range(2):
+                rewriter.send_signal(signal.SIGSTOP)
+                deleted = proxy.session().encode()
+                wait_until(lambda deleted=deleted: deleted in store.files())
+                proxy.http.delete(f"/v1/sessions/{deleted.decode()}").raise_for_status()
+                rewriter.send_signal(signal.SIGCONT)
+                wait_until(lambda deleted=deleted: kept in (files := store.files()) and deleted not in files)
+        finally:
+            rewriter.kill()
+
+
+def test_compose_passes_on_every_setting_and_publishes_one_loopback_port():
+    passed_on = {name for name in service("api")["environment"] if name.startswith("MIEN_")}
+    assert passed_on | {"MIEN_MODEL_DIR"} == {f"MIEN_{name.upper()}" for name in Settings.model_fields}
+    services = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
+    assert [port for name in services for port in service(name).get("ports", [])] == ["127.0.0.1:8000:8000"]
+
+
+class Puppet(BaseHTTPRequestHandler):
+    """A replica that is healthy, and hands each POST to the test to answer."""
+
+    def do_GET(self):
+        self.send_response(200)
+        self.send_header("X-Replica", self.server.server_address[0])
+        self.send_header("Content-Length", "0")
+        self.end_headers()
+
+    def do_POST(self):
+        self.done = threading.Event()
+        self.server.posts.put(self)
+        self.done.wait(60)
+
+    def log_message(self, *_):
+        pass
+
+
+class Stage:
+    """The proxy in front of puppets, of which DNS lists the first."""
+
+    def __init__(self, stack):
+        port, self.posts = free_port(), queue.Queue()
+        self.puppets = [ThreadingHTTPServer((address, port), Puppet) for address in ADDRESSES]
+        for puppet in self.puppets:
+            puppet.posts = self.posts
+            stack.enter_context(serving(puppet))
+        self.names = stack.enter_context(serving(NameServer(ADDRESSES[:1])))
+        self.proxy = stack.enter_context(Proxy(self.names, port, PROXY_HEADER_TIMEOUT="1s"))
+
+    def answering(self):
+        return {self.proxy.http.get("/").headers.get("x-replica") for _ in range(8)}
+
+    def scale(self, addresses):
+        self.names.addresses = addresses
+        wait_until(lambda: self.answering() == set(addresses))
+
+    def send(self, request):
+        caller = socket.create_connection(("127.0.0.1", self.proxy.port), timeout=30)
+        caller.sendall(request)
+        return caller
+
+    @contextmanager
+    def next_post(self):
+        """The replica's side of a request, which it hangs up at the end of the block."""
+        post = self.posts.get(timeout=30)
+        post.connection.settimeout(30)
+        try:
+            yield post
+        finally:
+            post.done.set()
+
+
+@pytest.fixture
+def stage():
+    with ExitStack() as stack:
+        yield Stage(stack)
+
+
+def read_until(connection, ending):
+    received = b""
+    while ending not in received:
+        received += (chunk := connection.recv(4096))
+        assert chunk, received
+    return received
+
+
+def test_the_proxy_follows_dns_as_replicas_come_and_go(stage):
+    assert stage.answering() == {ADDRESSES[0]}
+    stage.scale(ADDRESSES)
+    stage.scale(ADDRESSES[1:])
+
+
+def test_a_post_is_sent_on_only_if_no_replica_got_it(stage):
+    stage.scale(ADDRESSES)
+    with ThreadPoolExecutor() as pool:
+        reply = pool.submit(stage.proxy.http.post, "/v1/images", content=b"once")
+        with stage.next_post() as post:
+            assert post.rfile.read(4) == b"once"
+        assert_unavailable(reply.result(), "store_unavailable")
+    assert stage.posts.empty()
+
+    stage.puppets[0].shutdown()
+    stage.puppets[0].server_close()
+    assert stage.answering() == {ADDRESSES[1]}
+
+
+def test_with_no_replica_the_proxy_says_to_retry(stage):
+    stage.puppets[0].shutdown()
+    stage.puppets[0].server_close()
+    assert_unavailable(stage.proxy.http.post("/v1/images", content=b"face"), "overloaded")
+
+
+def test_bodies_pass_in_both_directions_before_they_are_complete(stage):
+    request = b"POST /v1/videos HTTP/1.1\r\nHost: localhost\r\nContent-Length: 10\r\n\r\nfirst"
+    with stage.send(request) as caller, stage.next_post() as post:
+        assert post.rfile.read(5) == b"first"
+        caller.sendall(b"-last")
+        assert post.rfile.read(5) == b"-last"
+        post.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n4\r\nline\r\n")
+        assert read_until(caller, b"line").startswith(b"HTTP/1.1 200")
+
+
+def test_a_replica_sees_the_callers_host_address_and_departure(stage):
+    request = (
+        b"POST / HTTP/1.1\r\nHost: localhost:81\r\nX-Forwarded-For: 127.0.0.9\r\nContent-Length: 0\r\n\r\n"
+    )
+    with stage.send(request) as caller, stage.next_post() as post:
+        assert post.headers["host"] == "localhost:81"
+        assert post.headers.get_all("x-forwarded-for") == ["127.0.0.1"]
+        caller.close()
+        with suppress(ConnectionResetError):
+            assert post.rfile.read() == b""
+
+
+def test_failures_are_logged_without_ids_queries_keys_or_tokens(stage):
+    head = (
+        b"POST /v1/sessions/SECRET/frames?seq=SECRET HTTP/1.1\r\nHost: localhost\r\nReferer: /SECRET\r\n"
+        b"Authorization: Bearer SECRET\r\nSec-WebSocket-Protocol: SECRET\r\nContent-Length: 0\r\n"
+    )
+    with stage.send(head + b"\r\n") as dropped:
+        with stage.next_post():
+            pass
+        read_until(dropped, b"store_unavailable")
+    with stage.send(head + b"SECRET is no header\r\n\r\n") as malformed:
+        read_until(malformed, b"HTTP/1.1 400")
+    with stage.send(head) as stalled:
+        read_until(stalled, b"HTTP/1.1 408")
+
+    def logged():
+        return {json.loads(line)["status"] for line in re.findall(r"^\{.*\}$", stage.proxy.log(), re.M)}
+
+    wait_until(lambda: logged() >= {400, 408, 502})
+    assert "SECRET" not in stage.proxy.log()
