@@ -11,6 +11,7 @@ has() {
 missing() {
     has redis-server valkey-server || echo redis-server
     has haproxy || echo haproxy
+    has git || echo git
     has chromium chromium-browser google-chrome || echo chromium
 }
 
@@ -38,7 +39,7 @@ keep_from_booting() {
     [ ! -e "/etc/init.d/$1" ] || as_root update-rc.d "$1" disable
 }
 
-# Of the three programs, conda-forge supplies Redis.
+# Only Redis comes from conda-forge.
 from_conda_forge() {
     for conda in micromamba mamba conda; do
         if has $conda; then
