@@ -24,14 +24,14 @@ from mien.temporal.filter import BayesFilter, FilterSettings
 from mien.temporal.sequences import SequenceGallery
 from mien.temporal.verdict import Vote
 
-Recipe = Literal["lbp", "daf", "default"]
+RecipeName = Literal["lbp", "daf", "default"]
 ARRAYS, NETWORK = "arrays.npz", "network.onnx"
 
 
 class ModelSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
-    recipe: Recipe
+    recipe: RecipeName
     labels: tuple[str, ...] = Field(min_length=2)
     lbp: LbpFeatures | None = None
     k: int = Field(ge=1)
@@ -52,6 +52,7 @@ class Model:
     rest (dimensions)                                        where the average neutral face lies
     prior (classes), transitions (classes, classes)          the filter
     steps, paths, path_labels                                `daf` only: DFEPDM and the gallery of sequences
+    mean_shape, corners, weights                             `daf` only: the AAM's reference frame
     """
 
     def __init__(
@@ -64,14 +65,15 @@ class Model:
         self.settings, self.arrays, self.network, self.version = settings, arrays, network, version
         self.labels = settings.labels
         self.neutral = self.labels.index(NEUTRAL) if NEUTRAL in self.labels else None
-        self.features = build_features(settings.lbp, network, AamFeatures.from_arrays(arrays))
+        self.aam = AamFeatures.from_arrays(arrays) if "mean_shape" in arrays else None
+        self.features = build_features(settings.lbp, network, self.aam)
         self.needs_mesh = any(part.needs_mesh for part in self.features)
         self.gallery = Gallery(arrays["points"], arrays["votes"])
         self.filter = BayesFilter(arrays["prior"], arrays["transitions"], settings.filter)
         self.rest: Floats = arrays["rest"]
         self.baseline_finder = self._baseline_finder()
         self.sequences = (
-            SequenceGallery(arrays["paths"], arrays["path_labels"], len(self.labels))
+            SequenceGallery(arrays["paths"], arrays["path_labels"], self.rest, len(self.labels))
             if settings.vote == "sequences"
             else None
         )

@@ -13,11 +13,11 @@ import numpy as np
 
 from mien.arrays import Floats, Grey, Integers
 from mien.face.alignment import warp_smoothly
-from mien.face.geometry import Face
-from mien.features.network import PATCH_SIZE, patch_map
+from mien.face.geometry import REGION_MARGIN, Face
 
-_MARGIN = 8
-"""Patch pixels added on each side, so that the patch still holds the chin of an open mouth."""
+FACE_HEIGHT = 44
+"""Of the mean shape, in pixels of the texture."""
+_PATCH_SIDE = round(FACE_HEIGHT * REGION_MARGIN)
 _LIGHT_SCALE = 4.0
 
 
@@ -33,22 +33,20 @@ class AamFeatures:
     needs_mesh: ClassVar[bool] = True
 
     mean_shape: Floats
-    """(468, 3), centred, in patch pixels."""
+    """(468, 3), centred, in pixels of the texture."""
     corners: Integers
-    """(pixels, 3): for each pixel of the texture, the vertices of the mean shape's triangle that holds it."""
+    """(3, pixels): for each pixel of the texture, the vertices of the mean shape's triangle that holds it."""
     weights: Floats
-    """(pixels, 3): its barycentric coordinates there."""
+    """(3, pixels): its barycentric coordinates there."""
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Any]) -> "AamFeatures | None":
-        if "mean_shape" not in arrays:
-            return None
+    def from_arrays(cls, arrays: Mapping[str, Any]) -> "AamFeatures":
         return cls(arrays["mean_shape"], arrays["corners"], arrays["weights"])
 
     @property
     def lengths(self) -> tuple[int, int]:
         """Of the shape and of the texture."""
-        return 2 * len(self.mean_shape), len(self.corners)
+        return 2 * len(self.mean_shape), self.corners.shape[1]
 
     def __call__(self, image: Grey, face: Face) -> Floats:
         if face.mesh is None:
@@ -61,12 +59,14 @@ class AamFeatures:
 
     def texture(self, image: Grey, face: Face, mesh: Floats) -> Floats:
         """The face warped, triangle by triangle, to the mean shape, with the lighting taken out."""
-        to_image = patch_map(face)
-        to_image[:, 2] -= to_image[:, :2] @ (_MARGIN, _MARGIN)
-        patch = warp_smoothly(image, to_image, (PATCH_SIZE[0] + 2 * _MARGIN, PATCH_SIZE[1] + 2 * _MARGIN))
-        vertices = cv2.transform(mesh[None, :, :2], cv2.invertAffineTransform(to_image))[0]
-        places = (self.weights[:, None] @ vertices.take(self.corners, axis=0)).astype(np.float32)
-        samples = cv2.remap(_even_light(patch), places, np.empty(0), cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        to_image = face.region.to_image(_PATCH_SIDE)
+        patch = _even_light(warp_smoothly(image, to_image, (_PATCH_SIDE, _PATCH_SIDE)))
+        vertices = (mesh[:, :2] - to_image[:, 2]) @ np.linalg.inv(to_image[:, :2]).T
+        xs, ys = (
+            np.einsum("cp,cp->p", self.weights, axis.take(self.corners))[None]
+            for axis in vertices.T.astype(np.float32)
+        )
+        samples = cv2.remap(patch, xs, ys, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         texture = samples.ravel() - samples.mean()
         return cast(Floats, texture / (np.linalg.norm(texture) + 1e-6))
 

@@ -30,7 +30,9 @@ class NetworkFeatures:
         return features
 
 
-def build_features(lbp: LbpFeatures | None, network: bytes | None, aam: AamFeatures | None = None) -> list[Features]:
+def build_features(
+    lbp: LbpFeatures | None, network: bytes | None, aam: AamFeatures | None = None
+) -> list[Features]:
     parts: list[Features | None] = [lbp, NetworkFeatures(network) if network else None, aam]
     return [part for part in parts if part]
 

@@ -14,6 +14,7 @@ from mien.results import BaselineStatus, Episode, Event, EventType, FaceResult, 
 from mien.temporal.baseline import FoundBaseline
 from mien.temporal.episodes import OpenEpisode
 from mien.temporal.filter import FRAME_S
+from mien.temporal.sequences import Trail
 from mien.temporal.verdict import Tally, add, decide, soft_vote
 
 _WEIGHT_PER_FLAW = 0.6
@@ -142,8 +143,9 @@ class Track:
         )
         episode.extend(self.posterior, reading.intensity, self.seen_ms, duration_s)
         if model.sequences:
-            episode.path = model.sequences.extend(episode.path, reading.embedding)
-            episode.votes = [episode.seconds * share for share in model.sequences.vote(episode.path)]
+            episode.trail = episode.trail or Trail()
+            episode.trail.extend(reading.embedding, episode.seconds)
+            episode.votes = [episode.seconds * share for share in model.sequences.vote(episode.trail)]
         elif model.settings.vote == "soft":
             episode.votes = add(
                 episode.votes, soft_vote(reading.likelihood.tolist(), model.neutral), duration_s

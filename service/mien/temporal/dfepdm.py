@@ -1,40 +1,51 @@
 """Finds the neutral frame by the differential facial expression probability density model (Cheon 2009)."""
 
+from typing import cast
+
 import numpy as np
 
 from mien.arrays import Floats
 from mien.temporal.baseline import MIN_NEUTRAL, FoundBaseline
 
-_MEMORY = 12
+MEMORY = 10
+"""Frames that a live search keeps, as candidates and as evidence."""
 
 
 class Dfepdm:
     """A kernel density over the steps that lead from a neutral face to an expression."""
 
     def __init__(self, steps: Floats) -> None:
-        self.steps = steps
-        self._bandwidth = float(np.median(np.linalg.norm(steps, axis=1))) / 2
+        bandwidth = max(float(np.median(np.linalg.norm(steps, axis=1))) / 2, 1e-6)
+        self._scale, self._centres = 1 / bandwidth, np.ascontiguousarray(steps.T / bandwidth, np.float32)
+        self._half_squares = (self._centres**2).sum(axis=0) / 2
 
     def log_density(self, steps: Floats) -> Floats:
         """Up to a constant, for steps of any leading shape."""
-        squares = (steps**2).sum(-1)[..., None] - 2 * steps @ self.steps.T + (self.steps**2).sum(-1)
-        density: Floats = np.logaddexp.reduce(-squares / (2 * self._bandwidth**2), axis=-1)
-        return density
+        scaled = (steps * self._scale).astype(np.float32)
+        exponents = scaled @ self._centres - self._half_squares
+        top = exponents.max(axis=-1)
+        total = np.exp(np.maximum(exponents - top[..., None], -30)).sum(axis=-1)
+        return cast(Floats, np.log(total) + top - (scaled**2).sum(axis=-1) / 2)
 
     def scores(self, frames: Floats) -> Floats:
         """For each frame: how much more the other frames look like departures from it than returns to it."""
         outward = self.log_density(frames[None, :] - frames[:, None])
-        scores: Floats = (outward - outward.T).mean(axis=1)
-        return scores
+        return cast(Floats, (outward - outward.T).mean(axis=1))
 
     def observe(self, found: FoundBaseline, embedding: Floats, neutral: float, duration_s: float) -> None:
-        memory = np.array([*found.memory, [*embedding, neutral]])
-        frames, admitted = memory[:, :-1], memory[:, -1] >= MIN_NEUTRAL
+        memory = [*found.memory, [*embedding.round(4).tolist(), round(neutral, 4)]]
+        table = np.array(memory)
+        frames, admitted = table[:, :-1], table[:, -1] >= MIN_NEUTRAL
         scores = np.where(admitted, self.scores(frames), -np.inf)
         if admitted.any():
-            found.point, found.trust = frames[scores.argmax()].tolist(), 1.0
-        if len(memory) > _MEMORY:
-            apart = np.linalg.norm(frames[:, None] - frames, axis=-1) + np.diag([np.inf] * len(frames))
-            closest = np.unravel_index(apart.argmin(), apart.shape)
-            memory = np.delete(memory, min(closest, key=lambda index: scores[index]), axis=0)
-        found.memory = memory.tolist()
+            found.point, found.trust = memory[scores.argmax()][:-1], 1.0
+        if len(memory) > MEMORY:
+            del memory[_most_redundant(frames, scores)]
+        found.memory = memory
+
+
+def _most_redundant(frames: Floats, scores: Floats) -> int:
+    """The poorer of the two closest frames, so that memory keeps the whole range that the face has shown."""
+    apart = np.linalg.norm(frames[:, None] - frames, axis=-1)
+    np.fill_diagonal(apart, np.inf)
+    return min(divmod(int(apart.argmin()), len(frames)), key=lambda index: scores[index])

@@ -1,7 +1,8 @@
 """An episode under way: an unbroken stretch of one expression."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
+from mien.temporal.sequences import Trail
 from mien.temporal.verdict import Tally, add
 
 
@@ -16,7 +17,7 @@ class OpenEpisode:
     seconds: float = 0.0
     announced: bool = False
     """It has lasted long enough to count, and its start has been reported."""
-    path: list[list[float]] = field(default_factory=list)
+    trail: Trail | None = None
     """Its way across the manifold, for models that match sequences."""
 
     @classmethod

@@ -8,7 +8,6 @@ from scipy import linalg
 from mien.arrays import Floats, Integers
 from mien.manifold.slpp import locality_preserving_axes, supervised_graph, weigh_graph
 
-_FACES_PER_COMPONENT = 3
 _NEGLIGIBLE_VARIANCE = 1e-6
 _CHUNK = 4096
 
@@ -55,7 +54,8 @@ def fit_reduction(features: Floats, blocks: tuple[Block, ...]) -> Floats:
     """(features, components): each block's PCA, scaled so that its total variance is its weight squared."""
     parts = np.split(features, np.cumsum([block.length for block in blocks])[:-1], axis=1)
     # With nearly as many components as faces, any labelling could be fitted perfectly.
-    share = min(len(features) / _FACES_PER_COMPONENT / sum(block.components for block in blocks), 1)
+    affordable = min(len(features) / 3, 3 * len(features) ** 0.5)
+    share = min(affordable / sum(block.components for block in blocks), 1)
     bases = []
     for block, part in zip(blocks, parts, strict=True):
         variances, axes = principal_axes(part, max(round(block.components * share), 3))

@@ -1,0 +1,128 @@
+"""Scores a recipe by cross-validation, or a finished model."""
+
+import functools
+from collections import defaultdict
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mien.arrays import Floats
+from mien.model import Model
+from mien.results import FrameResult
+from mien.training.corpus import Corpus
+from mien.training.dataset import DataError
+from mien.training.examples import choose_examples
+from mien.training.folds import hold_out, split_folds
+from mien.training.progress import in_parallel
+from mien.training.recipes import Recipe, train
+from mien.training.scores import Score, score
+from mien.training.trials import MEASURES, Trials, try_model
+
+_SWEPT_DIMENSIONS = (1, 2, 3, 4, 5, 6, 8, 10, 14, 20)
+_MAX_FOLDS_AT_ONCE = 4
+"""Each holds a copy of its training features."""
+_OPTIMISTIC = (
+    "People are unknown for {:,} examples, so one person may be on both sides of a fold and the figures may be "
+    "optimistic. Give --subject-pattern or a subject column."
+)
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    labels: tuple[str, ...]
+    folds: int | None
+    notes: list[str]
+    scores: dict[str, Score]
+    by_dimension: dict[str, dict[int, float]]
+    """For each measure, its accuracy with only the manifold's first dimensions; empty unless asked for."""
+    runs: dict[str, tuple[str, list[FrameResult]]]
+    model: Model
+    """The first fold's, in cross-validation."""
+    probes: list[tuple[str, Floats]]
+    """Faces that `model` was not trained on: the label, and the place on its manifold."""
+
+
+@dataclass(frozen=True)
+class _Fold:
+    model: Model
+    held_out: Corpus
+    trials: Trials
+    by_dimension: dict[int, Trials]
+
+
+def cross_validate(
+    recipe: Recipe, corpus: Corpus, folds: int, seed: int = 0, *, sweep: bool = False
+) -> Evaluation:
+    people = split_folds(corpus, folds, seed)
+    work = functools.partial(_run_fold, recipe, corpus, seed, sweep)
+    notes = [f"The data allows only {len(people)} folds."] if len(people) < folds else []
+    if unknown := sum(recording.clip.subject is None for recording in corpus.recordings):
+        notes.append(_OPTIMISTIC.format(unknown))
+    results = list(in_parallel(work, people, "Training folds", "threads", _MAX_FOLDS_AT_ONCE))
+    return _gather(results, len(people), notes)
+
+
+def evaluate_model(model: Model, corpus: Corpus, *, sweep: bool = False) -> Evaluation:
+    known = corpus.only(lambda recording: recording.clip.label in model.labels)
+    if not known.recordings:
+        raise DataError(f"The data has none of the model's labels, which are: {', '.join(model.labels)}.")
+    notes = ["The figures may be optimistic if the model was trained on any of these people."]
+    if foreign := [label for label in corpus.labels if label not in model.labels]:
+        notes.append(f"Not scored, as the model has no such label: {', '.join(foreign)}.")
+    by_dimension = _sweep(model, known) if sweep else {}
+    return _gather([_Fold(model, known, try_model(model, known), by_dimension)], None, notes)
+
+
+def first_dimensions(model: Model, count: int) -> Model:
+    """SLPP's axes are nested: the first few are what fitting only so many would give."""
+    spatial = ("projection", "offset", "points", "rest", "steps", "paths")
+    arrays = {name: array[..., :count] if name in spatial else array for name, array in model.arrays.items()}
+    return Model(model.settings, arrays, model.network)
+
+
+def _run_fold(recipe: Recipe, corpus: Corpus, seed: int, sweep: bool, people: set[str]) -> _Fold:
+    others, held_out = hold_out(corpus, people)
+    model, by_dimension = train(recipe, others, seed), {}
+    if sweep:
+        roomy = replace(recipe, plan=replace(recipe.plan, dimensions=_SWEPT_DIMENSIONS[-1]))
+        by_dimension = _sweep(train(roomy, others, seed), held_out)
+    return _Fold(model, held_out, try_model(model, held_out), by_dimension)
+
+
+def _sweep(model: Model, corpus: Corpus) -> dict[int, Trials]:
+    counts = [count for count in _SWEPT_DIMENSIONS if count <= len(model.rest)]
+    return {count: try_model(first_dimensions(model, count), corpus) for count in counts}
+
+
+def _gather(results: list[_Fold], folds: int | None, notes: list[str]) -> Evaluation:
+    first = results[0]
+    by_dimension: defaultdict[str, dict[int, float]] = defaultdict(dict)
+    for count in first.by_dimension:
+        if all(count in fold.by_dimension for fold in results):
+            swept = _merge([fold.by_dimension[count] for fold in results])
+            for measure, result in _scores(swept, first.model.labels).items():
+                by_dimension[measure][count] = result.accuracy
+    trials = _merge([fold.trials for fold in results])
+    probes = [
+        (str(example.frame.label), np.asarray(first.model.project(example.frame.features)))
+        for example in choose_examples(first.held_out)
+    ]
+    labels = first.model.labels
+    return Evaluation(
+        labels, folds, notes, _scores(trials, labels), dict(by_dimension), trials.runs, first.model, probes
+    )
+
+
+def _merge(parts: list[Trials]) -> Trials:
+    merged = Trials()
+    for part in parts:
+        merged.merge(part)
+    return merged
+
+
+def _scores(trials: Trials, labels: tuple[str, ...]) -> dict[str, Score]:
+    return {
+        measure: score(trials.by_measure[measure], labels)
+        for measure in MEASURES
+        if trials.by_measure[measure]
+    }

@@ -1,0 +1,31 @@
+"""Folds that keep each person, and each sequence, whole."""
+
+import numpy as np
+
+from mien.training.corpus import Corpus
+from mien.training.dataset import DataError
+from mien.training.recording import Recording
+
+
+def person_of(recording: Recording) -> str:
+    """Where the person is unknown, the file or sequence stands for one."""
+    clip = recording.clip
+    return f"person {clip.subject}" if clip.subject else f"clip {clip.name}"
+
+
+def split_folds(corpus: Corpus, folds: int, seed: int = 0) -> list[set[str]]:
+    """The people of each fold; with fewer people than `folds`, a fold each. They are dealt out label by label."""
+    label_of = {person_of(recording): recording.clip.label for recording in corpus.recordings}
+    if len(label_of) < 2:
+        raise DataError("Cross-validation needs at least two people, and the data has one.")
+    people = sorted(label_of)
+    shuffled = [people[index] for index in np.random.default_rng(seed).permutation(len(people))]
+    dealt = sorted(shuffled, key=label_of.__getitem__)
+    return [set(dealt[fold::folds]) for fold in range(min(folds, len(people)))]
+
+
+def hold_out(corpus: Corpus, people: set[str]) -> tuple[Corpus, Corpus]:
+    """The others, to train on, and these people."""
+    return corpus.only(lambda each: person_of(each) not in people), corpus.only(
+        lambda each: person_of(each) in people
+    )

@@ -1,0 +1,39 @@
+"""The Extended Cohn-Kanade data set, as its publishers lay it out."""
+
+from pathlib import Path
+
+from mien.labels import NEUTRAL
+from mien.media.files import is_image, visible_children
+from mien.training.dataset import Clip, DataError, Dataset, FrameFile
+
+IMAGES, EMOTIONS = "cohn-kanade-images", "Emotion"
+_LABELS = {1: "anger", 3: "disgust", 4: "fear", 5: "joy", 6: "sadness", 7: "surprise"}
+
+
+def read_ckplus(root: Path) -> Dataset:
+    if not (root / EMOTIONS).is_dir():
+        raise DataError(f"{root} holds CK+'s images but not its labels. Unpack the {EMOTIONS} folder there.")
+    clips, left_out, others = [], [], 0
+    for file in sorted((root / EMOTIONS).glob("*/*/S*_emotion.txt")):
+        person, sequence = file.parts[-3:-1]
+        name, label = f"{IMAGES}/{person}/{sequence}", _LABELS.get(_number(file.read_bytes(), file))
+        if label is None:
+            others += 1
+        elif frames := _frames(root / name):
+            clips.append(Clip(name, label, frames, person, ends_at_apex=True))
+        else:
+            left_out.append((name, "no frames"))
+    notes = [f"Not used: {others} sequences of contempt, which neither paper has."] if others else []
+    return Dataset(clips, notes, left_out, onset=True, implied_labels=(NEUTRAL,))
+
+
+def _frames(folder: Path) -> tuple[FrameFile, ...]:
+    paths = filter(is_image, visible_children(folder)) if folder.is_dir() else ()
+    return tuple(FrameFile(path, _number(path.stem.rpartition("_")[2], path)) for path in paths)
+
+
+def _number(text: str | bytes, path: Path) -> int:
+    try:
+        return round(float(text))
+    except (ValueError, OverflowError):
+        raise DataError(f"{path} is not as CK+ publishes it. Restore or remove it.") from None

@@ -1,0 +1,130 @@
+"""The three recipes, and the training that they share."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mien.arrays import Floats, Grey
+from mien.catalog import load_model
+from mien.face.geometry import Face
+from mien.features import lbp
+from mien.features.aam import AamFeatures
+from mien.features.combined import Features, build_features
+from mien.labels import LABELS, NEUTRAL
+from mien.model import Model, ModelSettings, RecipeName
+from mien.training.corpus import Corpus, Viewing
+from mien.training.dataset import Clip, DataError, Dataset
+from mien.training.differential import References, fit_sequences, with_differences
+from mien.training.dynamics import learn_dynamics, shrink_for
+from mien.training.embedding import Block, ManifoldPlan
+from mien.training.examples import choose_examples, targets_of
+from mien.training.fitting import balanced_weights, fit_manifold
+from mien.training.recording import Recorder
+
+TAU = 0.05
+_LARGEST_K = 25
+_MIN_EXAMPLES = 4
+_SAMPLED_CLIPS = 100
+
+
+@dataclass(frozen=True)
+class Recipe:
+    settings: ModelSettings
+    """`k` is the most that it may be; the labels are replaced by the data's."""
+    plan: ManifoldPlan
+    network: bytes | None = None
+    aam: AamFeatures | None = None
+    balance: float = 1.0
+    differential: bool = False
+
+    def features(self) -> list[Features]:
+        return build_features(self.settings.lbp, self.network, self.aam)
+
+
+def lbp_recipe(features: lbp.LbpFeatures) -> Recipe:
+    settings = ModelSettings(recipe="lbp", labels=LABELS, lbp=features, k=_LARGEST_K, tau=TAU)
+    return Recipe(settings, ManifoldPlan((Block(lbp.LENGTH, 200),)))
+
+
+def daf_recipe(aam: AamFeatures) -> Recipe:
+    settings = ModelSettings(recipe="daf", labels=LABELS, k=_LARGEST_K, tau=TAU, vote="sequences")
+    shape, texture = aam.lengths
+    return Recipe(
+        settings, ManifoldPlan((Block(shape, 50), Block(texture, 150)), ridge=0.3), aam=aam, differential=True
+    )
+
+
+def default_recipe(features: lbp.LbpFeatures) -> Recipe:
+    """The shipped model's network and settings; only the manifold is fitted anew."""
+    shipped = load_model("default")
+    network_length = len(shipped.arrays["projection"]) - (lbp.LENGTH if shipped.settings.lbp else 0)
+    blocks = (Block(lbp.LENGTH, 150), Block(network_length, 50))
+    settings = shipped.settings.model_copy(update={"lbp": features})
+    return Recipe(settings, ManifoldPlan(blocks), shipped.network)
+
+
+def choose_recipe(name: RecipeName, data: Dataset, viewing: Viewing) -> Recipe:
+    if len(data.labels) < 2:
+        raise DataError(f"Training needs at least two labels, and the data has only {data.labels[0]}.")
+    if name != "daf":
+        features = lbp.LbpFeatures(measure_detail(data.clips, viewing))
+        return lbp_recipe(features) if name == "lbp" else default_recipe(features)
+    if NEUTRAL not in data.labels:
+        raise DataError(
+            "daf compares each face with a neutral one. Add a neutral class, or use another recipe."
+        )
+    return daf_recipe(AamFeatures.from_arrays(load_model("daf").arrays))
+
+
+class _EyeDistance:
+    needs_mesh: ClassVar[bool] = False
+
+    def __call__(self, image: Grey, face: Face) -> Floats:
+        return np.array([math.dist(*face.anchors[:2])])
+
+
+def measure_detail(clips: list[Clip], viewing: Viewing) -> float:
+    """Pixels between the eyes in the sharper of the training faces, from the first frames of a sample."""
+    sample = clips[:: math.ceil(len(clips) / _SAMPLED_CLIPS)]
+    recorder = Recorder([_EyeDistance()], cropped=viewing.cropped)
+    distances = [float(frame.features[0]) for clip in sample for frame in recorder.glance(clip)]
+    return round(
+        min(float(np.percentile(distances or [math.inf], 75, method="nearest")), lbp.EYE_DISTANCE), 1
+    )
+
+
+def train(recipe: Recipe, corpus: Corpus, seed: int = 0) -> Model:
+    """Everything that is learned from the data is learned here, so a fold of `corpus` sees nothing else."""
+    labels, examples = corpus.labels, choose_examples(corpus)
+    shown = {example.frame.label for example in examples}
+    if len(examples) < _MIN_EXAMPLES or len(shown) < 2 or (recipe.differential and NEUTRAL not in shown):
+        needs = " and a neutral one" if recipe.differential else ""
+        raise DataError(
+            f"Too few faces to train on: {len(examples)}, labelled {', '.join(sorted(map(str, shown)))}. "
+            f"It takes at least {_MIN_EXAMPLES}, with two labels{needs}; in evaluation, outside each fold."
+        )
+    features, targets = np.array([each.frame.features for each in examples]), targets_of(examples, labels)
+    references = References(corpus, examples) if recipe.differential else None
+    if references:
+        features, targets = with_differences(features, targets, examples, references)
+    settings = _settings_for(recipe.settings, labels, len(features))
+    weights = balanced_weights(targets, recipe.balance)
+    arrays = fit_manifold(labels, features, targets, recipe.plan, weights, seed) | learn_dynamics(corpus)
+    if recipe.aam:
+        arrays |= vars(recipe.aam)
+    if references:
+        per_frame = Model(settings.model_copy(update={"vote": "majority"}), arrays, recipe.network)
+        arrays |= fit_sequences(per_frame, corpus, references, seed)
+    return Model(settings, arrays, recipe.network)
+
+
+def _settings_for(settings: ModelSettings, labels: tuple[str, ...], faces: int) -> ModelSettings:
+    changes: dict[str, Any] = {
+        "labels": labels,
+        "k": min(max(round(math.sqrt(faces) / 3), 3), settings.k, max(faces // len(labels), 1)),
+        "tau": settings.tau and shrink_for(len(labels), settings.tau),
+        "floor": shrink_for(len(labels), settings.floor),
+    }
+    return settings.model_copy(update=changes)

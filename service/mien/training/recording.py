@@ -1,0 +1,203 @@
+"""One pass over a clip with the served face finder and tracker, keeping each frame's features."""
+
+import functools
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+
+from mien.arrays import Floats, Grey
+from mien.catalog import load_model
+from mien.errors import MienError
+from mien.face.alignment import warp_smoothly
+from mien.face.finder import shared_finder
+from mien.face.geometry import Face
+from mien.features.combined import Features, describe
+from mien.media.images import decode_image
+from mien.media.video import Video
+from mien.model import Model
+from mien.options import SessionOptions, Stamp
+from mien.pipeline.observe import Plan, Sighting, observe, observe_still
+from mien.sessions.record import Arrival, Record
+from mien.training.dataset import Clip
+
+_LARGEST_LIKELY_CROP = 128
+_THUMBNAIL_SIDE = 32
+
+
+@dataclass(slots=True)
+class Frame:
+    timestamp_ms: float
+    sighting: Sighting
+    """Its observation, if there is a face, holds the features in place of an embedding."""
+    label: str | None = None
+    is_clear: bool = True
+    """Its label is sure enough to train on."""
+    departure: float = 0.0
+    """How unlike the sequence's first face it looks."""
+    resting: float = 0.0
+    """The shipped model's likelihood of neutral."""
+
+    @property
+    def features(self) -> Floats:
+        return self.sighting.observations[0].embedding
+
+    def seen_as(self, embedding: Floats) -> Sighting:
+        return replace(
+            self.sighting, observations=[replace(self.sighting.observations[0], embedding=embedding)]
+        )
+
+
+@dataclass
+class Recording:
+    clip: Clip
+    frames: list[Frame] = field(default_factory=list)
+    apex: int = 0
+    """Which of `faces` shows the expression most."""
+    ends: list[Frame] = field(default_factory=list)
+    """A sequence's first and apex frames again, each found afresh as a still."""
+    faults: list[tuple[str, str]] = field(default_factory=list)
+
+    @property
+    def faces(self) -> list[Frame]:
+        return [frame for frame in self.frames if frame.sighting.observations]
+
+    @property
+    def is_sequence(self) -> bool:
+        return len(self.frames) > 1
+
+
+@dataclass(frozen=True)
+class Picture:
+    timestamp_ms: float
+    image: Grey
+    label: str | None = None
+
+
+class Recorder:
+    """Stands where a model does in `observe`, and hands back features that are not yet projected."""
+
+    def __init__(self, features: list[Features], *, cropped: bool = False, fps: float = 30.0) -> None:
+        self._features, self._cropped, self._fps = features, cropped, fps
+        self.needs_mesh = any(part.needs_mesh for part in features)
+
+    def embed(self, image: Grey, face: Face) -> Floats:
+        self._face = face
+        return describe(self._features, image, face).astype(np.float32, copy=False)
+
+    def record(self, clip: Clip) -> Recording:
+        recording = Recording(clip)
+        try:
+            self.follow(self.pictures(clip, recording.faults), recording)
+        except (MienError, OSError) as error:
+            return Recording(clip, faults=[(clip.name, _reason(error))])
+        if missed := len(recording.frames) - len(recording.faces):
+            among = f" in {missed} of {len(recording.frames)} frames" if recording.is_sequence else ""
+            recording.faults.append((clip.name, f"no face{among}"))
+        elif not (recording.frames or recording.faults):
+            recording.faults.append((clip.name, "no frames"))
+        return recording
+
+    def glance(self, clip: Clip) -> list[Frame]:
+        """The face in the clip's first picture, if there is one. `record` reports what is wrong with a clip."""
+        with suppress(MienError, OSError):
+            return Recording(
+                clip, [self._still(first, clip) for first in islice(self.pictures(clip, []), 1)]
+            ).faces
+        return []
+
+    def pictures(self, clip: Clip, faults: list[tuple[str, str]]) -> Iterator[Picture]:
+        source = clip.source
+        if isinstance(source, tuple):
+            for file in source:
+                timestamp_ms = (file.number - source[0].number) * 1000 / self._fps
+                try:
+                    yield Picture(timestamp_ms, decode_image(file.path.read_bytes()), file.label)
+                except (MienError, OSError) as error:
+                    faults.append((str(file.path), _reason(error)))
+        elif not isinstance(source, Path):
+            yield Picture(0.0, source)
+        elif clip.is_video:
+            with source.open("rb") as stream, Video(stream) as video:
+                yield from (Picture(time, video.upright(frame)) for time, frame in video.frames())
+        else:
+            yield Picture(0.0, decode_image(source.read_bytes()))
+
+    def follow(self, pictures: Iterable[Picture], recording: Recording) -> None:
+        clip = recording.clip
+        if not (isinstance(clip.source, tuple) or clip.is_video):
+            recording.frames = [self._still(picture, clip) for picture in pictures]
+            return
+        ends: list[Picture] = []
+        farthest = 0.0
+        for index, (picture, frame) in enumerate(self._track(pictures, recording.frames)):
+            is_further = picture.label in (None, clip.label) and frame.departure >= farthest
+            if not ends or is_further or clip.ends_at_apex:
+                ends, recording.apex, farthest = (
+                    [ends[0] if ends else picture, picture],
+                    index,
+                    frame.departure,
+                )
+        recording.ends = [self._still(picture, clip) for picture in ends]
+
+    def _track(self, pictures: Iterable[Picture], frames: list[Frame]) -> Iterator[tuple[Picture, Frame]]:
+        """Adds every frame to `frames`, and yields those with a face. A shipped model keeps the session."""
+        guide, first = _guide(), None
+        record = Record(SessionOptions(baseline="off"), guide.version)
+        for picture in pictures:
+            arrival = Arrival(Stamp(timestamp_ms=picture.timestamp_ms))
+            sighting = self._look(picture.image, record.plan(arrival), self._cropped)
+            frames.append(frame := Frame(picture.timestamp_ms, sighting, picture.label))
+            if not sighting.observations:
+                record.apply(guide, sighting, arrival)
+                continue
+            embedding = guide.embed(picture.image, self._face)
+            record.apply(guide, frame.seen_as(embedding), arrival)
+            thumbnail = _thumbnail(picture.image, self._face)
+            first = thumbnail if first is None else first
+            frame.departure = float(np.linalg.norm(thumbnail - first))
+            frame.resting = float(guide.likelihood(embedding)[guide.neutral])
+            yield picture, frame
+
+    def _still(self, picture: Picture, clip: Clip) -> Frame:
+        vouched = self._cropped or isinstance(clip.source, np.ndarray)
+        return Frame(picture.timestamp_ms, self._look(picture.image, Plan([], 1), vouched))
+
+    def _look(self, image: Grey, plan: Plan, vouched: bool) -> Sighting:
+        """A small picture is tried first as a face crop, and any other first as a scene."""
+        model = cast(Model, self)
+        if vouched:
+            return observe_still(model, image, 1, cropped=True)
+        is_small = max(image.shape) <= _LARGEST_LIKELY_CROP
+        if is_small and (crop := self._as_crop(image)):
+            return crop
+        scene = observe(model, image, plan)
+        return scene if scene.observations or is_small else self._as_crop(image) or scene
+
+    def _as_crop(self, image: Grey) -> Sighting | None:
+        sighting = observe_still(cast(Model, self), image, 1, cropped=True)
+        return sighting if shared_finder().follow(image, [self._face.region], quickly=False) else None
+
+
+@functools.cache
+def _guide() -> Model:
+    return load_model("lbp")
+
+
+def _thumbnail(image: Grey, face: Face) -> Floats:
+    """The face without its surroundings, at unit contrast: a yardstick that is the same for every recipe."""
+    left, right, _ = (complex(*point) for point in face.anchors)
+    step = (right - left) / (_THUMBNAIL_SIDE / 2)
+    corner = left - step * _THUMBNAIL_SIDE * (0.25 + 0.3j)
+    to_image = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
+    pixels = warp_smoothly(image, to_image, (_THUMBNAIL_SIDE, _THUMBNAIL_SIDE * 9 // 8)).astype(np.float32)
+    return cast(Floats, (pixels - pixels.mean()) / (pixels.std() + 1))
+
+
+def _reason(error: Exception) -> str:
+    """The first sentence: the rest of a refusal tells an API client what to send."""
+    return (error.strerror if isinstance(error, OSError) else None) or str(error).partition(". ")[0]
