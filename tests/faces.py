@@ -80,7 +80,13 @@ def write_video(
     stored = [np.ascontiguousarray(np.rot90(frame, -rotation // 90)) for frame in frames]
     tick = Fraction(1, 1000 if times_ms else 30)
     with av.open(str(path), "w", options=container) as file:
-        options = {"crf": "18", "preset": "ultrafast", "bf": "2", "deadline": "realtime", "b": "2M"}
+        options = {
+            "crf": "18",
+            "preset": "ultrafast",
+            "bf": "2" if codec == "libx264" else "0",
+            "deadline": "realtime",
+            "b": "2M",
+        }
         stream = file.add_stream(codec, rate=30, options=options | {"x265-params": "log-level=none"})
         stream.height, stream.width = stored[0].shape[:2]
         stream.pix_fmt, stream.codec_context.time_base = pixel_format, tick

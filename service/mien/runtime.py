@@ -6,7 +6,7 @@ import onnxruntime
 from mien.arrays import Floats, Grey
 
 # The runtime keeps whatever memory it has once needed. That is quick, but one huge photo would cost for ever.
-_ORDINARY_PIXELS = 384 * 224
+_ORDINARY_PIXELS = 448 * 256
 _RELEASE_MEMORY = onnxruntime.RunOptions()
 _RELEASE_MEMORY.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
 

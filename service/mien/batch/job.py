@@ -1,4 +1,4 @@
-"""Analyses one input in one pass. Its rows go to files of its own, so memory stays flat and jobs stay apart."""
+"""Analyses one input in one pass. Its rows go to files of its own, so memory stays flat."""
 
 import csv
 import functools

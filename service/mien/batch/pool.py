@@ -24,7 +24,7 @@ def run_jobs(jobs: list[Job], progress: Progress) -> Iterator[Outcome]:
                 done += 1
                 yield outcome
         except BrokenProcessPool:
-            # A decoder crashed and took the pool with it. Running the next job alone shows if it was that one.
+            # A decoder crashed and took the pool with it. The next job, run alone, may be why.
             try:
                 yield from _in_pool(jobs[done : done + 1])
             except BrokenProcessPool:

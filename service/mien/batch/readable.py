@@ -27,9 +27,8 @@ def printable(text: str) -> str:
 
 def _describe_face(face: FaceSummary) -> list[str]:
     verdict, seen_s = face.verdict, sum(face.time_ms.values()) / 1000
-    lines = [
-        f"  face {face.id}: {verdict.label} (confidence {verdict.confidence:.0%}, {verdict.share:.0%} of {seen_s:.1f} s)"
-    ]
+    support = f"confidence {verdict.confidence:.0%}, {verdict.share:.0%} of {seen_s:.1f} s"
+    lines = [f"  face {face.id}: {verdict.label} ({support})"]
     for episode in face.episodes[:_LISTED_EPISODES]:
         end = "the end" if episode.end_ms is None else _clock(episode.end_ms)
         lines.append(

@@ -6,16 +6,18 @@ from collections.abc import Sequence
 import cv2
 
 from mien.arrays import Grey
-from mien.face.detector import SMALLEST_FACE, WHOLE_VIEW, Detector, is_new
-from mien.face.geometry import REGION_MARGIN, Face, Region
+from mien.face.detector import SAME_FACE, Detector, Proposal, is_new
+from mien.face.geometry import Face, Region
 from mien.face.landmarks import Landmarker
 from mien.face.tracker import Tracker
+from mien.face.views import Depth, propose
 from mien.folder import SHIPPED, read_folder
 
-_WANTED_FACE = 32
-"""Searches aim to find faces down to this many pixels wide."""
-_CLOSE_VIEW, _CLOSEST_VIEW = 576, 1152
-"""Longest detector inputs; they bound the time and memory that a huge photo can take."""
+_CLEARLY_PRESENT = 10.0
+"""The landmark network's log-odds that confirm a doubtful proposal. Faces score about 20, clutter under 0."""
+_PLAUSIBLE = 2.0
+_MAX_MISSES = 8
+_PART_OF_A_FACE = 0.4
 _CROP_MARGIN = 1.45
 
 
@@ -37,17 +39,24 @@ class FaceFinder:
         return faces
 
     def search(
-        self, image: Grey, limit: int, known: Sequence[Face] = (), *, closely: bool = True
+        self, image: Grey, limit: int, known: Sequence[Face] = (), depth: Depth = Depth.THOROUGH
     ) -> tuple[list[Face], int]:
         """Up to `limit` further faces, largest first, and how many more the detector saw."""
-        faces, ignored = list(known), 0
-        for region in sorted(self._propose(image, closely), key=lambda region: -region.size):
-            if not is_new(region, [face.region for face in faces]):
+        faces, ignored, misses = list(known), 0, 0
+        for proposal in sorted(propose(self.detector, image, depth), key=_largest_sure_then_surest):
+            is_sure, has_room = proposal.is_sure, len(faces) - len(known) < limit
+            if not is_new(proposal.region, faces, SAME_FACE if is_sure else _PART_OF_A_FACE):
                 continue
-            if len(faces) - len(known) < limit:
-                _keep_if_new(self.landmarker.fit(image, region), faces)
-            else:
+            if misses > _MAX_MISSES + 2 * len(faces):
+                break
+            if is_sure and not has_room:
                 ignored += 1
+            elif (face := self._confirm(image, proposal.region, is_sure)) is None:
+                misses += 1
+            elif has_room:
+                _keep_if_new(face, faces)
+            else:
+                ignored += is_new(face.region, faces)
         return sorted(faces[len(known) :], key=lambda face: -face.region.size), ignored
 
     def fit_crop(self, image: Grey) -> Face:
@@ -56,20 +65,12 @@ class FaceFinder:
         start = Region((width - 1) / 2, (height - 1) / 2, _CROP_MARGIN * max(height, width), 0.0)
         return self.landmarker.fit(image, start) or self.landmarker.fit_once(image, start)[0]
 
-    def _propose(self, image: Grey, closely: bool) -> list[Region]:
-        regions = self.detector.detect(image)
-        enough = round(max(image.shape) * SMALLEST_FACE / _WANTED_FACE)
-        seen = WHOLE_VIEW
-        for view in (min(enough, _CLOSE_VIEW), min(enough, _CLOSEST_VIEW)) if closely else ():
-            if view < 1.25 * seen:
-                continue
-            # The closest view is dear, so it is kept for pictures whose faces are all small or missing.
-            large = 4 * REGION_MARGIN * SMALLEST_FACE * max(image.shape) / seen
-            if view > _CLOSE_VIEW and regions and all(region.size > large for region in regions):
-                break
-            regions += [region for region in self.detector.detect(image, view) if is_new(region, regions)]
-            seen = view
-        return regions
+    def _confirm(self, image: Grey, region: Region, is_sure: bool) -> Face | None:
+        """The tracker goes first: it turns clutter away cheaply, and saves the landmark network a second pass."""
+        glance, presence, _ = self.tracker.fit_once(image, region)
+        if presence >= _PLAUSIBLE:
+            return self.landmarker.fit(image, glance.region, 0 if is_sure else _CLEARLY_PRESENT)
+        return self.landmarker.fit(image, region) if is_sure else None
 
 
 @functools.cache
@@ -79,5 +80,9 @@ def shared_finder() -> FaceFinder:
 
 
 def _keep_if_new(face: Face | None, faces: list[Face]) -> None:
-    if face is not None and is_new(face.region, [other.region for other in faces]):
+    if face is not None and is_new(face.region, faces):
         faces.append(face)
+
+
+def _largest_sure_then_surest(proposal: Proposal) -> float:
+    return -proposal.region.size if proposal.is_sure else -proposal.log_odds

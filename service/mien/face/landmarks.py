@@ -17,7 +17,7 @@ class Landmarker:
     def __init__(self, onnx: bytes) -> None:
         self._network = Network(onnx)
 
-    def fit(self, image: Grey, region: Region) -> Face | None:
+    def fit(self, image: Grey, region: Region, min_presence: float = 0.0) -> Face | None:
         """The face in `region`, or None if there is none. A poorly centred crop is refitted."""
         for _ in range(_MAX_PASSES):
             face, presence = self.fit_once(image, region)
@@ -26,7 +26,7 @@ class Landmarker:
             if face.region.change(region) < _SETTLED:
                 break
             region = face.region
-        return face
+        return face if presence >= min_presence else None
 
     def fit_once(self, image: Grey, region: Region) -> tuple[Face, float]:
         """One pass of the network: its best fit, and the log-odds that a face is there at all."""

@@ -11,7 +11,7 @@ _MIN_SIZE = 40
 _MAX_YAW, _MAX_PITCH = 35, 30
 # Judged by highlights, not the mean, so that dark skin in good light is not taken for a dark picture.
 _MIN_HIGHLIGHT = 50
-_MIN_SHARPNESS = 0.21
+_MIN_SHARPNESS = 0.27
 _MIN_INSIDE = 0.88
 _PATCH_SIDE = 32
 

@@ -1,7 +1,6 @@
 """Encoded images and pixel arrays to upright grey frames."""
 
 import io
-import warnings
 from pathlib import Path
 from typing import Literal
 
@@ -28,8 +27,8 @@ _TO_GREY = {
 }
 
 pillow_heif.register_heif_opener(thumbnails=False, decode_threads=1)
-# `max_pixels` is the limit in force, and Pillow's warning starts below it.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+# Pillow would warn of photos that are within our own limit.
+Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or 0, 170_000_000)
 
 
 def decode_image(data: bytes, max_pixels: int = MAX_PIXELS) -> Grey:

@@ -7,6 +7,7 @@ from mien.errors import InvalidRequestError, NoFaceError
 from mien.face.finder import shared_finder
 from mien.face.geometry import Face, Region
 from mien.face.quality import find_flaws, visible_box
+from mien.face.views import Depth
 from mien.model import Model
 from mien.results import Box, Flaw, Pose
 
@@ -52,7 +53,8 @@ def observe(model: Model, image: Grey, plan: Plan) -> Sighting:
     ignored = None
     if plan.search or len(faces) < max(len(expected), 1):
         room = plan.max_faces - len(faces)
-        newcomers, ignored = finder.search(image, room, faces, closely=plan.search and room > 0)
+        depth = Depth.GLANCE if not (plan.search and room) else Depth.CLOSE if expected else Depth.THOROUGH
+        newcomers, ignored = finder.search(image, room, faces, depth)
         faces += newcomers
     return Sighting(width, height, [_describe(model, image, face) for face in faces], ignored, plan)
 

@@ -1,0 +1,52 @@
+"""Chooses the sizes at which the detector sees a picture.
+
+A view is the picture's long side at the detector's input. The larger it is, the smaller the faces
+found, and time grows with its square.
+"""
+
+from enum import IntEnum
+
+from mien.arrays import Grey
+from mien.face.detector import Detector, Proposal, is_new
+from mien.face.geometry import REGION_MARGIN
+
+_WIDE_VIEW, _CLOSE_VIEW, _CLOSEST_VIEW = 96, 704, 1408
+_USUAL_SHORT_SIDE, _USUAL_LONG_SIDE = 160, 288
+_SMALLEST_IN_VIEW = 14
+_SMALLEST_WANTED = 40
+
+
+class Depth(IntEnum):
+    GLANCE = 0
+    """Faces wider than about a sixteenth of the picture."""
+    CLOSE = 1
+    """Down to 40 pixels, or a fiftieth of the picture if that is more."""
+    THOROUGH = 2
+    """And twice as close again if the picture shows a group of small faces, or is huge and shows none."""
+
+
+def propose(detector: Detector, image: Grey, depth: Depth) -> list[Proposal]:
+    short, long = sorted(image.shape)
+    view = min(_USUAL_SHORT_SIDE * long // short, _USUAL_LONG_SIDE)
+    proposals = detector.detect(image, view)
+    if not any(proposal.is_sure for proposal in proposals):
+        proposals = _merge(proposals, detector.detect(image, _WIDE_VIEW))
+
+    enough = long * _SMALLEST_IN_VIEW // _SMALLEST_WANTED
+    if depth >= Depth.CLOSE and enough > 1.2 * view:
+        view = min(enough, _CLOSE_VIEW)
+        proposals = _merge(proposals, detector.detect(image, view))
+
+    sizes = [proposal.region.size / REGION_MARGIN * view / long for proposal in proposals if proposal.is_sure]
+    is_group = sum(size < 1.75 * _SMALLEST_IN_VIEW for size in sizes) >= 2
+    if depth >= Depth.THOROUGH and (is_group or (not sizes and enough > view * 1.2)):
+        proposals = _merge(proposals, detector.detect(image, min(2 * view, _CLOSEST_VIEW)))
+    return proposals
+
+
+def _merge(first: list[Proposal], second: list[Proposal]) -> list[Proposal]:
+    merged: list[Proposal] = []
+    for proposal in sorted(first + second, key=lambda proposal: -proposal.log_odds):
+        if is_new(proposal.region, merged):
+            merged.append(proposal)
+    return merged

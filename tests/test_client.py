@@ -1,0 +1,121 @@
+"""The clients, against real servers."""
+
+import asyncio
+import contextlib
+import socket
+import threading
+
+import pytest
+
+import mien
+from mien.errors import (
+    InvalidImageError,
+    ModelNotFoundError,
+    OutOfOrderError,
+    SessionNotFoundError,
+    TooLargeError,
+    UnauthorizedError,
+    UnreachableError,
+)
+from tests.faces import CALM, SMILING, encode, face, jpeg, scene, story
+from tests.processes import Server, free_port
+
+FRAMES = [encode(frame) for frame in story((CALM, 8), (SMILING, 12))]
+
+
+@contextlib.contextmanager
+def losing_replies(port, lost):
+    """A relay that cuts the connection in place of passing on each reply that holds one of `lost`."""
+
+    def pump(source, target):
+        with contextlib.suppress(OSError):
+            while (data := source.recv(2**16)) and not any(
+                mark in data and not lost.remove(mark) for mark in lost[:]
+            ):
+                target.sendall(data)
+        for end in (source, target):
+            with contextlib.suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+
+    def serve():
+        with contextlib.suppress(OSError):
+            while True:
+                near = sockets.enter_context(listener.accept()[0])
+                far = sockets.enter_context(socket.create_connection(("127.0.0.1", port)))
+                for ends in ((near, far), (far, near)):
+                    threading.Thread(target=pump, args=ends, daemon=True).start()
+
+    with contextlib.ExitStack() as sockets, socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, daemon=True).start()
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+
+def test_the_client_and_the_analyzer_agree(analyzer, server, tmp_path):
+    (tmp_path / "face.jpg").write_bytes(jpeg(SMILING))
+    pixels, local = scene(face(SMILING)), analyzer.session(fps=25)
+    with mien.Client(server.url, jpeg_quality=None) as client, client.session(fps=25) as remote:
+        assert client.image(tmp_path / "face.jpg") == analyzer.image(str(tmp_path / "face.jpg"))
+        assert client.image(pixels, color="rgb") == analyzer.image(pixels, color="rgb")
+        assert remote.set_baseline(jpeg(CALM)) == local.set_baseline(jpeg(CALM))
+        assert [remote.frame(frame) for frame in FRAMES] == [local.frame(frame) for frame in FRAMES]
+        assert remote.summary().faces == local.summary().faces
+        assert [model.name for model in client.models()] == ["default", "lbp", "daf"]
+
+
+def test_a_lost_reply_neither_loses_nor_doubles_its_frame(analyzer, server):
+    lost, local = [b'{"seq":3,', b'{"seq":11,'], analyzer.session(fps=25)
+    with (
+        losing_replies(server.port, lost) as url,
+        mien.Client(url) as client,
+        client.session(fps=25) as session,
+    ):
+        assert [session.frame(frame) for frame in FRAMES] == [local.frame(frame) for frame in FRAMES]
+        assert (session.summary().frame_count, lost) == (len(FRAMES), [])
+
+
+def test_a_session_carries_on_through_a_restart_and_in_another_client(redis_server):
+    with Server(redis_url=redis_server.url, api_keys="secret", max_image_bytes=100_000) as server:
+        with mien.Client(server.url, api_key="secret") as client, client.session() as session:
+            session.frame(FRAMES[0])
+            server.kill()
+            restart = threading.Thread(target=server.start)
+            restart.start()
+            assert session.frame(FRAMES[1]).seq == 1
+            restart.join()
+            with pytest.raises(TooLargeError):
+                session.frame(bytes(200_000))
+        with mien.Client(server.url, api_key=session.token) as client:
+            assert client.resume(session.id).frame(FRAMES[2]).seq == 2
+            with pytest.raises(UnauthorizedError):
+                client.session()
+
+
+def test_refusals_are_typed_and_the_session_goes_on(server):
+    with mien.Client(server.url) as client:
+        session = client.session()
+        session.frame(FRAMES[0], timestamp_ms=500)
+        with pytest.raises(InvalidImageError):
+            session.frame(b"hello")
+        with pytest.raises(OutOfOrderError) as refused:
+            session.frame(FRAMES[1], timestamp_ms=400)
+        assert refused.value.last_timestamp_ms == 500
+        assert session.frame(FRAMES[1]).timestamp_ms > 500
+        session.delete()
+        with pytest.raises(SessionNotFoundError):
+            session.frame(FRAMES[2])
+    with mien.Client(server.url, model="nothing") as client, pytest.raises(ModelNotFoundError):
+        client.image(FRAMES[0])
+
+
+def test_no_server_is_a_clear_error():
+    with mien.Client(f"http://127.0.0.1:{free_port()}") as client, pytest.raises(UnreachableError):
+        client.models()
+
+
+def test_the_async_client_keeps_concurrent_frames_in_order(server):
+    async def send_all():
+        async with mien.AsyncClient(server.url) as client, await client.session() as session:
+            return await asyncio.gather(*map(session.frame, FRAMES))
+
+    results = asyncio.run(send_all())
+    assert ([result.seq for result in results], results[-1].verdict.label) == (list(range(20)), "joy")
