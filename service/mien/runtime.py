@@ -1,9 +1,15 @@
 """Runs an ONNX network on the calling thread alone."""
 
+import os
+
 import numpy as np
-import onnxruntime
 
 from mien.arrays import Floats, Grey
+
+# Unless it finds this as it loads, onnxruntime sends usage reports to its publisher.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+import onnxruntime
 
 # The runtime keeps whatever memory it has once needed. That is quick, but one huge photo would cost for ever.
 _ORDINARY_PIXELS = 448 * 256

@@ -66,7 +66,7 @@ class FaceFinder:
         return self.landmarker.fit(image, start) or self.landmarker.fit_once(image, start)[0]
 
     def _confirm(self, image: Grey, region: Region, is_sure: bool) -> Face | None:
-        """The tracker goes first: it turns clutter away cheaply, and saves the landmark network a second pass."""
+        """The tracker goes first: it turns clutter away cheaply, and saves the landmarks a second pass."""
         glance, presence, _ = self.tracker.fit_once(image, region)
         if presence >= _PLAUSIBLE:
             return self.landmarker.fit(image, glance.region, 0 if is_sure else _CLEARLY_PRESENT)
