@@ -12,7 +12,8 @@ export class Problem extends Error {
   }
 }
 
-export const lostConnection = () => new Problem({ status: 0, detail: "The connection to the server failed." });
+export const lostConnection = () =>
+  new Problem({ status: 0, detail: "The connection to the server failed." });
 
 let apiKey = "";
 

@@ -4,6 +4,7 @@ import { request } from "./api.js";
 import { byId, element, setText } from "./dom.js";
 import { notify } from "./stage.js";
 
+const BRIEFLY = { forMs: 10_000 };
 const WORDING = {
   absent: "No neutral face yet",
   found: "Neutral face found automatically",
@@ -12,7 +13,11 @@ const WORDING = {
 
 const button = byId("neutral");
 const wording = element("span");
-const forget = element("button", { className: "link", hidden: true, ariaLabel: "Forget neutral faces" }, "Forget");
+const forget = element(
+  "button",
+  { className: "link", hidden: true, ariaLabel: "Forget neutral faces" },
+  "Forget",
+);
 byId("baseline").append(wording, forget);
 
 let session = null;
@@ -36,7 +41,7 @@ export function drawBaseline(view) {
 async function change(method, body, success) {
   try {
     await request(method, session.path, { body });
-    notify(success);
+    notify(success, BRIEFLY);
   } catch (error) {
     notify(error.message);
   }
@@ -44,11 +49,11 @@ async function change(method, body, success) {
 
 button.onclick = () => {
   const { frame, face } = shown;
-  if (!face) return notify("No face is in view. Face the camera, relax, and try again.");
+  if (!face) return notify("No face is in view. Face the camera, relax, and try again.", BRIEFLY);
   // The server takes a picture of exactly one face.
   const others = frame.faces.filter((other) => other !== face).map((other) => other.box);
   const body = JSON.stringify({ image: session.camera.capture(others) });
-  return change("POST", body, `Face ${face.id} is now read against how it looked just then.`);
+  return change("POST", body, `Neutral face set. Face ${face.id} is now compared with it.`);
 };
 
 forget.onclick = () => {

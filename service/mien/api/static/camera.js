@@ -23,7 +23,8 @@ export class Camera {
 
   /** The camera is released when `signal` aborts. */
   async open(signal) {
-    if (!navigator.mediaDevices) throw new CameraError("Browsers offer the camera only over HTTPS or on localhost.");
+    if (!navigator.mediaDevices)
+      throw new CameraError("Browsers offer the camera only over HTTPS or on localhost.");
     const media = await navigator.mediaDevices.getUserMedia({ video: WANTED }).catch((error) => {
       throw new CameraError(ADVICE[error.name] ?? `The camera would not start: ${error.message}.`);
     });

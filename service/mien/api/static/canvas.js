@@ -2,8 +2,18 @@
 
 export function measure(canvas) {
   const style = getComputedStyle(canvas);
-  const [text, quiet, line, card] = ["--text", "--quiet", "--line", "--card"].map((name) => style.getPropertyValue(name));
-  return { width: canvas.clientWidth, height: canvas.clientHeight, font: style.fontFamily, text, quiet, line, card };
+  const [text, quiet, line, card] = ["--text", "--quiet", "--line", "--card"].map((name) =>
+    style.getPropertyValue(name),
+  );
+  return {
+    width: canvas.clientWidth,
+    height: canvas.clientHeight,
+    font: style.fontFamily,
+    text,
+    quiet,
+    line,
+    card,
+  };
 }
 
 export function blank(canvas, { width, height }) {

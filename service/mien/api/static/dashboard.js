@@ -32,6 +32,7 @@ export function begin(recording) {
 
 export function allowSeeking(seek) {
   shown.seek = seek;
+  redraw();
 }
 
 export function showAt(timeMs) {

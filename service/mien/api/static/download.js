@@ -2,6 +2,9 @@
 
 import { byId, element } from "./dom.js";
 
+// The same as `mien analyze --csv` writes.
+const COLUMNS =
+  "file seq timestamp_ms face_id label intensity x y width height yaw pitch roll quality baseline";
 const FORMULA = /^\s*[=+\-@]|^[\t\r\n]/;
 // Excel reads a file as UTF-8 only if it starts with this.
 const BYTE_ORDER_MARK = "\ufeff";
@@ -9,40 +12,55 @@ const KEEP_LINK_MS = 60_000;
 
 export function drawDownloads({ recording }) {
   const isUnfinished = recording.kind === "video" && !recording.summary;
-  for (const [id, download] of [["csv", downloadCsv], ["json", downloadJson]]) {
-    Object.assign(byId(id), { disabled: isUnfinished || !recording.frames.length, onclick: () => download(recording) });
+  for (const [id, download] of [
+    ["csv", downloadCsv],
+    ["json", downloadJson],
+  ]) {
+    Object.assign(byId(id), {
+      disabled: isUnfinished || !recording.frames.length,
+      onclick: () => download(recording),
+    });
   }
 }
 
 export function downloadJson(recording) {
   const { name, version, labels } = recording.model;
   const { summary, frames, framesOmitted } = recording;
-  const results = { source: recording.name, model: { name, version, labels }, summary, frames_omitted: framesOmitted, frames };
+  const results = {
+    source: recording.name,
+    model: { name, version, labels },
+    summary,
+    frames_omitted: framesOmitted,
+    frames,
+  };
   save(recording, "json", new Blob([JSON.stringify(results)], { type: "application/json" }));
 }
 
 function downloadCsv(recording) {
   const { labels } = recording.model;
-  const header = ["source", "seq", "timestamp_ms", "face_id", "x", "y", "width", "height", "label", "intensity"];
-  header.push("yaw", "pitch", "roll", "quality", "baseline", ...labels.map((label) => `posterior_${label}`));
-  const line = (values) => `${header.map((_, column) => cell(values[column])).join(",")}\r\n`;
   const rows = recording.frames.flatMap(({ seq, timestamp_ms, faces }) =>
-    (faces.length ? faces.map((face) => describe(face, labels)) : [[]]).map((values) =>
-      line([recording.name, seq, timestamp_ms, ...values]),
-    ),
+    faces.map((face) => [recording.name, seq, timestamp_ms, ...describe(face, labels)]),
   );
-  save(recording, "csv", new Blob([BYTE_ORDER_MARK, line(header), ...rows], { type: "text/csv" }));
+  const lines = [[...COLUMNS.split(" "), ...labels], ...rows].map((row) => `${row.map(cell).join(",")}\r\n`);
+  save(recording, "csv", new Blob([BYTE_ORDER_MARK, ...lines], { type: "text/csv" }));
 }
 
-function describe({ id, box, label, intensity, pose, quality, baseline, posterior }, labels) {
-  const place = [box.x, box.y, box.width, box.height];
-  const angles = [pose.yaw, pose.pitch, pose.roll];
-  return [id, ...place, label, intensity, ...angles, quality.join(" "), baseline, ...labels.map((each) => posterior[each])];
+function describe({ id, label, intensity, box, pose, quality, baseline, posterior }, labels) {
+  const geometry = [box.x, box.y, box.width, box.height, pose.yaw, pose.pitch, pose.roll];
+  return [
+    id,
+    label,
+    intensity,
+    ...geometry,
+    quality.join(" "),
+    baseline,
+    ...labels.map((each) => posterior[each]),
+  ];
 }
 
 /** A spreadsheet would run text that starts like a formula, so such text gets an apostrophe first. */
 function cell(value) {
-  if (typeof value !== "string") return value ?? "";
+  if (typeof value !== "string") return value;
   return `"${FORMULA.test(value) ? "'" : ""}${value.replaceAll('"', '""')}"`;
 }
 

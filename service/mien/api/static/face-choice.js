@@ -13,7 +13,11 @@ export function drawFaceChoice({ recording, frame, chosenId, choose }) {
     const radio = element("input", { type: "radio", name: "face", onchange: () => choose(id) });
     return element("label", {}, radio, id === null ? "Main face" : `Face ${id}`);
   };
-  for (const choice of syncChildren(byId("face-choices"), [null, ...[...ids].sort((a, b) => a - b)], create)) {
+  for (const choice of syncChildren(
+    byId("face-choices"),
+    [null, ...[...ids].sort((a, b) => a - b)],
+    create,
+  )) {
     choice.control.checked = choice.key === chosenId;
   }
 }

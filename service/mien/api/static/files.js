@@ -16,14 +16,14 @@ export async function readFile(file, options, signal) {
   showProgress("Uploading…");
   const kind = isStill(file) ? "still" : "video";
   const recording = new Recording(await loadModel(options.model, signal), kind, file.name);
-  dashboard.begin(recording);
   const media = kind === "still" ? still : video;
   const opening = open(media, file, signal);
   await (kind === "still" ? analyzeStill : analyzeVideo)(file, recording, options, signal);
   const isVisible = await opening;
   signal.throwIfAborted();
   showMedia(isVisible ? media : null);
-  if (!isVisible) notify("This browser cannot display the file, so the results are shown without the picture.");
+  if (!isVisible)
+    notify("The page cannot display this format, so the results are shown without the picture.");
   setState(kind, { status: file.name });
   if (kind === "video") playBack(recording, isVisible ? video : null, signal);
   else dashboard.showNewest();
@@ -46,12 +46,21 @@ function open(media, file, signal) {
 }
 
 async function analyzeStill(file, recording, { model }, signal) {
-  recording.add(await requestJson("POST", `v1/images?${new URLSearchParams({ model })}`, { body: file, signal }));
+  recording.add(
+    await requestJson("POST", `v1/images?${new URLSearchParams({ model })}`, { body: file, signal }),
+  );
+  dashboard.begin(recording);
 }
 
 async function analyzeVideo(file, recording, options, signal) {
   const headers = { Accept: "application/x-ndjson" };
-  const response = await request("POST", `v1/videos?${new URLSearchParams(options)}`, { body: file, headers, signal });
+  const response = await request("POST", `v1/videos?${new URLSearchParams(options)}`, {
+    body: file,
+    headers,
+    signal,
+  });
+  // Not before now, so that a file which the server refuses does not cost the results on show.
+  dashboard.begin(recording);
   for await (const lines of readLines(response)) {
     signal.throwIfAborted();
     for (const line of lines) {

@@ -12,6 +12,8 @@ import { FrameStream, waitToRetry } from "./stream.js";
 
 const SEVERAL_FACES = 8;
 const SUMMARY_EVERY_MS = 1000;
+const SESSION_GONE =
+  "The server no longer has that session, so a new one begins. Its verdict and neutral face start afresh.";
 
 export async function watchCamera(options, signal) {
   setState("starting");
@@ -25,10 +27,8 @@ export async function watchCamera(options, signal) {
       const recording = new Recording(model, "camera", "camera");
       stream = new FrameStream(session);
       await record(recording, `v1/sessions/${session.id}`, { stream, camera, signal });
-      notify(
-        "The server no longer has that session, so a new one has begun, with a fresh verdict and no neutral face.",
-        recording.frames.length > 0 && { text: "Download the earlier results", run: () => downloadJson(recording) },
-      );
+      const save = { text: "Download the earlier results", run: () => downloadJson(recording) };
+      notify(SESSION_GONE, { action: recording.frames.length > 0 && save });
       await waitToRetry(signal);
     }
   };
@@ -43,14 +43,21 @@ async function begin(options, signal) {
   for (;;) {
     try {
       const model = await loadModel(options.model, signal);
-      const session = await requestJson("POST", "v1/sessions", { body: JSON.stringify(options), signal });
-      return { model, session };
+      return { model, session: await createSession(options, signal) };
     } catch (error) {
       if (!error.isPassing) throw error;
       showTrouble(error);
       await waitToRetry(signal);
     }
   }
+}
+
+/** Settles for fewer faces on a server whose limit is lower. */
+function createSession(options, signal) {
+  return requestJson("POST", "v1/sessions", { body: JSON.stringify(options), signal }).catch((error) => {
+    if (error.status !== 422 || options.max_faces === 1) throw error;
+    return createSession({ ...options, max_faces: options.max_faces - 1 }, signal);
+  });
 }
 
 /** Until the session is gone or the user stops. */

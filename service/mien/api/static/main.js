@@ -21,7 +21,10 @@ async function run(task) {
   repeatOnChange = task;
   notify("");
   try {
-    await task({ model: modelChoice.value, ...(facesChoice.value && { max_faces: Number(facesChoice.value) }) }, signal);
+    await task(
+      { model: modelChoice.value, ...(facesChoice.value && { max_faces: Number(facesChoice.value) }) },
+      signal,
+    );
   } catch (error) {
     if (!signal.aborted) fail(error);
   }
@@ -36,7 +39,9 @@ function halt() {
 function fail(error) {
   halt();
   if (error.status === 401) {
-    const text = hasKey() ? "That key was not accepted." : "It is kept only until you close or reload this tab.";
+    const text = hasKey()
+      ? "That key was not accepted."
+      : "It is kept only until you close or reload this tab.";
     setState("key", { text });
     byId("key").focus();
   } else if (error instanceof CameraError) {

@@ -66,7 +66,8 @@ function drawName(context, label, [centreX, centreY], taken, look) {
   const name = label.length > NAME.length ? `${label.slice(0, NAME.length - 1)}…` : label;
   const half = context.measureText(name).width / 2 + 2;
   const x = Math.min(Math.max(centreX, half), look.width - half);
-  const isFree = (y) => taken.every((at) => Math.abs(at.x - x) > at.half + half || Math.abs(at.y - y) >= NAME.height);
+  const isFree = (y) =>
+    taken.every((at) => Math.abs(at.x - x) > at.half + half || Math.abs(at.y - y) >= NAME.height);
   const y = [0, -1, 1].map((lines) => centreY + lines * NAME.height).find(isFree);
   if (y === undefined) return;
   taken.push({ x, y, half });
@@ -80,7 +81,11 @@ function drawTrail(context, trail, color, look) {
     context.globalAlpha = (0.85 * index) / trail.length;
     context.stroke(polyline(trail.slice(index - 1, index + 1)));
   }
-  for (const [fillStyle, globalAlpha, radius] of [[color, 0.3, 14], [look.text, 1, 7.5], [color, 1, 5.5]]) {
+  for (const [fillStyle, globalAlpha, radius] of [
+    [color, 0.3, 14],
+    [look.text, 1, 7.5],
+    [color, 1, 5.5],
+  ]) {
     disc(Object.assign(context, { fillStyle, globalAlpha }), trail.at(-1), radius);
   }
 }

@@ -23,7 +23,8 @@ export async function loadModel(name, signal) {
     requestJson("GET", `v1/models/${encodeURIComponent(name)}/manifold`, { signal }),
   ]);
   const model = models.find((listed) => listed.name === name);
-  if (!model) throw new Problem({ status: 404, detail: "The server no longer has this model. Reload the page." });
+  if (!model)
+    throw new Problem({ status: 404, detail: "The server no longer has this model. Reload the page." });
   const colors = new Map(model.labels.map((label, index) => [label, colorOf(label, index)]));
   return { ...model, colors, ...flatten(gallery) };
 }

@@ -1,4 +1,4 @@
-// What is drawn over the picture: boxes, the frame rate and latency, and advice.
+// The boxes and advice over the picture, and the frame rate and latency.
 
 import { byId, element, setColor, setText, syncChildren } from "./dom.js";
 import { percent } from "./format.js";
@@ -25,16 +25,25 @@ export function drawOverlay(view) {
 function drawBoxes({ frame, face: shown, model, choose }) {
   const faces = frame?.faces ?? [];
   const create = (id) => element("div", { className: "box", onclick: () => choose(id) }, element("span"));
-  syncChildren(byId("boxes"), faces.map(({ id }) => id), create).forEach((outline, index) => {
+  syncChildren(
+    byId("boxes"),
+    faces.map(({ id }) => id),
+    create,
+  ).forEach((outline, index) => {
     const { id, box, label, posterior } = faces[index];
     const across = (pixels) => `${(100 * pixels) / frame.width}%`;
     const down = (pixels) => `${(100 * pixels) / frame.height}%`;
     Object.assign(outline.style, { top: down(box.y), width: across(box.width), height: down(box.height) });
     setColor(outline, model.colors.get(label)).style.setProperty("--x", across(box.x));
     outline.classList.toggle("shown", id === shown?.id);
-    outline.classList.toggle("at-top", box.y < ROOM_FOR_TAG * frame.height);
+    outline.dataset.tag = placeOfTag(box, frame.height);
     setText(outline.firstChild, `${id} · ${label} ${percent(posterior[label])}`);
   });
+}
+
+function placeOfTag(box, height) {
+  if (box.y > ROOM_FOR_TAG * height) return "above";
+  return box.y + box.height < (1 - ROOM_FOR_TAG) * height ? "below" : "inside";
 }
 
 function drawPace({ recording, timeMs, latencyMs }) {
@@ -48,6 +57,7 @@ function drawPace({ recording, timeMs, latencyMs }) {
 function advice({ recording, frame, face, chosenId }) {
   if (!frame.faces.length) return recording.kind === "still" ? "No face in this picture" : "No face in view";
   if (!face) return `Face ${chosenId} is not in view`;
-  if (face.quality.length) return `Less certain: the face is ${face.quality.map((flaw) => FLAWS[flaw]).join(", ")}`;
+  if (face.quality.length)
+    return `Less certain: the face is ${face.quality.map((flaw) => FLAWS[flaw]).join(", ")}`;
   return frame.faces_ignored ? `Other faces not followed: ${frame.faces_ignored}` : "";
 }

@@ -59,7 +59,9 @@ export function playBack(recording, video, signal) {
       source = new Stopwatch();
       seek(shownMs);
       showMedia(null);
-      notify("This browser cannot decode the rest of the video, so the results are shown without the picture.");
+      notify(
+        "This browser cannot decode the rest of the video, so the results are shown without the picture.",
+      );
     }
     if (isOver() && !source.paused) source.pause();
     setText(button, source.paused ? "Play" : "Pause");
@@ -76,6 +78,7 @@ export function playBack(recording, video, signal) {
   };
   button.onclick = toggle;
   dashboard.allowSeeking(seek);
+  signal.addEventListener("abort", () => dashboard.allowSeeking(null));
   seek(startMs);
   if (!matchMedia("(prefers-reduced-motion: reduce)").matches) toggle();
   tick();

@@ -7,7 +7,8 @@ const RIDGE = 1e-6;
 
 const dot = (a, b) => a.reduce((sum, value, index) => sum + value * b[index], 0);
 const distance = (a, b) => Math.hypot(...a.map((value, index) => value - b[index]));
-const mean = (points) => points[0].map((_, axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length);
+const mean = (points) =>
+  points[0].map((_, axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length);
 
 /** `project` takes an embedding to [x, y]; `clusters` holds each class's gallery points there, and their centre. */
 export function flatten({ points, labels }) {
@@ -69,6 +70,8 @@ function fit(classes, targets) {
 function eliminate(equations) {
   return equations.reduce((rows, _, step) => {
     const pivot = rows[step].map((value) => value / rows[step][step]);
-    return rows.map((row, index) => (index === step ? pivot : row.map((value, column) => value - row[step] * pivot[column])));
+    return rows.map((row, index) =>
+      index === step ? pivot : row.map((value, column) => value - row[step] * pivot[column]),
+    );
   }, equations);
 }

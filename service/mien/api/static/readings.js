@@ -20,13 +20,18 @@ export function drawPosterior({ model, face }) {
 }
 
 export function drawVerdict({ recording, model, frame, face, chosenId }) {
-  const id = face?.id ?? chosenId ?? frame?.verdict?.face_id;
-  const summarized = recording.summary?.faces.find((each) => each.id === id)?.verdict;
-  const running = frame?.verdict?.face_id === id ? frame?.verdict : face?.verdict;
-  const isFinal = recording.kind === "video" && summarized;
-  const verdict = isFinal ? summarized : (running ?? summarized);
+  const { summary } = recording;
+  const isFinal = recording.kind === "video" && summary;
+  const id = face?.id ?? chosenId ?? (isFinal ? summary : frame)?.verdict?.face_id;
+  // When one face is followed, the overall verdict also covers its earlier tracks.
+  const verdictIn = (result) =>
+    (result?.verdict?.face_id === id ? result : result?.faces.find((each) => each.id === id))?.verdict;
+  const verdict = isFinal ? verdictIn(summary) : (verdictIn(frame) ?? verdictIn(summary));
   const scope = isFinal ? "whole video" : "so far";
-  setText(byId("verdict-scope"), verdict ? `face ${id}${recording.kind === "still" ? "" : `, ${scope}`}` : "");
+  setText(
+    byId("verdict-scope"),
+    verdict ? `face ${id}${recording.kind === "still" ? "" : `, ${scope}`}` : "",
+  );
   drawHeadline(byId("verdict"), verdict?.label, model);
   setText(byId("confidence"), percent(verdict?.confidence));
   setText(byId("share"), percent(recording.kind === "still" ? undefined : verdict?.share));

@@ -14,10 +14,19 @@ const STATES = {
     title: "See expressions as they happen",
     text: "Start the camera, or drop a picture or a video here. Frames go to this server, which does not keep them.",
   },
-  starting: { status: "Starting", title: "Starting the camera…", text: "Allow it if the browser asks.", busy: true },
+  starting: {
+    status: "Starting",
+    title: "Starting the camera…",
+    text: "Allow it if the browser asks.",
+    busy: true,
+  },
   live: { status: "Live", busy: true },
   reconnecting: { status: "Reconnecting", text: "The connection was lost. Reconnecting…", busy: true },
-  stopped: { status: "Stopped", title: "The camera is off", text: "Its results stay here until you start again." },
+  stopped: {
+    status: "Stopped",
+    title: "The camera is off",
+    text: "Its results stay here until you start again.",
+  },
   "no-camera": { status: "No camera", title: "The camera is not available" },
   analyzing: { status: "Analysing", busy: true },
   video: {},
@@ -26,6 +35,7 @@ const STATES = {
 };
 
 let current = STATES.loading;
+let noticeTimer;
 
 export const state = () => document.body.dataset.state;
 export const isBusy = () => Boolean(current.busy);
@@ -33,7 +43,12 @@ export const isLocked = () => Boolean(current.locked);
 
 export function setState(name, { title, text, status } = {}) {
   const usual = STATES[name];
-  current = { ...usual, title: title ?? usual.title, text: text ?? usual.text, status: status ?? usual.status };
+  current = {
+    ...usual,
+    title: title ?? usual.title,
+    text: text ?? usual.text,
+    status: status ?? usual.status,
+  };
   if (name === "live" && state() === "live") return;
   document.body.dataset.state = name;
   setText(byId("status"), current.status);
@@ -62,7 +77,12 @@ export function showProgress(text, share) {
   else byId("progress").removeAttribute("value");
 }
 
-export function notify(text, action) {
-  const offer = action ? [" ", element("button", { className: "link", onclick: action.run }, action.text)] : [];
+/** Stays until the next one, or for `forMs`. */
+export function notify(text, { action, forMs } = {}) {
+  clearTimeout(noticeTimer);
+  if (forMs) noticeTimer = setTimeout(() => notify(""), forMs);
+  const offer = action
+    ? [" ", element("button", { className: "link", onclick: action.run }, action.text)]
+    : [];
   byId("notice").replaceChildren(...(text ? [text, ...offer] : []));
 }

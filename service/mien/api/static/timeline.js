@@ -18,7 +18,10 @@ export function drawTimeline(view) {
   const look = measure(canvas);
   const context = blank(canvas, look);
   const plot = layOut(view, look);
-  setText(byId("timeline-note"), recording.kind === "still" ? "a picture has none" : "posterior of each expression");
+  setText(
+    byId("timeline-note"),
+    recording.kind === "still" ? "a picture has none" : "posterior of each expression",
+  );
   drawAxes(context, plot, look);
   context.beginPath();
   context.rect(MARGIN.left, 0, look.width, look.height);
@@ -50,7 +53,12 @@ function layOut({ recording, timeMs, seek }, look) {
 }
 
 function drawAxes(context, { fromMs, toMs, tickMs, x, y }, look) {
-  Object.assign(context, { font: `11px ${look.font}`, fillStyle: look.quiet, strokeStyle: look.line, textAlign: "right" });
+  Object.assign(context, {
+    font: `11px ${look.font}`,
+    fillStyle: look.quiet,
+    strokeStyle: look.line,
+    textAlign: "right",
+  });
   for (const share of [0, 0.5, 1]) {
     context.stroke(polyline([fromMs, toMs].map((ms) => [x(ms), y(share)])));
     context.fillText(percent(share), MARGIN.left - 7, y(share));
