@@ -17,7 +17,7 @@ from mien.batch.tables import frame_header
 from mien.folder import MANIFEST, SHIPPED
 from tests.browser import chromium, film
 from tests.faces import CALM, SMILING, encode, face, jpeg, scene, story, write_video
-from tests.processes import Server
+from tests.processes import Server, wait_until
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 KEY = "open-sesame"
@@ -25,6 +25,11 @@ ODD_NAME = "<i>mine #1?"
 ODD_LABELS = ["<b>rest</b>", "__proto__", 'a,"b"', "-1", "=1+1", "悲しみ", "@home"]
 ODD_JOY = "=1+1"
 PAIR = scene(face(SMILING, 170, width=150), face(CALM, 470))
+HAS_JOYS_COLOR = """(canvas) => {
+    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    const isJoy = (at) => [0xf5, 0x9e, 0x0b].every((level, part) => Math.abs(data[at + part] - level) < 4);
+    return data.some((_, at) => at % 4 === 0 && isJoy(at));
+}"""
 
 expect.set_options(timeout=20_000)
 
@@ -165,6 +170,8 @@ def test_the_camera_runs_only_between_start_and_stop_and_its_results_can_be_save
     for panel in ("#label", "#verdict", ".box", "#episodes li", ".bar.leading"):
         expect(tab[panel]).to_contain_text("joy")
     expect(tab["#pace dd"]).to_have_text([pattern(r"^\d+ fps"), pattern(r"^\d+ ms")])
+    for chart in ("#gallery", "#path", "#timeline"):
+        wait_until(functools.partial(tab[chart].evaluate, HAS_JOYS_COLOR))
     track = tab["#video"].evaluate_handle("video => video.srcObject.getTracks()[0]")
 
     with tab.page.expect_response(lambda response: response.request.method == "DELETE"):

@@ -17,10 +17,10 @@ export function measure(canvas) {
 }
 
 export function blank(canvas, { width, height }) {
-  const size = { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
-  if (canvas.width !== size.width || canvas.height !== size.height) Object.assign(canvas, size);
+  // Setting the size also clears the canvas and its state.
+  canvas.width = Math.round(width * devicePixelRatio);
+  canvas.height = Math.round(height * devicePixelRatio);
   const context = canvas.getContext("2d");
-  context.reset();
   context.scale(devicePixelRatio, devicePixelRatio);
   return Object.assign(context, { lineJoin: "round", lineCap: "round", textBaseline: "middle" });
 }
