@@ -23,6 +23,7 @@ from mien.results import BaselineResult, FrameResult, ModelInfo, ModelList, Sess
 DEFAULT_URL = "http://127.0.0.1:8000"
 _REPLY_TIMEOUT_S = 10
 _SHORTEST_STEP_MS = 1000 / 30
+_BUSY = (OverloadedError, StoreUnavailableError)
 _Reply = TypeVar("_Reply")
 
 
@@ -49,6 +50,7 @@ class AsyncClient:
             base_url=self.url, headers=self.headers, timeout=httpx.Timeout(60, connect=5)
         )
         self._sessions: set[AsyncSession] = set()
+        self._has_answered = False
 
     async def __aenter__(self) -> Self:
         return self
@@ -111,25 +113,24 @@ class AsyncClient:
         pause_s, deadline = 0.05, None
         while True:
             try:
-                return await attempt()
-            except (
-                OverloadedError,
-                StoreUnavailableError,
-                httpx.HTTPError,
-                WebSocketException,
-                OSError,
-            ) as fault:
+                reply = await attempt()
+            except (*_BUSY, httpx.HTTPError, WebSocketException, OSError) as fault:
                 deadline = deadline or time.monotonic() + self.patience_s
-                lasting = isinstance(fault, httpx.UnsupportedProtocol) or (
-                    isinstance(fault, httpx.HTTPStatusError)
-                    and fault.response.status_code not in (502, 503, 504)
-                )
-                if lasting or time.monotonic() + pause_s > deadline:
-                    if isinstance(fault, OverloadedError | StoreUnavailableError):
+                if not self._may_pass(fault) or time.monotonic() + pause_s > deadline:
+                    if isinstance(fault, _BUSY):
                         raise
                     raise UnreachableError(f"No mien server answers at {self.url}: {fault!r}") from fault
+            else:
+                self._has_answered = True
+                return reply
             await asyncio.sleep(pause_s * random.uniform(0.5, 1))
             pause_s = min(2 * pause_s, 2)
+
+    def _may_pass(self, fault: Exception) -> bool:
+        if isinstance(fault, httpx.HTTPStatusError):
+            return fault.response.status_code in (502, 503, 504)
+        # Silence from the start is more likely a wrong address than a restart.
+        return isinstance(fault, _BUSY) or self._has_answered
 
 
 class AsyncSession:
