@@ -1,0 +1,23 @@
+"""Prints expressions as they start and end: python examples/webcam.py [CAMERA_NUMBER_OR_VIDEO] [SERVER_URL]"""
+
+import contextlib
+import sys
+
+import cv2
+
+import mien
+
+source = sys.argv[1] if len(sys.argv) > 1 else "0"
+camera = cv2.VideoCapture(int(source) if source.isdigit() else source)
+if not camera.isOpened():
+    sys.exit(f"Cannot open the camera or video {source}.")
+
+engine = mien.Client(sys.argv[2]) if len(sys.argv) > 2 else mien.Analyzer()
+with engine.session(max_faces=4) as session:
+    with contextlib.suppress(KeyboardInterrupt):
+        while (frame := camera.read()[1]) is not None:
+            for event in session.frame(frame, color="bgr").events:
+                print(
+                    f"{event.timestamp_ms / 1000:7.2f} s  face {event.face_id}  {event.type} {event.label or ''}"
+                )
+    print(session.summary().verdict)
