@@ -1,5 +1,8 @@
 """The server's settings, read from MIEN_* environment variables."""
 
+import difflib
+import os
+import re
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
@@ -15,7 +18,8 @@ from pydantic import (
     ValidationError,
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
-from redis.asyncio.connection import parse_url
+from redis import RedisError
+from redis.asyncio import ConnectionPool, SSLConnection
 
 from mien.errors import MienError
 from mien.media.images import MAX_PIXELS
@@ -37,19 +41,36 @@ def _split(text: object) -> object:
 
 
 def _redis_url(url: SecretStr) -> SecretStr:
+    # Libraries' messages are left out: they can quote part of a password.
     try:
-        parse_url(url.get_secret_value())
+        if "@" in "".join(urlsplit(url.get_secret_value())[2:]):
+            raise ValueError
+        connection = ConnectionPool.from_url(url.get_secret_value()).make_connection()  # type: ignore[no-untyped-call]
+        if isinstance(connection, SSLConnection):
+            connection.ssl_context.get()
     except ValueError:
-        # The library's message can quote part of a password.
-        raise ValueError("give redis://[user:password@]host[:port][/db], or rediss:// for TLS") from None
+        raise ValueError(
+            "give redis://[user:password@]host[:port][/db], or rediss:// for TLS; percent-encode the password"
+        ) from None
+    except (TypeError, RedisError):
+        raise ValueError("an option after the ? is not one that redis-py takes") from None
+    except OSError:
+        raise ValueError("a certificate or key that it names cannot be read") from None
     return url
+
+
+def _key(key: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"[!-~]+", key.get_secret_value()):
+        raise ValueError("a key is printable ASCII without spaces, and commas separate keys")
+    return key
 
 
 def _origin(origin: str) -> str:
     parts = urlsplit(origin.lower())
-    if not parts.netloc or parts.path.strip("/") or "*" in origin:
+    if not (parts.scheme and parts.netloc) or parts.path.strip("/") or "*" in origin:
         raise ValueError("give each origin as scheme://host[:port]")
-    return f"{parts.scheme}://{parts.netloc}"
+    # Browsers leave out the scheme's own port.
+    return f"{parts.scheme}://{parts.netloc}".removesuffix(":443" if parts.scheme == "https" else ":80")
 
 
 def _host(host: str) -> str:
@@ -72,7 +93,7 @@ class Settings(BaseSettings):
     """A Redis or Valkey server, or any node of a cluster. Without it, sessions live in the one process."""
     model_dir: DirectoryPath | None = None
     """Its subfolders are served as further models."""
-    api_keys: Annotated[list[SecretStr], NoDecode, _CommaSeparated] = []
+    api_keys: Annotated[list[Annotated[SecretStr, AfterValidator(_key)]], NoDecode, _CommaSeparated] = []
     """When set, requests need one of these as a bearer token."""
     allowed_hosts: Annotated[list[Annotated[str, AfterValidator(_host)]], NoDecode, _CommaSeparated] = []
     """Without keys: the names, besides loopback, by which the server may be called."""
@@ -95,9 +116,11 @@ class Settings(BaseSettings):
     max_queue: PositiveInt = 64
     """Frames that may wait for a thread."""
     max_buffered_bytes: PositiveInt = 512 * MIB
-    """Request bodies held in memory at once."""
+    """Large request bodies and stream messages held in memory at once."""
     stall_timeout_s: PositiveFloat = 10
     """How long a sender may pause in the middle of a request."""
+    drain_s: PositiveInt = 25
+    """How long work in flight may take to finish after SIGTERM."""
     threads: PositiveInt = 2
     """Two, so that one large photo does not hold up live streams."""
 
@@ -109,3 +132,14 @@ def load_settings() -> Settings:
         fault = error.errors()[0]
         reason = fault["msg"].removeprefix("Value error, ")
         raise SettingsError(f"MIEN_{str(fault['loc'][0]).upper()} is not valid: {reason}.") from None
+
+
+def misspelt_settings() -> dict[str, str]:
+    """Variables that are nearly a setting. Platforms add others of their own, such as MIEN_SERVICE_HOST."""
+    known = [name.upper() for name in Settings.model_fields]
+    given = {name.removeprefix("MIEN_") for name in os.environ if name.startswith("MIEN_")} - set(known)
+    return {
+        f"MIEN_{name}": f"MIEN_{meant}"
+        for name in sorted(given)
+        for meant in difflib.get_close_matches(name, known, n=1, cutoff=0.8)
+    }

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -19,7 +19,7 @@ from mien.api.logs import RequestLog
 from mien.api.page import add_page
 from mien.api.problems import handle
 from mien.api.worker import Worker
-from mien.errors import MienError
+from mien.errors import MienError, StoreUnavailableError
 from mien.settings import Settings, load_settings
 
 
@@ -28,8 +28,11 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     worker = Worker(settings)
 
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        yield
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Worker]]:
+        # A fault is logged now rather than at the first request, but Redis may yet come up.
+        with suppress(StoreUnavailableError):
+            await worker.store.check()
+        yield {"worker": worker}
         await worker.close()
 
     refusals = (MienError, RequestValidationError, HTTPException, ClientDisconnect, Exception)
@@ -43,6 +46,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         # Swagger UI would otherwise send the description's address to a public validator.
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
+        # FastAPI's own spans would hold each request's address, and so its session's id.
+        telemetry={"tracing": False, "metrics": False, "logs": False},
         lifespan=lifespan,
         middleware=[Middleware(_RestorePrefix), Middleware(RequestLog), *access_middleware(settings)],
         exception_handlers=dict.fromkeys(refusals, handle),

@@ -32,10 +32,10 @@ async def read_image(request: Request, stamp: Stamp = NO_STAMP) -> AsyncIterator
     worker = worker_of(request)
     limit = worker.settings.max_image_bytes
     wrapped = request.headers.get("content-type", "").lower().startswith(("application/json", "multipart/"))
-    with ExitStack() as held:
+    with worker.buffers.hold(0) as held:
         body = bytearray()
         async for chunk in _chunks(request, limit, "image", encoded_size(limit) if wrapped else limit):
-            held.enter_context(worker.buffers.hold(len(chunk)))
+            held.resize(len(body) + len(chunk))
             body += chunk
         image = bytes(body)
         del body
@@ -72,11 +72,10 @@ async def _chunks(request: Request, limit: int, what: str, room: int = 0) -> Asy
     if int(request.headers.get("content-length", 0)) > room:
         raise too_many_bytes(limit, what)
     patience_s, now = worker_of(request).settings.stall_timeout_s, asyncio.get_running_loop().time
-    began, stream = now(), request.stream()
+    deadline, stream = now() + patience_s, request.stream()
     while True:
         try:
-            # A sender that drips a byte now and then has stalled too.
-            async with asyncio.timeout_at(patience_s + min(now(), began + received / _SLOWEST_BYTES_PER_S)):
+            async with asyncio.timeout_at(deadline):
                 chunk = await anext(stream, b"")
         except TimeoutError:
             raise RequestTimeoutError(
@@ -87,7 +86,10 @@ async def _chunks(request: Request, limit: int, what: str, room: int = 0) -> Asy
         received += len(chunk)
         if received > room:
             raise too_many_bytes(limit, what)
+        # Each chunk buys only as much time as its size is worth: a sender that drips has stalled too.
+        left_s = min(deadline - now() + len(chunk) / _SLOWEST_BYTES_PER_S, patience_s)
         yield chunk
+        deadline = now() + left_s
 
 
 async def _replay(first: bytes, rest: AsyncGenerator[bytes] | None = None) -> AsyncGenerator[bytes]:

@@ -38,6 +38,7 @@ async def analyze_image(request: Request, options: Annotated[StillOptions, Query
 
     async with read_image(request) as (image, _):
         caller = request.client.host if request.client else ""
-        reply = await worker.observer.look(caller, image, analyze, worker.settings.max_faces)
+        async with worker.observer.turn(caller):
+            reply = await worker.observer.look(image, analyze, worker.settings.max_faces)
     worker.metrics.stills.inc()
     return Response(reply, media_type="application/json")

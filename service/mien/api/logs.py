@@ -12,7 +12,7 @@ from typing import Any
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-_REQUEST_ID: ContextVar[str | None] = ContextVar("request_id", default=None)
+REQUEST_ID: ContextVar[str | None] = ContextVar("request_id", default=None)
 _SAFE_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 _EXTRAS = ("method", "route", "status", "code", "ms", "cause")
 _ROUTINE = ("/frames", "/healthz", "/readyz", "/metrics")
@@ -25,7 +25,7 @@ class JsonFormatter(logging.Formatter):
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
             "message": record.getMessage(),
-            "request_id": _REQUEST_ID.get(),
+            "request_id": REQUEST_ID.get(),
             **{name: getattr(record, name, None) for name in _EXTRAS},
             "traceback": self.formatException(record.exc_info) if record.exc_info else None,
         }
@@ -55,7 +55,7 @@ class RequestLog:
             return await self._app(scope, receive, send)
         given = Headers(scope=scope).get("x-request-id", "")
         request_id = given if _SAFE_ID.fullmatch(given) else secrets.token_hex(8)
-        _REQUEST_ID.set(request_id)
+        REQUEST_ID.set(request_id)
         began, status = perf_counter(), 500
 
         async def send_with_id(message: Message) -> None:
@@ -63,16 +63,19 @@ class RequestLog:
             if message["type"] in ("http.response.start", "websocket.accept"):
                 status = message.get("status", 101)
                 message["headers"] = [*message.get("headers", ()), (b"x-request-id", request_id.encode())]
+            elif message["type"] == "websocket.close" and status == 500:
+                status = 403
             await send(message)
 
         try:
             await self._app(scope, receive, send_with_id)
         finally:
             route = getattr(scope.get("route"), "path", "")
-            level = logging.DEBUG if status == 200 and route.endswith(_ROUTINE) else logging.INFO
+            code = scope.get("mien.code")
+            # A line for each refusal would add to the very overload that it reports.
+            is_routine = (status == 200 or code == "overloaded") and route.endswith(_ROUTINE)
+            level = logging.DEBUG if is_routine else logging.INFO
             if _logger.isEnabledFor(level):
                 facts = {"method": scope.get("method", "WS"), "route": route or None, "status": status}
                 elapsed_ms = round((perf_counter() - began) * 1000, 1)
-                _logger.log(
-                    level, "request", extra=facts | {"code": scope.get("mien.code"), "ms": elapsed_ms}
-                )
+                _logger.log(level, "request", extra=facts | {"code": code, "ms": elapsed_ms})

@@ -11,6 +11,7 @@ from starlette.requests import ClientDisconnect, HTTPConnection, Request
 from starlette.responses import Response
 from starlette.websockets import WebSocket, WebSocketState
 
+from mien.api.logs import REQUEST_ID
 from mien.api.worker import worker_of
 from mien.errors import InvalidRequestError, MienError, OutOfOrderError
 from mien.options import explain
@@ -72,7 +73,8 @@ async def handle(request: Request, error: Exception) -> Response:
         return response
     if isinstance(error, ClientDisconnect):
         return Response(status_code=_CLIENT_CLOSED)
-    return _response(_body(500, "internal_error", "The server failed. Its log has the cause."))
+    detail = f"The server failed. Its log has the cause, under the request id {REQUEST_ID.get()}."
+    return _response(_body(500, "internal_error", detail))
 
 
 async def accept(socket: WebSocket) -> None:

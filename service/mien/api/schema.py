@@ -89,7 +89,7 @@ def asyncapi(app: FastAPI) -> dict[str, Any]:
             "stream": {
                 "address": "/v1/sessions/{id}/stream",
                 "description": "One message a frame, one reply each, in order. "
-                "If the session cannot go on, the error is sent and the close code is 4000 plus its status.",
+                "If the stream cannot go on, the error is sent and the close code is 4000 plus its status.",
                 "parameters": {"id": {"description": "The session's id."}},
                 "bindings": {"ws": {"query": {"type": "object", "properties": {"mode": mode}}}},
                 "messages": sent | replies,

@@ -1,20 +1,27 @@
 """Runs the application under uvicorn."""
 
-import logging.config
+import ipaddress
+import logging
+import multiprocessing
 import os
+import signal
+import socket
 import tempfile
+import threading
+from contextlib import suppress
 from typing import Any
 
-import uvicorn
+from fastapi import FastAPI
+from uvicorn import Config, Server
+from uvicorn.supervisors import Multiprocess
 
 from mien.api.app import create_app
+from mien.api.connections import HttpConnection, StreamConnection
 from mien.api.health import SHARED_METRICS
 from mien.api.logs import log_config
-from mien.api.messages import encoded_size
-from mien.catalog import Catalog
-from mien.settings import Settings, SettingsError, load_settings
+from mien.settings import Settings, SettingsError, load_settings, misspelt_settings
 
-_DRAIN_S = 25
+_logger = logging.getLogger(__name__)
 
 
 def run(host: str, port: int, workers: int) -> None:
@@ -23,36 +30,81 @@ def run(host: str, port: int, workers: int) -> None:
         raise SettingsError(
             "Several workers need MIEN_REDIS_URL: without Redis, each would know only its own sessions."
         )
-    options: dict[str, Any] = _uvicorn_options(settings) | {"host": host, "port": port}
-    if workers == 1:
-        app = create_app(settings)
-        _announce(settings, host, port)
-        uvicorn.run(app, **options)
-        return
-    # Checked here first, or each worker would fail by itself and be restarted for ever.
-    Catalog(settings.model_dir)
-    _announce(settings, host, port)
-    with tempfile.TemporaryDirectory(prefix="mien-metrics-") as os.environ[SHARED_METRICS]:
-        uvicorn.run("mien.api.app:create_app", factory=True, workers=workers, **options)
+    # Built here in any case, or each worker would fail by itself and be restarted for ever.
+    app = create_app(settings)
+    with _listen(host, port) as listener:
+        if workers == 1:
+            config = Config(app, workers=1, **_uvicorn_options(settings))
+            _announce(settings, listener)
+            with suppress(KeyboardInterrupt):
+                Server(config).run([listener])
+            return
+        with tempfile.TemporaryDirectory(prefix="mien-metrics-") as os.environ[SHARED_METRICS]:
+            config = Config(_supervised_app, factory=True, workers=workers, **_uvicorn_options(settings))
+            _announce(settings, listener)
+            _Supervisor(config, [listener]).run()
+
+
+class _Supervisor(Multiprocess):
+    def terminate_all(self) -> None:
+        # Left open, the port would take new connections during the drain that nobody will answer.
+        for listener in self.sockets:
+            listener.close()
+        super().terminate_all()
+
+
+def _supervised_app() -> FastAPI:
+    logging.captureWarnings(True)
+    threading.Thread(target=_stop_with_supervisor, daemon=True).start()
+    return create_app()
+
+
+def _stop_with_supervisor() -> None:
+    """A killed supervisor's workers would otherwise keep the port from its successor."""
+    if supervisor := multiprocessing.parent_process():
+        supervisor.join()
+        signal.raise_signal(signal.SIGTERM)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except OSError as error:
+        reason = str(error.strerror).partition(" (")[0]
+        raise SettingsError(
+            f"Cannot listen on {host}:{port}: {reason}. Give another --host or --port."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
 
 
 def _uvicorn_options(settings: Settings) -> dict[str, Any]:
     return {
+        "http": HttpConnection,
+        "ws": StreamConnection,
+        "lifespan": "on",
         "log_config": log_config(settings.log_level),
         "access_log": False,
         "server_header": False,
-        "ws_max_size": encoded_size(settings.max_image_bytes),
-        # Images are compressed already.
-        "ws_per_message_deflate": False,
         # Longer than a proxy keeps an idle connection, so that it never reuses one just as it closes.
         "timeout_keep_alive": 75,
-        "timeout_graceful_shutdown": _DRAIN_S,
+        "timeout_graceful_shutdown": settings.drain_s,
+        # On a busy machine a worker can take over the default 5 s to start, and would be killed for it.
+        "timeout_worker_healthcheck": 30,
     }
 
 
-def _announce(settings: Settings, host: str, port: int) -> None:
-    logging.config.dictConfig(log_config(settings.log_level))
+def _announce(settings: Settings, listener: socket.socket) -> None:
+    logging.captureWarnings(True)
+    host, port = listener.getsockname()[:2]
+    address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
     store = "Redis" if settings.redis_url else "this process"
-    logging.getLogger(__name__).info(
-        "Serving http://%s:%d%s/ with sessions in %s", host, port, settings.root_path, store
-    )
+    _logger.info("Serving http://%s%s/ with sessions in %s", address, settings.root_path, store)
+    if not (settings.api_keys or ipaddress.ip_address(host).is_loopback):
+        _logger.warning(
+            "There are no MIEN_API_KEYS: any program that can reach this port can use the service."
+        )
+    for given, meant in misspelt_settings().items():
+        _logger.warning("%s is not a setting, and is ignored. Did you mean %s?", given, meant)

@@ -1,11 +1,12 @@
 """The WebSocket route: one message a frame, one reply each."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from time import monotonic
 
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
+from starlette.status import WS_1012_SERVICE_RESTART
+from starlette.types import Message
 
 from mien.api.bodies import NO_STAMP
 from mien.api.messages import FrameMessage, check_bytes
@@ -18,9 +19,11 @@ from mien.errors import (
     SessionNotFoundError,
     StoreUnavailableError,
 )
-from mien.options import checked
+from mien.options import Stamp, checked
 from mien.sessions.service import Frame, View
 
+REFUSAL = "mien.refusal"
+"""The key under which the connection hands over an error in place of a message that it would not take."""
 _WATCH_EVERY_S = 0.5
 
 router = APIRouter()
@@ -37,8 +40,20 @@ async def stream(socket: WebSocket, id: str, mode: str = "all") -> None:
                 view = await worker.sessions.open(id)
                 await accept(socket)
                 await _Stream(socket, view).run(latest=mode == "latest")
+        except _LastFrameError as last:
+            await close_with(socket, last.error, last.stamp.seq)
         except MienError as error:
             await close_with(socket, error)
+        except WebSocketDisconnect as end:
+            if end.code == WS_1012_SERVICE_RESTART:
+                await socket.close(end.code)
+
+
+class _LastFrameError(Exception):
+    """A frame was refused, and the stream cannot go on."""
+
+    def __init__(self, error: MienError, stamp: Stamp) -> None:
+        self.error, self.stamp = error, stamp
 
 
 class _Stream:
@@ -47,68 +62,95 @@ class _Stream:
         self._view: View | None = view
         self._alive_s = monotonic()
         self._unreported_drops = 0
-        self._newest: asyncio.Queue[Frame] = asyncio.Queue(1)
+        self._waiting: asyncio.Queue[Frame] = asyncio.Queue(1)
 
     async def run(self, *, latest: bool) -> None:
-        """Until the client goes or the session ends."""
-        if latest:
-            loops = [self._keep_newest(), self._answer(self._newest.get), self._watch()]
-        else:
-            # Reading only between frames leaves a fast sender's backlog in its own buffers.
-            loops = [self._answer(self._receive), self._watch()]
-        tasks = [asyncio.create_task(loop) for loop in loops]
+        """Until the client goes, the session ends or the server stops."""
+        loops = [self._keep_newest(), self._answer_waiting()] if latest else [self._answer_each()]
+        tasks = [asyncio.create_task(loop) for loop in (*loops, self._watch())]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
         finally:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
-        done.pop().result()
+        next(task for task in tasks if task in done).result()
 
-    async def _answer(self, next_frame: Callable[[], Awaitable[Frame]]) -> None:
+    async def _answer_each(self) -> None:
+        # Reading only between frames leaves a fast sender's backlog in its own buffers.
         while True:
-            frame = await next_frame()
-            frame.dropped, self._unreported_drops = self._unreported_drops, 0
-            remembered, self._view = self._view, None
-            try:
-                check_bytes(len(frame.image), self._worker.settings.max_image_bytes, "image")
-                self._view = await self._worker.sessions.submit(self._id, frame, remembered)
-            except (SessionNotFoundError, ModelChangedError) as error:
-                return await close_with(self._socket, error, frame.stamp.seq)
-            except MienError as error:
-                self._unreported_drops += frame.dropped
-                await send_error(self._socket, error, frame.stamp.seq)
+            await self._answer(await self._receive())
+
+    async def _answer_waiting(self) -> None:
+        while True:
+            await self._answer(await self._waiting.get())
+            self._waiting.task_done()
+
+    async def _keep_newest(self) -> None:
+        last = None
+        while True:
+            frame = await self._receive()
+            if last and last.give_way_to(frame):
+                self._worker.metrics.dropped.inc()
             else:
-                self._alive_s = monotonic()
-                await self._socket.send_text(self._view.stored.reply.decode())
+                await self._waiting.put(last := frame)
+
+    async def _answer(self, frame: Frame) -> None:
+        frame.dropped, self._unreported_drops = frame.dropped + self._unreported_drops, 0
+        remembered, self._view = self._view, None
+        try:
+            self._view = await self._submit(frame, remembered)
+        except (SessionNotFoundError, ModelChangedError) as error:
+            raise _LastFrameError(error, frame.stamp) from None
+        except MienError as error:
+            self._unreported_drops = frame.dropped
+            await self._refuse(error, frame.stamp)
+        else:
+            self._alive_s = monotonic()
+            await self._socket.send_text(self._view.stored.reply.decode())
+
+    async def _submit(self, frame: Frame, remembered: View | None) -> View:
+        try:
+            with self._worker.buffers.hold(len(frame.image)):
+                return await self._worker.sessions.submit(self._id, frame, remembered)
+        finally:
+            frame.is_final = True
 
     async def _receive(self) -> Frame:
         stamp = NO_STAMP
         while True:
-            received = await self._socket.receive()
-            if received["type"] == "websocket.disconnect":
-                raise WebSocketDisconnect(received["code"])
-            if (image := received.get("bytes")) is not None:
-                return Frame(image, stamp, monotonic())
+            received = await self._next_message(stamp)
             try:
-                message = checked(FrameMessage, received["text"])
-                stamp = message
-                if message.image is not None:
-                    return Frame(message.image_bytes(), message.stamp(NO_STAMP), monotonic())
-                if not message.model_fields_set:
-                    raise InvalidRequestError("A text message gives `image`, or `seq` and `timestamp_ms`.")
+                if (image := received.get("bytes")) is None:
+                    message = checked(FrameMessage, received["text"])
+                    stamp = message.stamp(NO_STAMP)
+                    if not message.model_fields_set:
+                        raise InvalidRequestError(
+                            "A text message gives `image`, or `seq` and `timestamp_ms`."
+                        )
+                    if message.image is None:
+                        continue
+                    image = message.image_bytes()
+                check_bytes(len(image), self._worker.settings.max_image_bytes, "image")
+                return Frame(image, stamp, monotonic())
             except MienError as error:
-                await send_error(self._socket, error, stamp.seq)
+                await self._waiting.join()
+                await self._refuse(error, stamp)
                 stamp = NO_STAMP
 
-    async def _keep_newest(self) -> None:
-        while True:
-            frame = await self._receive()
-            if self._newest.full():
-                self._newest.get_nowait()
-                self._unreported_drops += 1
-                self._worker.metrics.dropped.inc()
-            self._newest.put_nowait(frame)
+    async def _next_message(self, stamp: Stamp) -> Message:
+        received = await self._socket.receive()
+        if received["type"] == "websocket.receive" and REFUSAL not in received:
+            return received
+        await self._waiting.join()
+        if REFUSAL in received:
+            raise _LastFrameError(received[REFUSAL], stamp)
+        raise WebSocketDisconnect(received["code"])
+
+    async def _refuse(self, error: MienError, stamp: Stamp) -> None:
+        await send_error(self._socket, error, stamp.seq)
+        # Nothing else on this path need wait, so a flood of bad messages would keep the event loop to itself.
+        await asyncio.sleep(0)
 
     async def _watch(self) -> None:
         """Notices that a silent stream's session was deleted or has expired, through whichever worker."""

@@ -1,6 +1,7 @@
 """The route for video files."""
 
 import asyncio
+import errno
 import json
 import tempfile
 from collections.abc import AsyncIterator, Callable, Iterator
@@ -18,7 +19,7 @@ from mien.api.bodies import spool_video
 from mien.api.problems import problem
 from mien.api.schema import GUARDED, VIDEO_BODY, WITH_BODY, refusals
 from mien.api.worker import worker_of
-from mien.errors import MienError
+from mien.errors import MienError, OverloadedError
 from mien.options import VideoOptions
 from mien.results import FrameResult, VideoResult
 from mien.settings import Settings
@@ -28,6 +29,8 @@ if TYPE_CHECKING:
 
 NDJSON = "application/x-ndjson"
 _TURN_S = 0.05
+_LOOK_EVERY_S = 0.25
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _Result = TypeVar("_Result")
 
 router = APIRouter(tags=["files"])
@@ -55,16 +58,27 @@ async def analyze_video(
     With `Accept: application/x-ndjson` the results come a line each as they are made, and the last line is
     `{"summary": …}` or `{"error": …}`.
     """
-    analysis = await _receive(request, options, resources)
-    if NDJSON in request.headers.get("accept", ""):
-        return StreamingResponse(_as_lines(request, analysis), media_type=NDJSON)
+    try:
+        analysis = await _receive(request, options, resources)
+        if NDJSON in request.headers.get("accept", ""):
+            return StreamingResponse(_as_lines(request, analysis), media_type=NDJSON)
+        return StreamingResponse(
+            await _as_document(request, analysis, resources), media_type="application/json"
+        )
+    except OSError as error:
+        if error.errno not in _NO_ROOM:
+            raise
+        raise OverloadedError("The server has no disk space for this video now. Try again later.") from None
+
+
+async def _as_document(request: Request, analysis: VideoAnalysis, resources: ExitStack) -> Iterator[bytes]:
     # The status must wait for the last frame, and an hour's results are too many to hold in memory.
     spool = resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     async for batch in _batches(request, analysis):
         spool.write((b"," if spool.tell() else b'{"frames":[') + b",".join(batch))
     spool.write(b"]," + analysis.summary().to_json().removeprefix(b"{"))
     spool.seek(0)
-    return StreamingResponse(iter(partial(spool.read, 2**18), b""), media_type="application/json")
+    return iter(partial(spool.read, 2**18), b"")
 
 
 async def _receive(request: Request, options: VideoOptions, resources: ExitStack) -> VideoAnalysis:
@@ -74,10 +88,10 @@ async def _receive(request: Request, options: VideoOptions, resources: ExitStack
         options = options.model_copy(update={"max_faces": settings.max_faces})
     worker.check_limits(options)
     resources.enter_context(worker.videos.hold())
-    file = await spool_video(request)
-    # Closed on the thread that reads them, which may be in mid-frame when a client goes away.
-    resources.callback(worker.video_thread.submit, file.close)
+    # Closing the file also stops a decoder that is far into a stretch which `sample_fps` skips.
+    file = resources.enter_context(await spool_video(request))
     video = await _on_video_thread(request, lambda: _open(file, settings))
+    # Closed on the thread that reads it, which may be in mid-frame when a client goes away.
     resources.callback(worker.video_thread.submit, video.close)
     return VideoAnalysis(model, video, options)
 
@@ -105,8 +119,6 @@ async def _batches(request: Request, analysis: VideoAnalysis) -> AsyncIterator[l
     results = iter(analysis)
     while batch := await _on_video_thread(request, lambda: _take_turn(results)):
         worker_of(request).metrics.video_frames.inc(len(batch))
-        if await request.is_disconnected():
-            raise ClientDisconnect
         yield batch
 
 
@@ -120,4 +132,13 @@ def _take_turn(results: Iterator[FrameResult]) -> list[bytes]:
 
 
 async def _on_video_thread(request: Request, work: Callable[[], _Result]) -> _Result:
-    return await asyncio.get_running_loop().run_in_executor(worker_of(request).video_thread, work)
+    """The work's result, unless the client goes first."""
+    result = asyncio.get_running_loop().run_in_executor(worker_of(request).video_thread, work)
+    try:
+        while not await request.is_disconnected():
+            await asyncio.wait([result], timeout=_LOOK_EVERY_S)
+            if result.done():
+                return result.result()
+        raise ClientDisconnect
+    finally:
+        result.cancel()

@@ -1,13 +1,12 @@
 """The parts of one worker, put together from its settings."""
 
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 from starlette.requests import HTTPConnection
 
+from mien.api.allowance import Allowance
 from mien.catalog import Catalog
-from mien.errors import InvalidRequestError, OverloadedError
+from mien.errors import InvalidRequestError
 from mien.face.finder import shared_finder
 from mien.options import SessionOptions
 from mien.sessions.memory_store import MemoryStore
@@ -19,22 +18,8 @@ from mien.sessions.service import Sessions
 from mien.sessions.store import Store
 from mien.settings import Settings
 
-
-class Allowance:
-    """A limited number of something, refused at once when it has run out."""
-
-    def __init__(self, limit: int, things: str) -> None:
-        self._left, self._things = limit, things
-
-    @contextmanager
-    def hold(self, amount: int = 1) -> Iterator[None]:
-        if amount > self._left:
-            raise OverloadedError(f"The server has as many {self._things} as it can take. Try again shortly.")
-        self._left -= amount
-        try:
-            yield
-        finally:
-            self._left += amount
+_SMALL_BYTES = 2**19
+"""Webcam frames are smaller than this, and go on when large uploads have taken all the room."""
 
 
 class Worker:
@@ -55,7 +40,8 @@ class Worker:
         self.video_thread = ThreadPoolExecutor(1, thread_name_prefix="video")
         self.streams = Allowance(settings.max_streams, "open streams")
         self.videos = Allowance(settings.max_videos, "videos")
-        self.buffers = Allowance(max(settings.max_buffered_bytes, 2 * settings.max_image_bytes), "uploads")
+        room = max(settings.max_buffered_bytes, 2 * settings.max_image_bytes)
+        self.buffers = Allowance(room, "uploads", free=_SMALL_BYTES)
 
     def check_limits(self, options: SessionOptions) -> None:
         if options.max_faces > self.settings.max_faces:

@@ -16,9 +16,10 @@ _Seen = TypeVar("_Seen")
 class Observer:
     def __init__(self, scheduler: Scheduler, max_pixels: int, metrics: Metrics) -> None:
         self._scheduler, self._max_pixels, self._metrics = scheduler, max_pixels, metrics
+        self.turn = scheduler.turn
 
-    async def look(self, lane: str, image: bytes, observe: Callable[[Grey], _Seen], max_faces: int) -> _Seen:
-        """Decode `image` and observe up to `max_faces` faces in it."""
+    async def look(self, image: bytes, observe: Callable[[Grey], _Seen], max_faces: int) -> _Seen:
+        """Decode `image` and observe up to `max_faces` faces in it. Call it within a `turn`."""
         opened = open_if_quick(image, self._max_pixels) if max_faces <= _QUICK_FACES else None
 
         def work() -> _Seen:
@@ -30,4 +31,4 @@ class Observer:
             self._metrics.observing.observe(perf_counter() - decoded)
             return seen
 
-        return await self._scheduler.run(lane, work, brief=opened is not None)
+        return await self._scheduler.run(work, brief=opened is not None)

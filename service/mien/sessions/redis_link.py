@@ -9,7 +9,7 @@ from redis import RedisError
 from redis.asyncio import Redis, RedisCluster
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
-from redis.exceptions import OutOfMemoryError, RedisClusterException
+from redis.exceptions import OutOfMemoryError, ReadOnlyError, RedisClusterException
 
 from mien.sessions.store import unavailable
 
@@ -20,10 +20,16 @@ _OPTIONS: dict[str, Any] = {
     # The library's own retries would repeat a script unseen, and its socket timeouts cost a task a command.
     "retry": Retry(NoBackoff(), 0),
     "socket_timeout": None,
-    "socket_connect_timeout": _ATTEMPT_S / 2,
+    "socket_connect_timeout": _ATTEMPT_S,
     # Each request holds at most one connection; the default pool raises at 100.
     "max_connections": 10_000,
     "protocol": 2,
+}
+_CLUSTER_OPTIONS = _OPTIONS | {
+    # Only a timeout of its own makes the library ask the other nodes who has taken a silent one's place.
+    "socket_timeout": 0.75 * _ATTEMPT_S,
+    "socket_connect_timeout": 0.75 * _ATTEMPT_S,
+    "require_full_coverage": False,
 }
 _logger = logging.getLogger(__name__)
 
@@ -32,25 +38,29 @@ class RedisLink:
     def __init__(self, url: str) -> None:
         self._url = url
         self._client: AnyRedis | None = None
-        self._failing = False
+        self._outage: str | None = None
 
     async def call(self, command: Callable[[AnyRedis], Awaitable[Any]]) -> tuple[Any, bool]:
         """The reply, and whether the command was sent twice."""
+        failure: type[Exception] | None = None
         for repeated in (False, True):
             try:
                 async with asyncio.timeout(_ATTEMPT_S):
+                    if failure is ReadOnlyError and isinstance(self._client, Redis):
+                        # The server has been demoted, and its name may lead to the new primary by now.
+                        await self._client.connection_pool.disconnect(inuse_connections=False)
                     reply = await command(self._client or await self._connect())
             except (RedisError, RedisClusterException, OSError) as error:
-                failure = error
-                await self._forget_connections(error)
+                # The type alone: a server's message may quote the command, and so a password or a record.
+                failure = type(error)
+                cause = failure.__name__
             else:
-                self._failing = False
+                self._outage = None
                 return reply, repeated
-        if not self._failing:
-            # The type alone: a server's message may quote the command, and so a password or a record.
-            _logger.warning("Redis is unavailable", extra={"cause": type(failure).__name__})
-        self._failing = True
-        raise unavailable("is full" if isinstance(failure, OutOfMemoryError) else "did not answer")
+        if cause != self._outage:
+            _logger.warning("Redis is unavailable", extra={"cause": cause})
+        self._outage = cause
+        raise unavailable("is full" if failure is OutOfMemoryError else "did not answer")
 
     async def close(self) -> None:
         if self._client:
@@ -58,15 +68,12 @@ class RedisLink:
 
     async def _connect(self) -> AnyRedis:
         async with Redis.from_url(self._url, **_OPTIONS) as probe:
-            clustered = (await probe.info("cluster")).get("cluster_enabled")
+            # Unlike INFO, HELLO is allowed to every user.
+            greeting = await probe.execute_command("HELLO", 2)  # type: ignore[no-untyped-call]
         if self._client is None:
-            kind = RedisCluster if clustered else Redis
-            self._client = kind.from_url(self._url, **_OPTIONS)
+            self._client = (
+                RedisCluster.from_url(self._url, **_CLUSTER_OPTIONS)
+                if b"cluster" in greeting
+                else Redis.from_url(self._url, **_OPTIONS)
+            )
         return self._client
-
-    async def _forget_connections(self, error: Exception) -> None:
-        """After a restart every idle connection is dead; after a silence the cluster's map may be stale."""
-        if isinstance(self._client, Redis):
-            await self._client.connection_pool.disconnect(inuse_connections=False)
-        elif self._client and isinstance(error, TimeoutError):
-            await self._client.aclose()

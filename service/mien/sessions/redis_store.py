@@ -82,11 +82,14 @@ async def _enter_in_index(redis: AnyRedis, session_id: str, stored: Stored) -> i
     lookups, changes = redis.pipeline(transaction=False), redis.pipeline(transaction=False)
     for other in due:
         lookups.pttl(_key(other.decode()))
-    for other, ttl_ms in zip([*due, session_id], [*await lookups.execute(), stored.ttl_ms], strict=True):
+    lookups.pttl(_INDEX)
+    *ttls_ms, index_ttl_ms = await lookups.execute()
+    for other, ttl_ms in zip([*due, session_id], [*ttls_ms, stored.ttl_ms], strict=True):
         if ttl_ms < 0:
             changes.zrem(_INDEX, other)
         else:
             changes.zadd(_INDEX, {other: stored.now_ms + ttl_ms})
+    changes.pexpire(_INDEX, int(max(*ttls_ms, index_ttl_ms, stored.ttl_ms, 1)))
     changes.zcard(_INDEX)
     return int((await changes.execute())[-1])
 

@@ -2,8 +2,9 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
 from time import perf_counter
 from typing import TypeVar
 
@@ -22,20 +23,23 @@ class Scheduler:
         self._lanes: dict[str, deque[asyncio.Future[bool]]] = {}
         self._waiting = 0
 
-    async def run(self, lane: str, work: Callable[[], _Result], *, brief: bool = False) -> _Result:
-        """`brief` work runs on the event loop: waking a thread and being woken would add a fifth to it."""
+    @asynccontextmanager
+    async def turn(self, lane: str) -> AsyncIterator[None]:
+        """The right to `run` one piece of work."""
         if self._idle:
             self._idle -= 1
         else:
             await self._wait_for_turn(lane)
         try:
-            if brief:
-                # Sockets are read between frames, so a backlog forms here, where it is shared out and bounded.
-                await asyncio.sleep(0)
-                return work()
-            return await asyncio.get_running_loop().run_in_executor(self._pool, work)
+            # Sockets are read between frames, so a backlog forms here, where it is shared out and bounded.
+            await asyncio.sleep(0)
+            yield
         finally:
             self._pass_turn()
+
+    async def run(self, work: Callable[[], _Result], *, brief: bool = False) -> _Result:
+        """`brief` work runs on the event loop: waking a thread and being woken would add a fifth to it."""
+        return work() if brief else await asyncio.get_running_loop().run_in_executor(self._pool, work)
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)

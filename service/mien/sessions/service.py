@@ -31,6 +31,17 @@ class Frame:
     arrived_s: float
     """By `time.monotonic`."""
     dropped: int = 0
+    is_final: bool = False
+    """Work on it has begun, or it has been answered."""
+
+    def give_way_to(self, newer: "Frame") -> bool:
+        """Hand its place in the queue to a newer frame, so that a long wait gives no stale answer."""
+        seq, newer_seq = self.stamp.seq, newer.stamp.seq
+        if self.is_final or (newer_seq is not None and (seq is None or newer_seq <= seq)):
+            return False
+        self.image, self.stamp, self.arrived_s = newer.image, newer.stamp, newer.arrived_s
+        self.dropped += 1
+        return True
 
 
 @dataclass(slots=True)
@@ -88,9 +99,8 @@ class Sessions:
 
     async def set_baseline(self, session_id: str, image: bytes) -> BaselineResult:
         view = await self.open(session_id)
-        seen = await self._observer.look(
-            session_id, image, partial(observe_resting_face, view.model), max_faces=2
-        )
+        async with self._observer.turn(session_id):
+            seen = await self._observer.look(image, partial(observe_resting_face, view.model), max_faces=2)
         result = BaselineResult("given", None)
 
         def give(view: View) -> None:
@@ -115,10 +125,11 @@ class Sessions:
         await self._store.delete(session_id)
 
     async def _observe(self, view: View, frame: Frame) -> _Change:
-        plan = view.record.plan(view.arrival(frame))
-        sighting = await self._observer.look(
-            view.id, frame.image, partial(observe, view.model, plan=plan), plan.max_faces
-        )
+        async with self._observer.turn(view.id):
+            frame.is_final = True
+            plan = view.record.plan(view.arrival(frame))
+            look = partial(observe, view.model, plan=plan)
+            sighting = await self._observer.look(frame.image, look, plan.max_faces)
 
         def apply(view: View) -> bytes:
             result = view.record.apply(view.model, sighting, view.arrival(frame))

@@ -54,5 +54,5 @@ def too_many_sessions(limit: int) -> OverloadedError:
 
 def unavailable(reason: str) -> StoreUnavailableError:
     return StoreUnavailableError(
-        f"The session store {reason}. The frame may have been applied: send it again with the same seq."
+        f"The session store {reason}. Try again shortly; a frame may have been applied, so keep its seq."
     )
