@@ -1,8 +1,12 @@
 """Real servers on loopback, started and stopped by the tests."""
 
+import contextlib
+import itertools
 import json
 import os
+import secrets
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -13,6 +17,8 @@ from pathlib import Path
 import httpx
 import pytest
 import redis
+from prometheus_client.parser import text_string_to_metric_families
+from redis.crc import key_slot
 from websockets.sync.client import connect
 
 
@@ -28,9 +34,11 @@ def require(program, *aliases):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """Below the range that outgoing connections use, so that it is still free after a restart."""
+    while True:
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", 12_000 + secrets.randbelow(20_000)))
+            return probe.getsockname()[1]
 
 
 def wait_until(condition, seconds=30):
@@ -103,6 +111,14 @@ class Process:
         self.process.kill()
         self.process.wait()
 
+    @contextlib.contextmanager
+    def paused(self):
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
     def log(self):
         return (self.folder / "log").read_text(errors="replace")
 
@@ -118,6 +134,59 @@ class RedisServer(Process):
 
     def client(self):
         return redis.Redis.from_url(self.url)
+
+
+class RedisCluster(contextlib.ExitStack):
+    """`shards` holds each shard's nodes, the primary first."""
+
+    def __init__(self, shards, replicas=0):
+        super().__init__()
+        self._size = shards, replicas
+
+    def __enter__(self):
+        shards, replicas = self._size
+        with contextlib.ExitStack() as started:
+            self.shards = [
+                [started.enter_context(self._node()) for _ in range(1 + replicas)] for _ in range(shards)
+            ]
+            self.url = self.shards[0][0].url
+            self._join([node for shard in self.shards for node in shard])
+            self.push(started.pop_all())
+        return self
+
+    def shard_of(self, session):
+        slot = key_slot(f"mien:session:{session}".encode())
+        return next(shard for index, shard in enumerate(self.shards) if slot in self._slots(index))
+
+    def _slots(self, index):
+        return range(16_384 * index // len(self.shards), 16_384 * (index + 1) // len(self.shards))
+
+    def _node(self):
+        bus_port = str(free_port())
+        node = RedisServer(
+            *("--cluster-enabled", "yes", "--cluster-port", bus_port, "--cluster-node-timeout", "1500"),
+            *("--repl-diskless-sync-delay", "0"),
+        )
+        node.bus_port = bus_port
+        return node
+
+    def _join(self, nodes):
+        def ask(node, *words):
+            with node.client() as client:
+                return client.execute_command("CLUSTER", *words)
+
+        for index, (primary, *_) in enumerate(self.shards):
+            ask(primary, "ADDSLOTS", *self._slots(index))
+        for epoch, node in enumerate(nodes, start=1):
+            ask(node, "SET-CONFIG-EPOCH", epoch)
+        for node, other in itertools.combinations(nodes, 2):
+            ask(node, "MEET", "127.0.0.1", other.port, other.bus_port)
+        wait_until(lambda: all(b"cluster_state:ok" in ask(node, "INFO") for node in nodes))
+        for primary, *replicas in self.shards:
+            for replica in replicas:
+                ask(replica, "REPLICATE", ask(primary, "MYID"))
+        copies = len(nodes) - len(self.shards)
+        wait_until(lambda: all(ask(node, "NODES").count(b"slave") == copies for node in nodes))
 
 
 class Server(Process):
@@ -137,7 +206,7 @@ class Server(Process):
         return [sys.executable, "-m", "mien", "serve", "--port", str(self.port), *self._arguments]
 
     def environment(self):
-        return clean_environment(**self._settings)
+        return clean_environment(**self._settings) | {"TMPDIR": str(self.folder)}
 
     def is_up(self):
         return super().is_up() and self.http.get("/healthz").is_success
@@ -152,6 +221,41 @@ class Server(Process):
 
     def summary(self, session):
         return self.http.get(f"/v1/sessions/{session}").json()
+
+    def connect(self, receive_buffer=None):
+        connection = socket.socket()
+        if receive_buffer:
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, receive_buffer)
+        connection.settimeout(30)
+        connection.connect(("127.0.0.1", self.port))
+        return connection
+
+    def begin_post(self, route, *headers):
+        """A socket on which the headers have been sent, and the body is up to the caller."""
+        connection = self.connect()
+        connection.sendall(
+            "\r\n".join([f"POST {route} HTTP/1.1", "Host: localhost", *headers, "\r\n"]).encode()
+        )
+        return connection
+
+    def open_files(self):
+        """What it holds open in its temporary folder, by the names that Linux gives."""
+        if not (descriptors := Path(f"/proc/{self.process.pid}/fd")).is_dir():
+            pytest.skip("This test reads /proc, which only Linux has")
+        names = []
+        for descriptor in descriptors.iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                names.append(descriptor.readlink())
+        return [name.name for name in names if name.parent == self.folder and name.name != "log"]
+
+    def metric(self, name, **labels):
+        """The sum of the samples that have these labels."""
+        return sum(
+            sample.value
+            for family in text_string_to_metric_families(self.http.get("/metrics").text)
+            for sample in family.samples
+            if sample.name == name and labels.items() <= sample.labels.items()
+        )
 
     def stream(self, session, query="", **options):
         return connect(f"ws://127.0.0.1:{self.port}/v1/sessions/{session}/stream{query}", **options)

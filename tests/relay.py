@@ -1,0 +1,68 @@
+"""A TCP relay between a worker and its Redis that loses or delays what a test tells it to."""
+
+import contextlib
+import select
+import socket
+import socketserver
+import threading
+
+_IN_A_RECORD = b'"format_version"'
+
+
+class Relay(socketserver.ThreadingTCPServer):
+    daemon_threads = True
+    request_queue_size = 128
+
+    def __init__(self, redis_server):
+        super().__init__(("127.0.0.1", 0), _Link)
+        self.url, self.target = f"redis://127.0.0.1:{self.server_address[1]}", redis_server
+        self.plans, self.era, self.gate = [], 0, threading.Lock()
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        super().__exit__()
+
+    def lose_reply(self, meanwhile=lambda: None):
+        """The next write reaches Redis; then `meanwhile` runs, and the connection is cut."""
+        self.plans.append((meanwhile, True))
+
+    def delay_write(self, meanwhile):
+        """`meanwhile` runs just before the next write reaches Redis."""
+        self.plans.append((meanwhile, False))
+
+    def go_silent(self):
+        """The connections that are open now lead nowhere, as after a firewall has forgotten them."""
+        self.era += 1
+
+
+class _Link(socketserver.BaseRequestHandler):
+    def handle(self):
+        relay, worker, era = self.server, self.request, self.server.era
+        with (
+            contextlib.suppress(OSError),
+            socket.create_connection(("127.0.0.1", relay.target.port)) as redis,
+        ):
+            while data := (source := select.select([worker, redis], [], [])[0][0]).recv(2**16):
+                if era != relay.era:
+                    continue
+                if source is redis:
+                    worker.sendall(data)
+                elif not self._forward(data, redis):
+                    return
+
+    def _forward(self, data, redis):
+        """Whether the connection goes on. The gate keeps a retry from overtaking `meanwhile`."""
+        with self.server.gate:
+            planned = self.server.plans and _IN_A_RECORD in data
+            meanwhile, loses_reply = self.server.plans.pop(0) if planned else (lambda: None, False)
+            if loses_reply:
+                redis.sendall(data)
+                redis.recv(2**16)
+            meanwhile()
+            if not loses_reply:
+                redis.sendall(data)
+            return not loses_reply
