@@ -12,8 +12,6 @@ FROM ${BASE_IMAGE}
 COPY --from=build /opt/mien /opt/mien
 RUN useradd --uid 10001 --no-create-home mien && mkdir /models
 ENV PATH=/opt/mien/bin:$PATH MIEN_MODEL_DIR=/models
-# onnxruntime would otherwise send usage reports to its publisher.
-ENV ORT_DISABLE_TELEMETRY=1
 USER 10001
 EXPOSE 8000
 # Liveness only: a replica that has lost Redis still serves stills, and a restart would not help it.

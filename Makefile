@@ -4,8 +4,6 @@ LOCK := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 
 
 # Debian keeps haproxy in /usr/sbin, which is not on an ordinary user's PATH.
 export PATH := $(PATH):/usr/sbin:$(CURDIR)/.tools/bin
-# onnxruntime would otherwise send usage reports to its publisher.
-export ORT_DISABLE_TELEMETRY := 1
 
 .PHONY: run test lint lock
 .DELETE_ON_ERROR:

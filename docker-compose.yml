@@ -58,12 +58,13 @@ services:
       MIEN_MAX_BUFFERED_BYTES:
       MIEN_STALL_TIMEOUT_S:
       MIEN_THREADS:
+      MIEN_DRAIN_S:
     volumes:
       - ./models:/models:ro
       # Video uploads are spooled here. They are too large for a tmpfs.
       - /tmp
     networks: [default, store]
-    # A replica drains for up to 25 s.
+    # Keep this longer than MIEN_DRAIN_S.
     stop_grace_period: 30s
     depends_on:
       redis: { condition: service_healthy }

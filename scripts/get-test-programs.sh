@@ -12,6 +12,7 @@ missing() {
     has redis-server valkey-server || echo redis-server
     has haproxy || echo haproxy
     has git || echo git
+    has openssl || echo openssl
     has chromium chromium-browser google-chrome || echo chromium
 }
 

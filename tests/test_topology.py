@@ -134,15 +134,6 @@ def test_a_rolling_restart_loses_and_doubles_nothing(proxy, replicas):
 
 
 @contextmanager
-def paused(store):
-    store.process.send_signal(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        store.process.send_signal(signal.SIGCONT)
-
-
-@contextmanager
 def restarted(store):
     store.stop()
     try:
@@ -162,7 +153,7 @@ def full(store):
             client.config_set("maxmemory", limit)
 
 
-@pytest.mark.parametrize("fault", [paused, restarted, full])
+@pytest.mark.parametrize("fault", [Store.paused, restarted, full])
 def test_sessions_wait_for_redis_and_stills_do_not(proxy, store, fault):
     session = proxy.session(fps=30)
     proxy.frame(session, jpeg(SMILING), seq=0).raise_for_status()
@@ -199,7 +190,8 @@ def test_a_deleted_session_leaves_the_append_only_file_within_an_hour(proxy, sto
 
 def test_compose_passes_on_every_setting_and_publishes_one_loopback_port():
     passed_on = {name for name in service("api")["environment"] if name.startswith("MIEN_")}
-    assert passed_on | {"MIEN_MODEL_DIR"} == {f"MIEN_{name.upper()}" for name in Settings.model_fields}
+    settings = {f"MIEN_{name.upper()}" for name in Settings.model_fields}
+    assert passed_on == settings - {"MIEN_MODEL_DIR"}, "list each setting in docker-compose.yml"
     services = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
     assert [port for name in services for port in service(name).get("ports", [])] == ["127.0.0.1:8000:8000"]
 

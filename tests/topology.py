@@ -111,7 +111,7 @@ class Replica(Server):
             return False
 
     def open_streams(self):
-        return float(re.search(r"^mien_\w*streams\w* (\S+)", self.http.get("/metrics").text, re.M)[1])
+        return self.metric("mien_open_streams")
 
     def has_seen(self, proxy):
         """Whether the proxy sends requests here, going by this replica's own log."""
