@@ -176,6 +176,23 @@ def test_a_greedy_session_fills_the_queue_at_its_own_expense(small):
     assert small.metric("mien_queue_depth") == 0
 
 
+def test_a_busy_worker_refuses_a_frame_before_reading_it(redis_server):
+    with Server(redis_url=redis_server.url, threads=1, max_queue=1) as server, ThreadPoolExecutor() as pool:
+        session = server.session()
+
+        def is_refused_unread():
+            route = f"/v1/sessions/{session}/frames"
+            with server.begin_post(route, "Content-Length: 100", "Expect: 100-continue") as connection:
+                return connection.recv(12) == b"HTTP/1.1 503"
+
+        assert not is_refused_unread()
+        with redis_server.paused():
+            for _ in range(2):
+                pool.submit(server.frame, session, jpeg(CALM))
+            wait_until(is_refused_unread)
+        wait_until(lambda: not is_refused_unread())
+
+
 @pytest.mark.parametrize("times_ms", [range(0, 410, 10), [0, 6000]], ids=["frames", "seconds"])
 def test_an_overlong_video_is_refused(small, tmp_path, times_ms):
     video = write_video(tmp_path / "long.mp4", [scene(size=(64, 64))] * len(times_ms), times_ms=times_ms)
@@ -254,7 +271,7 @@ def test_live_frames_go_on_during_a_video_and_its_client_stops_it_by_leaving(ser
     def analysed():
         return server.metric("mien_frames_total", source="video")
 
-    before = analysed()
+    before, logged = analysed(), len(server.log())
     with server.begin_post(
         "/v1/videos", f"Content-Length: {len(long_video)}", f"Accept: {accept}"
     ) as connection:
@@ -264,7 +281,7 @@ def test_live_frames_go_on_during_a_video_and_its_client_stops_it_by_leaving(ser
             assert [exchange(stream, jpeg(CALM))["seq"] for _ in range(10)] == list(range(10))
     wait_until(lambda: not server.open_files())
     assert analysed() - before < LONG_FRAMES / 2
-    assert "raceback" not in server.log()
+    assert "raceback" not in server.log()[logged:]
 
 
 def test_a_client_that_stops_reading_loses_its_stream(impatient):

@@ -18,6 +18,7 @@ from mien.api.access import access_middleware
 from mien.api.logs import RequestLog
 from mien.api.page import add_page
 from mien.api.problems import handle
+from mien.api.shedding import ShedSurplus
 from mien.api.worker import Worker
 from mien.errors import MienError, StoreUnavailableError
 from mien.settings import Settings, load_settings
@@ -49,7 +50,12 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         # FastAPI's own spans would hold each request's address, and so its session's id.
         telemetry={"tracing": False, "metrics": False, "logs": False},
         lifespan=lifespan,
-        middleware=[Middleware(_RestorePrefix), Middleware(RequestLog), *access_middleware(settings)],
+        middleware=[
+            Middleware(_RestorePrefix),
+            Middleware(RequestLog),
+            *access_middleware(settings),
+            Middleware(ShedSurplus, worker.crowd),
+        ],
         exception_handlers=dict.fromkeys(refusals, handle),
     )
     app.state.worker = worker

@@ -87,6 +87,12 @@ class HttpConnection(_DropsStalledReaders, HttpToolsProtocol):
         self._note_progress()
         super().on_body(body)
 
+    def on_response_complete(self) -> None:
+        if self.cycle.response_complete:
+            # A refused body would stay in memory until the connection's next request.
+            self.cycle.body.clear()
+        super().on_response_complete()
+
     def _note_progress(self) -> None:
         self._header_bytes = 0
         self._sending.cancel()

@@ -73,7 +73,7 @@ class RequestLog:
             route = getattr(scope.get("route"), "path", "")
             code = scope.get("mien.code")
             # A line for each refusal would add to the very overload that it reports.
-            is_routine = (status == 200 or code == "overloaded") and route.endswith(_ROUTINE)
+            is_routine = (status == 200 or code == "overloaded") and scope["path"].endswith(_ROUTINE)
             level = logging.DEBUG if is_routine else logging.INFO
             if _logger.isEnabledFor(level):
                 facts = {"method": scope.get("method", "WS"), "route": route or None, "status": status}

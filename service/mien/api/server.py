@@ -21,6 +21,8 @@ from mien.api.health import SHARED_METRICS
 from mien.api.logs import log_config
 from mien.settings import Settings, SettingsError, load_settings, misspelt_settings
 
+_ACCEPTS_AT_ONCE = 32
+"""uvloop accepts one connection for each descriptor in each turn. Under load, turns are too few for that."""
 _logger = logging.getLogger(__name__)
 
 
@@ -33,16 +35,17 @@ def run(host: str, port: int, workers: int) -> None:
     # Built here in any case, or each worker would fail by itself and be restarted for ever.
     app = create_app(settings)
     with _listen(host, port) as listener:
+        listeners = [listener, *(listener.dup() for _ in range(_ACCEPTS_AT_ONCE - 1))]
         if workers == 1:
             config = Config(app, workers=1, **_uvicorn_options(settings))
             _announce(settings, listener)
             with suppress(KeyboardInterrupt):
-                Server(config).run([listener])
+                Server(config).run(listeners)
             return
         with tempfile.TemporaryDirectory(prefix="mien-metrics-") as os.environ[SHARED_METRICS]:
             config = Config(_supervised_app, factory=True, workers=workers, **_uvicorn_options(settings))
             _announce(settings, listener)
-            _Supervisor(config, [listener]).run()
+            _Supervisor(config, listeners).run()
 
 
 class _Supervisor(Multiprocess):

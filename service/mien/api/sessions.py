@@ -24,8 +24,10 @@ router = APIRouter(prefix="/v1/sessions", tags=["sessions"])
 )
 async def send_frame(request: Request, id: str, stamp: Annotated[Stamp, Query()]) -> Response:
     """One frame in, its result out. Repeating the last `seq` returns its result again and applies nothing."""
+    worker = worker_of(request)
     async with read_image(request, stamp) as (image, stamp):
-        view = await worker_of(request).sessions.submit(id, Frame(image, stamp, monotonic()))
+        with worker.crowd.join(id):
+            view = await worker.sessions.submit(id, Frame(image, stamp, monotonic()))
     return Response(view.stored.reply, media_type="application/json")
 
 

@@ -111,7 +111,7 @@ class _Stream:
 
     async def _submit(self, frame: Frame, remembered: View | None) -> View:
         try:
-            with self._worker.buffers.hold(len(frame.image)):
+            with self._worker.buffers.hold(len(frame.image)), self._worker.crowd.join(self._id):
                 return await self._worker.sessions.submit(self._id, frame, remembered)
         finally:
             frame.is_final = True

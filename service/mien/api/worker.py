@@ -9,6 +9,7 @@ from mien.catalog import Catalog
 from mien.errors import InvalidRequestError
 from mien.face.finder import shared_finder
 from mien.options import SessionOptions
+from mien.sessions.crowd import Crowd
 from mien.sessions.memory_store import MemoryStore
 from mien.sessions.metrics import Metrics
 from mien.sessions.observer import Observer
@@ -34,6 +35,7 @@ class Worker:
             else MemoryStore(settings.max_sessions)
         )
         self._scheduler = Scheduler(settings.threads, settings.max_queue, self.metrics)
+        self.crowd = Crowd(settings.threads + settings.max_queue)
         self.observer = Observer(self._scheduler, settings.max_pixels, self.metrics)
         self.sessions = Sessions(self.store, self.catalog, self.observer, self.metrics)
         # Videos take turns on one thread of their own, so that live frames never queue behind them.

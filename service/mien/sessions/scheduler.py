@@ -14,6 +14,10 @@ from mien.sessions.metrics import Metrics
 _Result = TypeVar("_Result")
 
 
+def at_capacity() -> OverloadedError:
+    return OverloadedError("The server is at capacity. Wait a second and send the frame again.")
+
+
 class Scheduler:
     """Waiting work stands in lanes, one for each session or caller, and the lanes take turns."""
 
@@ -58,7 +62,7 @@ class Scheduler:
                 self._pass_turn()
             raise
         if not granted:
-            raise OverloadedError("The server is at capacity. Wait a second and send the frame again.")
+            raise at_capacity()
         self._metrics.waiting.observe(perf_counter() - began)
 
     def _refuse_one(self, newcomer: str) -> None:

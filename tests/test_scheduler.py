@@ -1,0 +1,63 @@
+"""Who goes next, who is refused, and which frame a long wait ends with."""
+
+import asyncio
+from contextlib import suppress
+
+import pytest
+
+from mien.errors import OverloadedError
+from mien.options import Stamp
+from mien.sessions.metrics import Metrics
+from mien.sessions.scheduler import Scheduler
+from mien.sessions.service import Frame
+
+
+def served(lanes, max_queue, leaving=()):
+    """The order in which work that arrives all at once gets the one thread."""
+    scheduler, order = Scheduler(1, max_queue, Metrics()), []
+
+    async def wait(lane):
+        with suppress(OverloadedError):
+            async with scheduler.turn(lane):
+                order.append(lane)
+
+    async def run():
+        tasks = [asyncio.create_task(wait(lane)) for lane in lanes]
+        await asyncio.sleep(0)
+        for index in leaving:
+            tasks[index].cancel()
+        await asyncio.wait(tasks, timeout=10)
+
+    asyncio.run(run())
+    return "".join(order)
+
+
+def test_lanes_take_turns():
+    assert served("aaaabbc", max_queue=10) == "aabcaba"
+
+
+def test_a_full_queue_makes_room_at_the_expense_of_the_longest_lane():
+    assert served("aaaaabc", max_queue=4) == "aabca"
+    assert served("abcde", max_queue=2) == "abc"
+
+
+@pytest.mark.parametrize(("leaving", "expected"), [([0], "bcd"), ([1], "acd"), ([0, 1, 2], "d")])
+def test_a_caller_that_leaves_takes_no_thread_with_it(leaving, expected):
+    assert served("abcd", max_queue=10, leaving=leaving) == expected
+
+
+@pytest.mark.parametrize(
+    ("seq", "newer_seq", "is_final", "gives_way"),
+    [
+        (None, None, False, True),
+        (1, 2, False, True),
+        (1, 2, True, False),
+        (2, 2, False, False),
+        (2, 1, False, False),
+    ],
+)
+def test_a_waiting_frame_gives_its_place_only_to_a_later_one(seq, newer_seq, is_final, gives_way):
+    waiting = Frame(b"old", Stamp(seq=seq), 0.0, is_final=is_final)
+    assert waiting.give_way_to(Frame(b"new", Stamp(seq=newer_seq), 1.0)) == gives_way
+    expected = (b"new", newer_seq, 1) if gives_way else (b"old", seq, 0)
+    assert (waiting.image, waiting.stamp.seq, waiting.dropped) == expected
