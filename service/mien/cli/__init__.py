@@ -6,7 +6,9 @@ import sys
 import typer
 
 from mien.cli.analyze import analyze
+from mien.cli.evaluate import evaluate
 from mien.cli.serve import serve
+from mien.cli.train import train
 from mien.errors import MienError
 
 app = typer.Typer(
@@ -18,6 +20,8 @@ app = typer.Typer(
 )
 app.command()(serve)
 app.command()(analyze)
+app.command()(train)
+app.command()(evaluate)
 
 
 def main() -> None:

@@ -37,6 +37,10 @@ class Corpus:
     notes: list[str]
     left_out: list[tuple[str, str]]
 
+    @property
+    def people(self) -> set[str]:
+        return {recording.clip.subject for recording in self.recordings if recording.clip.subject}
+
     def only(self, wanted: Callable[[Recording], bool]) -> "Corpus":
         return replace(self, recordings=list(filter(wanted, self.recordings)))
 

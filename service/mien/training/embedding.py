@@ -54,7 +54,7 @@ def fit_reduction(features: Floats, blocks: tuple[Block, ...]) -> Floats:
     """(features, components): each block's PCA, scaled so that its total variance is its weight squared."""
     parts = np.split(features, np.cumsum([block.length for block in blocks])[:-1], axis=1)
     # With nearly as many components as faces, any labelling could be fitted perfectly.
-    affordable = min(len(features) / 3, 3 * len(features) ** 0.5)
+    affordable = min(len(features) / 3, 5 * len(features) ** 0.5)
     share = min(affordable / sum(block.components for block in blocks), 1)
     bases = []
     for block, part in zip(blocks, parts, strict=True):

@@ -25,6 +25,7 @@ from mien.training.recording import Recorder
 
 TAU = 0.05
 _LARGEST_K = 25
+_NEIGHBOURS = 400
 _MIN_EXAMPLES = 4
 _SAMPLED_CLIPS = 100
 
@@ -36,7 +37,9 @@ class Recipe:
     plan: ManifoldPlan
     network: bytes | None = None
     aam: AamFeatures | None = None
-    balance: float = 1.0
+    balance: float = 0.5
+    """How far rare classes are weighed up, from not at all (0) to level with the rest (1)."""
+    neutral_weight: float = 1.0
     differential: bool = False
 
     def features(self) -> list[Features]:
@@ -45,14 +48,17 @@ class Recipe:
 
 def lbp_recipe(features: lbp.LbpFeatures) -> Recipe:
     settings = ModelSettings(recipe="lbp", labels=LABELS, lbp=features, k=_LARGEST_K, tau=TAU)
-    return Recipe(settings, ManifoldPlan((Block(lbp.LENGTH, 200),)))
+    return Recipe(settings, ManifoldPlan((Block(lbp.LENGTH, 200),), _NEIGHBOURS, ridge=0.2))
 
 
 def daf_recipe(aam: AamFeatures) -> Recipe:
     settings = ModelSettings(recipe="daf", labels=LABELS, k=_LARGEST_K, tau=TAU, vote="sequences")
     shape, texture = aam.lengths
     return Recipe(
-        settings, ManifoldPlan((Block(shape, 50), Block(texture, 150)), ridge=0.3), aam=aam, differential=True
+        settings,
+        ManifoldPlan((Block(shape, 40), Block(texture, 110)), _NEIGHBOURS, ridge=0.3),
+        aam=aam,
+        differential=True,
     )
 
 
@@ -111,6 +117,7 @@ def train(recipe: Recipe, corpus: Corpus, seed: int = 0) -> Model:
         features, targets = with_differences(features, targets, examples, references)
     settings = _settings_for(recipe.settings, labels, len(features))
     weights = balanced_weights(targets, recipe.balance)
+    weights *= [recipe.neutral_weight if label == NEUTRAL else 1 for label in labels]
     arrays = fit_manifold(labels, features, targets, recipe.plan, weights, seed) | learn_dynamics(corpus)
     if recipe.aam:
         arrays |= vars(recipe.aam)

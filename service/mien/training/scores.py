@@ -10,7 +10,7 @@ _Z_95 = 1.96
 
 
 class Trial(NamedTuple):
-    clip: int
+    clip: str
     """Tells the frames of one clip from those of another."""
     truth: str
     answer: str

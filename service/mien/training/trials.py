@@ -31,7 +31,7 @@ class Trials:
     """The first sequence of each label, by name, for the report."""
 
     def add(self, measure: str, recording: Recording, truth: str, answer: str) -> None:
-        self.by_measure[measure].append(Trial(id(recording), truth, answer))
+        self.by_measure[measure].append(Trial(recording.clip.name, truth, answer))
 
     def merge(self, other: "Trials") -> None:
         for measure, trials in other.by_measure.items():
@@ -81,4 +81,6 @@ def _try_ends(model: Model, recording: Recording, trials: Trials, rested: set[st
         trials.add("pairs", recording, label, label_expression(model, apex, first))
     if model.neutral is not None and person_of(recording) not in rested:
         rested.add(person_of(recording))
-        trials.by_measure["stills"].append(Trial(id(first), NEUTRAL, label_still(model, first)))
+        trials.by_measure["stills"].append(
+            Trial(f"{recording.clip.name} at rest", NEUTRAL, label_still(model, first))
+        )

@@ -1,0 +1,23 @@
+"""python -m benchmarks.papers CK+_FOLDER [--only shan|cheon|shipped]"""
+
+from pathlib import Path
+from typing import Literal
+
+import typer
+from threadpoolctl import threadpool_limits
+
+from benchmarks.papers import cheon, shan, shipped
+from mien.training.read_ckplus import read_ckplus
+
+
+def main(ckplus: Path, only: Literal["shan", "cheon", "shipped"] | None = None) -> None:
+    """Print the figures of docs/accuracy.md that compare with the papers, each with its 95% interval."""
+    data = read_ckplus(ckplus)
+    with threadpool_limits(1):
+        for name, experiments in {"shan": shan, "cheon": cheon, "shipped": shipped}.items():
+            if only in (None, name):
+                experiments.run(data)
+
+
+if __name__ == "__main__":
+    typer.run(main)

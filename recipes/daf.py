@@ -1,0 +1,41 @@
+"""Rebuilds model_store/daf: python -m recipes.daf FER2013_FOLDER LONDON_FOLDER"""
+
+from pathlib import Path
+
+import typer
+
+from mien.labels import LABELS, NEUTRAL
+from mien.training.corpus import Corpus, Viewing, build_corpus
+from mien.training.dataset import Clip, Dataset
+from mien.training.mean_shape import fit_mean_shape
+from mien.training.recipes import Recipe, daf_recipe, train
+from recipes.lbp import for_any_camera, is_frontal
+from recipes.network.faces import fer_faces, london_faces
+from recipes.network.synthesis import Synthesiser
+
+_MOST_PER_LABEL = 2000
+_SYNTHETIC = 8000
+"""FER has few of the closed-mouth angry, sad and fearful faces that people pose; these are drawn on resting ones."""
+_CLEARLY_NEUTRAL = 0.75
+
+
+def gather(fer: Path, london: Path) -> tuple[Recipe, Corpus]:
+    real = fer_faces(fer, _MOST_PER_LABEL)
+    resting = [each for each in real if each.sure and each.votes[LABELS.index(NEUTRAL)] > _CLEARLY_NEUTRAL]
+    recipe = daf_recipe(fit_mean_shape([each.face.mesh for each in resting]))
+    drawn = zip(*Synthesiser(real + london_faces(london)).make(_SYNTHETIC, seed=0), strict=True)
+    clips = [
+        Clip(str(index), LABELS[votes.argmax()], image, votes=dict(zip(LABELS, votes, strict=True)))
+        for index, (image, votes) in enumerate([*((each.image, each.votes) for each in real), *drawn])
+    ]
+    return recipe, build_corpus(Dataset(clips), recipe.features, Viewing()).only(is_frontal)
+
+
+def main(fer: Path, london: Path, out: Path = Path("model_store/daf")) -> None:
+    recipe, corpus = gather(fer, london)
+    train(for_any_camera(recipe), corpus).save(out)
+    print(f"Trained {out} on {len(corpus.recordings):,} faces.")
+
+
+if __name__ == "__main__":
+    typer.run(main)

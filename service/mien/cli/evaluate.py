@@ -1,0 +1,48 @@
+"""`mien evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import BadParameter, Option
+
+from mien.cli.data_options import (
+    Cropped,
+    Data,
+    Fps,
+    Onset,
+    RecipeName,
+    Seed,
+    SubjectPattern,
+    require_train_extra,
+)
+
+
+def evaluate(
+    data: Data,
+    recipe: Annotated[RecipeName | None, Option(help="Cross-validate this kind of model.")] = None,
+    folds: Annotated[int | None, Option(min=2, help="For --recipe.  [default: 10]")] = None,
+    model: Annotated[str | None, Option(metavar="NAME_OR_FOLDER", help="Score this model as it is.")] = None,
+    json: Annotated[bool, Option("--json", help="Print the results as JSON.")] = False,
+    report: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Write index.html there, with tables and figures.")
+    ] = None,
+    subject_pattern: SubjectPattern = None,
+    cropped: Cropped = False,
+    fps: Fps = 30,
+    onset: Onset = None,
+    seed: Seed = 0,
+    force: Annotated[bool, Option("--force", help="Replace a report that is already there.")] = False,
+) -> None:
+    """Measure a recipe or a model on labelled faces, with people held out."""
+    if (recipe is None) == (model is None):
+        raise BadParameter("Give either --recipe or --model.")
+    if folds and model:
+        raise BadParameter("--folds goes with --recipe. A --model is scored as it is.")
+    require_train_extra()
+    from mien.training.commands import Candidate, run_evaluation
+    from mien.training.corpus import Viewing
+
+    candidate = Candidate(recipe, folds or 10, model, seed)
+    run_evaluation(
+        data, subject_pattern, Viewing(cropped, fps, onset), candidate, report, as_json=json, force=force
+    )
