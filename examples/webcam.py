@@ -1,4 +1,4 @@
-"""Prints expressions as they start and end: python examples/webcam.py [CAMERA_NUMBER_OR_VIDEO] [SERVER_URL]"""
+"""Prints expressions as they start and end: python examples/webcam.py [CAMERA_OR_VIDEO] [SERVER_URL]"""
 
 import contextlib
 import sys
