@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
-LOCK := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
+LOCK := uv pip compile pyproject.toml --quiet --no-header --no-annotate \
+	--universal --python-version 3.11 --fork-strategy fewest
 
 # Debian keeps haproxy in /usr/sbin, which is not on an ordinary user's PATH.
 export PATH := $(PATH):/usr/sbin:$(CURDIR)/.tools/bin
@@ -24,7 +25,7 @@ lint: .venv/dev.installed
 face.jpg: | .venv/train.installed
 	cp .venv/lib/python3*/site-packages/matplotlib/mpl-data/sample_data/grace_hopper.jpg $@
 
-# The smaller locks take their versions from the largest, so that what is tested is what runs.
+# One version of each library for every Python and every lock, so that what is tested is what runs.
 lock:
 	$(LOCK) --extra dev -o requirements/dev.txt $(ARGS)
 	$(LOCK) --extra train -c requirements/dev.txt -o requirements/train.txt
