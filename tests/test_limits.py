@@ -13,6 +13,7 @@ import av
 import numpy as np
 import psutil
 import pytest
+from PIL import Image
 from websockets.frames import Frame, Opcode
 
 from tests.faces import CALM, encode, face, jpeg, scene, story, write_video
@@ -98,6 +99,11 @@ def test_a_body_is_refused_as_soon_as_it_is_known_to_be_too_long(small, route):
     with small.begin_post(route, "Transfer-Encoding: chunked") as connection:
         connection.sendall(b"%x\r\n" % 10**12 + bytes(MB + 1))
         assert connection.recv(12) == b"HTTP/1.1 413"
+
+
+def test_the_default_limits_let_a_50_megapixel_photo_through(server):
+    photo = encode(Image.fromarray(scene(face(CALM))).convert("L").resize((8192, 6144), Image.NEAREST))
+    assert len(server.http.post("/v1/images", content=photo.ljust(30 * MB, b"\0")).json()["faces"]) == 1
 
 
 def test_a_small_file_that_declares_a_huge_picture_is_refused_by_its_header(small):

@@ -39,7 +39,7 @@ async def metrics(request: Request) -> Response:
 
 def _all_workers(folder: Path) -> CollectorRegistry:
     # A killed worker cannot withdraw its own gauges, and would count as having open streams for ever.
-    for gauges in folder.glob("gauge_livesum_*.db"):
+    for gauges in folder.glob("gauge_livesum_*.db") if os.name == "posix" else ():
         try:
             os.kill(int(gauges.stem.rpartition("_")[2]), 0)
         except ProcessLookupError:

@@ -18,11 +18,10 @@ from uvicorn.supervisors import Multiprocess
 from mien.api.app import create_app
 from mien.api.connections import HttpConnection, StreamConnection
 from mien.api.health import SHARED_METRICS
+from mien.api.listeners import for_one_worker, for_several_workers, listen
 from mien.api.logs import log_config
 from mien.settings import Settings, SettingsError, load_settings, misspelt_settings
 
-_ACCEPTS_AT_ONCE = 32
-"""uvloop accepts one connection for each descriptor in each turn. Under load, turns are too few for that."""
 _logger = logging.getLogger(__name__)
 
 
@@ -34,18 +33,17 @@ def run(host: str, port: int, workers: int) -> None:
         )
     # Built here in any case, or each worker would fail by itself and be restarted for ever.
     app = create_app(settings)
-    with _listen(host, port) as listener:
-        listeners = [listener, *(listener.dup() for _ in range(_ACCEPTS_AT_ONCE - 1))]
+    with listen(host, port) as listener:
         if workers == 1:
             config = Config(app, workers=1, **_uvicorn_options(settings))
             _announce(settings, listener)
             with suppress(KeyboardInterrupt):
-                Server(config).run(listeners)
+                Server(config).run(for_one_worker(listener))
             return
         with tempfile.TemporaryDirectory(prefix="mien-metrics-") as os.environ[SHARED_METRICS]:
             config = Config(_supervised_app, factory=True, workers=workers, **_uvicorn_options(settings))
             _announce(settings, listener)
-            _Supervisor(config, listeners).run()
+            _Supervisor(config, for_several_workers(listener)).run()
 
 
 class _Supervisor(Multiprocess):
@@ -67,20 +65,6 @@ def _stop_with_supervisor() -> None:
     if supervisor := multiprocessing.parent_process():
         supervisor.join()
         signal.raise_signal(signal.SIGTERM)
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
-    except OSError as error:
-        reason = str(error.strerror).partition(" (")[0]
-        raise SettingsError(
-            f"Cannot listen on {host}:{port}: {reason}. Give another --host or --port."
-        ) from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
-    return listener
 
 
 def _uvicorn_options(settings: Settings) -> dict[str, Any]:

@@ -1,0 +1,56 @@
+"""The sockets that workers accept connections on."""
+
+import socket
+import sys
+from typing import Any
+
+from mien.settings import SettingsError
+
+_ACCEPTS_AT_ONCE = 32
+"""uvloop accepts one connection for each descriptor in each turn. Under load, turns are too few for that."""
+
+
+def listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        reason = str(error.strerror).partition(" (")[0]
+        raise SettingsError(
+            f"Cannot listen on {host}:{port}: {reason}. Give another --host or --port."
+        ) from None
+
+
+def for_one_worker(listener: socket.socket) -> list[socket.socket]:
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    copies = 0 if sys.platform == "win32" else _ACCEPTS_AT_ONCE - 1
+    return [listener, *(listener.dup() for _ in range(copies))]
+
+
+def for_several_workers(listener: socket.socket) -> list[socket.socket]:
+    """On a shared socket, the first worker to wake takes a whole burst of streams, and keeps them.
+
+    Linux deals connections out evenly if each worker has a socket of its own.
+    """
+    if sys.platform != "linux":
+        return for_one_worker(listener)
+    with listener:
+        return _OwnInEachWorker(listener)
+
+
+class _OwnInEachWorker(list[socket.socket]):
+    """Empty in the supervisor. uvicorn pickles it for each worker, where it comes out as new sockets."""
+
+    def __init__(self, listener: socket.socket) -> None:
+        self._place = listener.family, listener.getsockname()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _bind_beside_others, self._place
+
+
+def _bind_beside_others(family: socket.AddressFamily, address: Any) -> list[socket.socket]:
+    # uvicorn listens only once the models are loaded, so no connection waits on a worker that is starting.
+    listener = socket.socket(family)
+    for option in (socket.SO_REUSEADDR, socket.SO_REUSEPORT):
+        listener.setsockopt(socket.SOL_SOCKET, option, True)
+    listener.bind(address)
+    return for_one_worker(listener)
