@@ -149,8 +149,11 @@ class RedisCluster(contextlib.ExitStack):
             self.shards = [
                 [started.enter_context(self._node()) for _ in range(1 + replicas)] for _ in range(shards)
             ]
-            self.url = self.shards[0][0].url
-            self._join([node for shard in self.shards for node in shard])
+            self.url, nodes = self.shards[0][0].url, [node for shard in self.shards for node in shard]
+            for node in nodes:
+                # Asked politely, a primary would wait ten seconds for its replica.
+                started.callback(node.kill)
+            self._join(nodes)
             self.push(started.pop_all())
         return self
 

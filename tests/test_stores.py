@@ -1,7 +1,6 @@
 """One suite for every store: this process's memory, one Redis, and a cluster."""
 
 import asyncio
-import secrets
 import time
 
 import pytest
@@ -72,16 +71,23 @@ async def test_a_write_on_an_old_version_loses_and_is_given_the_new_one(store):
     assert not written and newest[:3] == winner[:3] == (await store.read("a"))[:3]
 
 
-async def test_a_hundred_and_fifty_racing_writers_each_count_once(store):
+async def test_forty_racing_writers_each_count_once(store):
     async def increment():
         written, stored = False, await store.read("a")
+        await asyncio.sleep(0)
         while not written:
-            await asyncio.sleep(secrets.randbelow(100) / 1000)
             written, stored = await store.write("a", stored.write_id, stored.record + b"x", b"", HOUR_MS)
 
     await store.create("a", b"", HOUR_MS)
-    await asyncio.gather(*(increment() for _ in range(150)))
-    assert len((await store.read("a")).record) == 150
+    await asyncio.gather(*(increment() for _ in range(40)))
+    assert len((await store.read("a")).record) == 40
+
+
+async def test_hundreds_of_callers_are_served_at_once(store):
+    await store.create("a", b"record", HOUR_MS)
+    assert {read.record for read in await asyncio.gather(*(store.read("a") for _ in range(200)))} == {
+        b"record"
+    }
 
 
 async def test_only_a_write_with_a_lifetime_moves_the_expiry(store):

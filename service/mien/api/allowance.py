@@ -32,6 +32,8 @@ class Claim:
     def resize(self, amount: int) -> None:
         allowance = self._allowance
         amount = amount if amount > allowance.free else 0
+        if amount == self._amount:
+            return
         if amount - self._amount > allowance.left:
             raise OverloadedError(
                 f"The server has as many {allowance.things} as it can take. Try again shortly."

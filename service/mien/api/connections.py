@@ -139,7 +139,8 @@ class StreamConnection(_DropsStalledReaders, WebSocketsSansIOProtocol):
 
     async def receive(self) -> Any:
         message = await super().receive()
-        if self.queue.empty() and not self.disconnected:
+        if not self.disconnected:
+            # From here on the stream counts the message itself.
             self._unread_bytes = len(self.conn.reader.buffer) + sum(map(len, self.frames))
             self._claim.resize(self._unread_bytes)
         return message

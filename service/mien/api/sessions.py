@@ -24,10 +24,8 @@ router = APIRouter(prefix="/v1/sessions", tags=["sessions"])
 )
 async def send_frame(request: Request, id: str, stamp: Annotated[Stamp, Query()]) -> Response:
     """One frame in, its result out. Repeating the last `seq` returns its result again and applies nothing."""
-    worker = worker_of(request)
     async with read_image(request, stamp) as (image, stamp):
-        with worker.crowd.join(id):
-            view = await worker.sessions.submit(id, Frame(image, stamp, monotonic()))
+        view = await worker_of(request).sessions.submit(id, Frame(image, stamp, monotonic()))
     return Response(view.stored.reply, media_type="application/json")
 
 

@@ -61,7 +61,7 @@ class _Stream:
         self._socket, self._worker, self._id = socket, worker_of(socket), view.id
         self._view: View | None = view
         self._alive_s = monotonic()
-        self._unreported_drops = 0
+        self._unreported_drops, self._held = 0, self._worker.buffers.hold(0)
         self._waiting: asyncio.Queue[Frame] = asyncio.Queue(1)
 
     async def run(self, *, latest: bool) -> None:
@@ -99,7 +99,12 @@ class _Stream:
         frame.dropped, self._unreported_drops = frame.dropped + self._unreported_drops, 0
         remembered, self._view = self._view, None
         try:
-            self._view = await self._submit(frame, remembered)
+            try:
+                self._held.resize(len(frame.image))
+                self._view = await self._worker.sessions.submit(self._id, frame, remembered)
+            finally:
+                frame.is_final, frame.image = True, b""
+                self._held.resize(0)
         except (SessionNotFoundError, ModelChangedError) as error:
             raise _LastFrameError(error, frame.stamp) from None
         except MienError as error:
@@ -108,13 +113,6 @@ class _Stream:
         else:
             self._alive_s = monotonic()
             await self._socket.send_text(self._view.stored.reply.decode())
-
-    async def _submit(self, frame: Frame, remembered: View | None) -> View:
-        try:
-            with self._worker.buffers.hold(len(frame.image)), self._worker.crowd.join(self._id):
-                return await self._worker.sessions.submit(self._id, frame, remembered)
-        finally:
-            frame.is_final = True
 
     async def _receive(self) -> Frame:
         stamp = NO_STAMP

@@ -37,7 +37,7 @@ class Worker:
         self._scheduler = Scheduler(settings.threads, settings.max_queue, self.metrics)
         self.crowd = Crowd(settings.threads + settings.max_queue)
         self.observer = Observer(self._scheduler, settings.max_pixels, self.metrics)
-        self.sessions = Sessions(self.store, self.catalog, self.observer, self.metrics)
+        self.sessions = Sessions(self.store, self.catalog, self.observer, self.crowd, self.metrics)
         # Videos take turns on one thread of their own, so that live frames never queue behind them.
         self.video_thread = ThreadPoolExecutor(1, thread_name_prefix="video")
         self.streams = Allowance(settings.max_streams, "open streams")

@@ -2,9 +2,8 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
 from time import perf_counter
 from typing import TypeVar
 
@@ -27,9 +26,10 @@ class Scheduler:
         self._lanes: dict[str, deque[asyncio.Future[bool]]] = {}
         self._waiting = 0
 
-    @asynccontextmanager
-    async def turn(self, lane: str) -> AsyncIterator[None]:
-        """The right to `run` one piece of work."""
+    def turn(self, lane: str) -> "Turn":
+        return Turn(self, lane)
+
+    async def take_turn(self, lane: str) -> None:
         if self._idle:
             self._idle -= 1
         else:
@@ -37,9 +37,9 @@ class Scheduler:
         try:
             # Sockets are read between frames, so a backlog forms here, where it is shared out and bounded.
             await asyncio.sleep(0)
-            yield
-        finally:
-            self._pass_turn()
+        except asyncio.CancelledError:
+            self.pass_turn()
+            raise
 
     async def run(self, work: Callable[[], _Result], *, brief: bool = False) -> _Result:
         """`brief` work runs on the event loop: waking a thread and being woken would add a fifth to it."""
@@ -59,7 +59,7 @@ class Scheduler:
             granted = await turn
         except asyncio.CancelledError:
             if not turn.cancelled() and turn.result():
-                self._pass_turn()
+                self.pass_turn()
             raise
         if not granted:
             raise at_capacity()
@@ -75,7 +75,7 @@ class Scheduler:
         if not turn.done():
             turn.set_result(False)
 
-    def _pass_turn(self) -> None:
+    def pass_turn(self) -> None:
         while self._lanes:
             lane = next(iter(self._lanes))
             turns = self._lanes.pop(lane)
@@ -91,3 +91,16 @@ class Scheduler:
     def _count(self, change: int) -> None:
         self._waiting += change
         self._metrics.queue.set(self._waiting)
+
+
+class Turn:
+    """Within `async with`, the right to `run` one piece of work. A generator would cost each frame more."""
+
+    def __init__(self, scheduler: Scheduler, lane: str) -> None:
+        self._scheduler, self._lane = scheduler, lane
+
+    def __aenter__(self) -> Awaitable[None]:
+        return self._scheduler.take_turn(self._lane)
+
+    async def __aexit__(self, *_: object) -> None:
+        self._scheduler.pass_turn()

@@ -16,6 +16,7 @@ from mien.options import SessionInfo, SessionOptions, Stamp
 from mien.pipeline.observe import observe, observe_resting_face
 from mien.pipeline.update import forget_baselines, give_baseline
 from mien.results import BaselineResult, SessionSummary
+from mien.sessions.crowd import Crowd
 from mien.sessions.metrics import Metrics
 from mien.sessions.observer import Observer
 from mien.sessions.record import Arrival, Record
@@ -66,8 +67,11 @@ _Change = Callable[[View], bytes | None]
 
 
 class Sessions:
-    def __init__(self, store: Store, catalog: Catalog, observer: Observer, metrics: Metrics) -> None:
+    def __init__(
+        self, store: Store, catalog: Catalog, observer: Observer, crowd: Crowd, metrics: Metrics
+    ) -> None:
         self._store, self._catalog, self._observer, self._metrics = store, catalog, observer, metrics
+        self._crowd = crowd
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def create(self, session_id: str, options: SessionOptions) -> SessionInfo:
@@ -83,19 +87,11 @@ class Sessions:
 
         A stream passes the view from its last frame, which saves a read. That view is spent either way.
         """
-        if remembered and not (
-            remembered.record.is_repeat(frame.stamp) or remembered.record.is_older(frame.stamp)
-        ):
-            written, stored = await self._write(remembered, await self._observe(remembered, frame))
-            if written:
-                return View(session_id, stored, remembered.record, remembered.model, monotonic())
-            # The faces were sought where an old version expected them, so the frame is observed again.
-            view = self._view(session_id, stored)
-        else:
-            view = await self.open(session_id)
-        if view.record.is_repeat(frame.stamp):
-            return view
-        return await self._commit(view, await self._observe(view, frame), frame.stamp)
+        self._crowd.enter(session_id)
+        try:
+            return await self._apply_once(session_id, frame, remembered)
+        finally:
+            self._crowd.leave(session_id)
 
     async def set_baseline(self, session_id: str, image: bytes) -> BaselineResult:
         view = await self.open(session_id)
@@ -123,6 +119,21 @@ class Sessions:
 
     async def delete(self, session_id: str) -> None:
         await self._store.delete(session_id)
+
+    async def _apply_once(self, session_id: str, frame: Frame, remembered: View | None) -> View:
+        if remembered and not (
+            remembered.record.is_repeat(frame.stamp) or remembered.record.is_older(frame.stamp)
+        ):
+            written, stored = await self._write(remembered, await self._observe(remembered, frame))
+            if written:
+                return View(session_id, stored, remembered.record, remembered.model, monotonic())
+            # The faces were sought where an old version expected them, so the frame is observed again.
+            view = self._view(session_id, stored)
+        else:
+            view = await self.open(session_id)
+        if view.record.is_repeat(frame.stamp):
+            return view
+        return await self._commit(view, await self._observe(view, frame), frame.stamp)
 
     async def _observe(self, view: View, frame: Frame) -> _Change:
         async with self._observer.turn(view.id):
