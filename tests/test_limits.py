@@ -21,6 +21,7 @@ from tests.processes import Server, exchange, wait_until
 from tests.test_sessions_api import closing, refusal
 
 MB, LONG_FRAMES = 1_000_000, 9000
+NDJSON = "application/x-ndjson"
 UPGRADE = (
     "Host: localhost\r\nConnection: upgrade\r\nUpgrade: websocket\r\n"
     f"Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: {'A' * 22}=="
@@ -39,7 +40,7 @@ def small():
 
 @pytest.fixture(scope="module")
 def impatient():
-    with Server(stall_timeout_s=0.3, max_videos=1, max_sessions=1) as running:
+    with Server(stall_timeout_s=0.6, max_videos=1, max_sessions=1) as running:
         yield running
         assert "traceback" not in running.log()
 
@@ -272,7 +273,7 @@ def test_endless_headers_are_cut_off(small):
         connection.sendall(b"GET /healthz HTTP/1.1\r\nEndless: " + b"x" * 50 * MB)
 
 
-@pytest.mark.parametrize("accept", ["application/json", "application/x-ndjson"])
+@pytest.mark.parametrize("accept", ["application/json", NDJSON])
 def test_live_frames_go_on_during_a_video_and_its_client_stops_it_by_leaving(server, long_video, accept):
     def analysed():
         return server.metric("mien_frames_total", source="video")
@@ -300,3 +301,15 @@ def test_a_client_that_stops_reading_loses_its_stream(impatient):
                 connection.sendall(Frame(Opcode.TEXT, b"not json" * 30).serialize(mask=True) * 1000)
     wait_until(lambda: impatient.metric("mien_open_streams") == 0)
     impatient.http.delete(f"/v1/sessions/{session}")
+
+
+def test_work_that_outlasts_the_drain_is_refused_and_the_server_ends(long_video):
+    with Server(drain_s=1) as server, ThreadPoolExecutor() as pool:
+        whole = pool.submit(server.http.post, "/v1/videos", content=long_video)
+        lines = pool.submit(server.http.post, "/v1/videos", content=long_video, headers={"Accept": NDJSON})
+        wait_until(lambda: len(server.open_files()) == 3 and server.metric("mien_frames_total") > 100)
+        server.process.terminate()
+        assert refusal(whole.result()) == OVERLOADED
+        assert json.loads(lines.result().text.splitlines()[-1])["error"]["code"] == "overloaded"
+        server.process.wait(30)
+        assert "traceback" not in server.log()

@@ -71,7 +71,8 @@ async def _chunks(request: Request, limit: int, what: str, room: int = 0) -> Asy
     room, received = room or limit, 0
     if int(request.headers.get("content-length", 0)) > room:
         raise too_many_bytes(limit, what)
-    patience_s, now = worker_of(request).settings.stall_timeout_s, asyncio.get_running_loop().time
+    worker = worker_of(request)
+    patience_s, now = worker.settings.stall_timeout_s, asyncio.get_running_loop().time
     deadline, stream = now() + patience_s, request.stream()
     while True:
         try:
@@ -83,6 +84,7 @@ async def _chunks(request: Request, limit: int, what: str, room: int = 0) -> Asy
             ) from None
         if not chunk:
             return
+        worker.check_running()
         received += len(chunk)
         if received > room:
             raise too_many_bytes(limit, what)

@@ -93,6 +93,10 @@ class HttpConnection(_DropsStalledReaders, HttpToolsProtocol):
             self.cycle.body.clear()
         super().on_response_complete()
 
+    def shutdown(self) -> None:
+        self._worker.begin_drain()
+        super().shutdown()
+
     def _note_progress(self) -> None:
         self._header_bytes = 0
         self._sending.cancel()

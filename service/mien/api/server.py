@@ -77,7 +77,8 @@ def _uvicorn_options(settings: Settings) -> dict[str, Any]:
         "server_header": False,
         # Longer than a proxy keeps an idle connection, so that it never reuses one just as it closes.
         "timeout_keep_alive": 75,
-        "timeout_graceful_shutdown": settings.drain_s,
+        # A little longer than the drain, so that work which is refused at its end can say so.
+        "timeout_graceful_shutdown": settings.drain_s + 2,
         # On a busy machine a worker can take over the default 5 s to start, and would be killed for it.
         "timeout_worker_healthcheck": 30,
     }

@@ -132,10 +132,12 @@ def _take_turn(results: Iterator[FrameResult]) -> list[bytes]:
 
 
 async def _on_video_thread(request: Request, work: Callable[[], _Result]) -> _Result:
-    """The work's result, unless the client goes first."""
-    result = asyncio.get_running_loop().run_in_executor(worker_of(request).video_thread, work)
+    """The work's result, unless the client goes or the server stops first."""
+    worker = worker_of(request)
+    result = asyncio.get_running_loop().run_in_executor(worker.video_thread, work)
     try:
         while not await request.is_disconnected():
+            worker.check_running()
             await asyncio.wait([result], timeout=_LOOK_EVERY_S)
             if result.done():
                 return result.result()

@@ -1,12 +1,13 @@
 """The parts of one worker, put together from its settings."""
 
 from concurrent.futures import ThreadPoolExecutor
+from time import monotonic
 
 from starlette.requests import HTTPConnection
 
 from mien.api.allowance import Allowance
 from mien.catalog import Catalog
-from mien.errors import InvalidRequestError
+from mien.errors import InvalidRequestError, OverloadedError
 from mien.face.finder import shared_finder
 from mien.options import SessionOptions
 from mien.sessions.crowd import Crowd
@@ -44,6 +45,15 @@ class Worker:
         self.videos = Allowance(settings.max_videos, "videos")
         room = max(settings.max_buffered_bytes, 2 * settings.max_image_bytes)
         self.buffers = Allowance(room, "uploads", free=_SMALL_BYTES)
+        self._drain_ends_s: float | None = None
+
+    def begin_drain(self) -> None:
+        self._drain_ends_s = self._drain_ends_s or monotonic() + self.settings.drain_s
+
+    def check_running(self) -> None:
+        """Long work calls this, to end with a refusal rather than be cut off when the server stops."""
+        if self._drain_ends_s and monotonic() > self._drain_ends_s:
+            raise OverloadedError("The server is stopping. Send the request again.")
 
     def check_limits(self, options: SessionOptions) -> None:
         if options.max_faces > self.settings.max_faces:
