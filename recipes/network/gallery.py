@@ -16,7 +16,7 @@ from mien.runtime import Network
 from recipes.network.faces import fer_faces, london_faces
 from recipes.network.synthesis import Synthesiser
 
-OFFSETS = {"neutral": -0.4, "anger": 0.8, "disgust": 0.5, "fear": 0.5, "sadness": -0.1}
+OFFSETS = {"neutral": -0.4, "anger": 0.8, "disgust": 0.9, "fear": 0.5, "sadness": -0.1}
 """Added to the logits. The FER+ taggers call many a stern face neutral, where a laboratory would not."""
 _MOST_PER_LABEL = 2500
 _SYNTHETIC = 8000
