@@ -1,0 +1,111 @@
+"""Which face is which."""
+
+import numpy as np
+import pytest
+
+from tests.faces import CALM, SMILING, face, scene
+
+
+def play(session, scenes):
+    return [session.frame(pixels, color="rgb") for pixels in scenes]
+
+
+def ids(result):
+    return [found.id for found in result.faces]
+
+
+def events(results, prefix):
+    return [
+        (event.type, event.face_id)
+        for result in results
+        for event in result.events
+        if event.type.startswith(prefix)
+    ]
+
+
+@pytest.mark.parametrize("rise", [0, 50])
+@pytest.mark.parametrize(("frames", "fps"), [(60, 30), (30, 10)])
+def test_ids_survive_crossing_paths(analyzer, rise, frames, fps):
+    path = np.linspace(100, 540, frames)
+    scenes = [scene(face(CALM, x, 240 - rise, 90), face(SMILING, 640 - x, 240, 90)) for x in path]
+    results = play(analyzer.session(max_faces=4, fps=fps), scenes)
+    before, after = (
+        sorted(result.faces, key=lambda found: found.box.x) for result in (results[0], results[-1])
+    )
+    assert [found.id for found in before] == [found.id for found in reversed(after)]
+    assert after[0].label == "joy" != after[1].label
+    assert len(events(results, "face")) == 2
+
+
+@pytest.mark.parametrize(("gap", "same"), [(25, True), (35, False)])
+def test_a_covered_face_keeps_its_id_for_a_second_and_then_starts_afresh(analyzer, gap, same):
+    covered = scene(face(CALM))
+    covered[140:340, 230:410] = (200, 160, 130)
+    session = analyzer.session(fps=30)
+    results = play(session, [scene(face(CALM))] * 10 + [covered] * gap + [scene(face(SMILING))])
+    assert results[9].faces[0].baseline == "found"
+    assert results[-2].faces == []
+    assert (ids(results[-1]), results[-1].faces[0].baseline) == (([1], "found") if same else ([2], "absent"))
+    assert events(results, "face") == [("face_found", 1)] + [("face_lost", 1), ("face_found", 2)] * (not same)
+
+
+@pytest.mark.parametrize("arrives", [1, 9, 15])
+def test_a_newcomer_is_noticed_within_half_a_second(analyzer, arrives):
+    alone, both = scene(face(CALM, 160)), scene(face(CALM, 160), face(SMILING, 480, width=170))
+    results = play(analyzer.session(max_faces=2, fps=30), [alone] * arrives + [both] * 15)
+    assert ids(results[-1]) == [1, 2]
+
+
+def test_past_the_limit_the_followed_face_stays_even_while_hidden(analyzer):
+    followed, larger = face(CALM, 160), face(SMILING, 480, width=170)
+    results = play(
+        analyzer.session(fps=10),
+        [scene(followed)] + [scene(followed, larger)] * 22 + [scene(larger)] * 3 + [scene(followed, larger)],
+    )
+    assert ids(results[-2]) == []
+    assert (ids(results[-1]), results[-1].faces_ignored) == ([1], 1)
+    assert results[-1].faces[0].box.x < 320
+
+
+def test_with_no_face_followed_the_largest_is_taken(analyzer):
+    result = analyzer.session().frame(scene(face(CALM, 160), face(SMILING, 480, width=170)), color="rgb")
+    assert (result.faces[0].label, result.faces_ignored) == ("joy", 1)
+
+
+def test_a_cut_to_a_face_elsewhere_starts_afresh_at_once(analyzer):
+    results = play(analyzer.session(fps=30), [scene(face(SMILING, 120))] * 10 + [scene(face(CALM, 520))])
+    assert (ids(results[-1]), results[-1].faces[0].verdict.label) == ([2], "neutral")
+    assert results[-1].verdict.label == "joy"
+
+
+def test_a_change_of_resolution_keeps_the_track(analyzer):
+    full = scene(face(CALM))
+    assert ids(play(analyzer.session(fps=30), [full] * 3 + [full[::2, ::2]] * 3)[-1]) == [1]
+
+
+def test_a_given_baseline_goes_to_the_face_at_that_place(analyzer):
+    session, both = (
+        analyzer.session(max_faces=2, fps=30, baseline="off"),
+        scene(face(CALM, 160), face(SMILING, 480)),
+    )
+    right = max(session.frame(both, color="rgb").faces, key=lambda found: found.box.x).id
+    assert session.set_baseline(scene(face(SMILING, 480)), color="rgb").face_id == right
+    last = {found.id: found for found in play(session, [both] * 15)[-1].faces}
+    assert (last[right].baseline, last[right].label, last[3 - right].baseline) == (
+        "given",
+        "neutral",
+        "absent",
+    )
+
+
+def test_a_held_smile_never_becomes_the_baseline(analyzer):
+    results = play(analyzer.session(fps=5), [scene(face(SMILING))] * 100)
+    assert {(result.faces[0].label, result.faces[0].baseline) for result in results} == {("joy", "absent")}
+
+
+@pytest.mark.parametrize("who", [CALM, SMILING])
+def test_sensor_noise_does_not_make_the_label_flicker(analyzer, who):
+    clean, random = scene(face(who))[..., 1], np.random.default_rng(0)
+    session = analyzer.session(fps=30)
+    noisy = ((clean + random.normal(0, 8, clean.shape)).clip(0, 255).astype(np.uint8) for _ in range(60))
+    assert len({session.frame(pixels).faces[0].label for pixels in noisy}) == 1
