@@ -1,0 +1,157 @@
+"""What is measured, and how."""
+
+import statistics
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.accuracy.cameras import CAMERAS, dim_and_noisy
+from benchmarks.accuracy.judges import NO_FACE, Mien, Peer, label_of, pixels
+from benchmarks.accuracy.sets import Item, Sets
+from mien.labels import LABELS, NEUTRAL
+from mien.options import SessionOptions, Stamp
+from mien.pipeline.observe import observe_still
+from mien.sessions.record import Arrival, Record
+from mien.training.scores import Trial, score
+
+FPS = 30
+_CLEAR = 0.6
+
+
+@dataclass(frozen=True)
+class Measure:
+    name: str
+    items: list[Item]
+    outcomes: list
+    sum_up: Callable[[list], str]
+
+
+def against_peers(judge: Mien | Peer, sets: Sets) -> Iterator[Measure]:
+    answers = judge.stills([item.last for item in sets.ck415])
+    yield _scored("CK+ 415", sets.ck415, answers, _accuracy)
+    yield _scored("CK+ 415, by class", sets.ck415, answers, _recalls)
+    answers = judge.stills([item.last for item in sets.fer], cropped=True)
+    yield _scored("FER+", sets.fer, answers, _accuracy)
+    yield _scored("FER+, by class", sets.fer, answers, _recalls)
+    yield _scored("CK+ 45, verdict", sets.ck45, [judge.verdict(_held(item)) for item in sets.ck45], _count)
+    resting = [replace(item, paths=item.paths[:1], label=NEUTRAL) for item in sets.london]
+    for name, items in (("London neutral", resting), ("London smiling", sets.london)):
+        yield _scored(name, items, judge.stills([item.last for item in items]), _count)
+    yield Measure(
+        "Label changes a second", sets.clips, [judge.labels(item.paths) for item in sets.clips], _flicker
+    )
+
+
+def of_mien_alone(judge: Mien, sets: Sets) -> Iterator[Measure]:
+    resting = [replace(item, label=NEUTRAL) for item in sets.london]
+    yield _scored(
+        "London neutral, with a baseline", resting, [_given(judge, item) for item in resting], _count
+    )
+    for baseline in ("off", "auto"):
+        plays = [judge.play(_there_and_back(item), baseline=baseline) for item in sets.ck_pairs]
+        at_apex = [label_of(play[2 * FPS - 1]) for play in plays]
+        yield _scored(
+            f"CK+ 309, apex after 1 s at rest, baseline {baseline}", sets.ck_pairs, at_apex, _accuracy
+        )
+    yield Measure("Delay in / out, CK+ 309", sets.ck_pairs, list(map(_delays, plays)), _median_delays)
+    for name, items in (("clips", sets.clips), ("CK+ 45", sets.ck45)):
+        verdicts = [_at_four_rates(judge, _held(item) if item.label else item.paths) for item in items]
+        yield Measure(f"Same verdict at 5, 15, 30 and 60 fps, {name}", items, verdicts, _agreement)
+    yield Measure(
+        "Calibration error, FER+ held 1 s", sets.fer, [_belief(judge, item) for item in sets.fer], _ece
+    )
+    widths = [judge.analyzer.image(pixels(item.last)).faces[0].box.width for item in sets.ck415]
+    for camera in CAMERAS:
+        images = (camera(pixels(item.last), width) for item, width in zip(sets.ck415, widths, strict=True))
+        answers = [label_of(judge.analyzer.image(image)) for image in images]
+        yield _scored(f"CK+ 415, {camera.__name__.replace('_', ' ')}", sets.ck415, answers, _accuracy)
+
+
+def _held(item: Item) -> tuple[Path, ...]:
+    return item.paths + (item.last,) * FPS
+
+
+def _there_and_back(item: Item) -> list[Path]:
+    return [item.paths[0]] * FPS + [item.last] * FPS + [item.paths[0]] * (FPS // 2)
+
+
+def _given(judge: Mien, item: Item) -> str:
+    """Each person has one neutral photo, so the frame is that photo mirrored, dim and noisy."""
+    session, photo = judge.analyzer.session(), pixels(item.paths[0])
+    session.set_baseline(photo)
+    return label_of(session.frame(dim_and_noisy(photo[:, ::-1], 0)))
+
+
+def _delays(play: list) -> tuple[float, float] | None:
+    """For a clear change: ms from the last frame before the cut to the first with the new label."""
+    rest, apex = play[FPS - 1].faces[0], play[2 * FPS - 1].faces[0]
+    if (
+        rest.label != NEUTRAL
+        or apex.label == NEUTRAL
+        or min(face.likelihood[face.label] for face in (rest, apex)) < _CLEAR
+    ):
+        return None
+    labels = list(map(label_of, play))
+    frames = (labels[FPS:].index(apex.label), [*labels[2 * FPS :], NEUTRAL].index(NEUTRAL))
+    return tuple((count + 1) * 1000 / FPS for count in frames)
+
+
+def _at_four_rates(judge: Mien, paths: Sequence[Path]) -> set[str]:
+    return {
+        judge.verdict([paths[index * FPS // fps] for index in range(len(paths) * fps // FPS)], fps)
+        for fps in (5, 15, 30, 60)
+    }
+
+
+def _belief(judge: Mien, item: Item) -> tuple[float, bool]:
+    """Sessions take no crops, so the crop's observation is handed to a session's record thirty times."""
+    model = judge.analyzer.model
+    record = Record(SessionOptions(fps=FPS), model.version)
+    sighting = observe_still(model, pixels(item.last), 1, cropped=True)
+    *_, result = (record.apply(model, sighting, Arrival(Stamp())) for _ in range(FPS))
+    face = result.faces[0]
+    return face.posterior[face.label], face.label == item.label
+
+
+def _scored(name: str, items: list[Item], answers: list[str], describe: Callable) -> Measure:
+    trials = [Trial(index, item.label, answers[index]) for index, item in enumerate(items)]
+    return Measure(name, items, trials, lambda chosen: describe(score(chosen, (*LABELS, NO_FACE))))
+
+
+def _accuracy(scored) -> str:
+    low, high = scored.interval
+    return f"{100 * scored.accuracy:.1f} ({100 * low:.0f}–{100 * high:.0f}) / {100 * scored.mean_recall:.1f}"
+
+
+def _recalls(scored) -> str:
+    return " ".join(f"{label[:3]} {100 * rate:.0f}" for label, rate in scored.recall.items())
+
+
+def _count(scored) -> str:
+    return f"{scored.correct} of {scored.count}"
+
+
+def _flicker(plays: list[list[str]]) -> str:
+    changes = sum(
+        a != b for labels in plays for a, b in pairwise(label for label in labels if label != NO_FACE)
+    )
+    return f"{changes / (sum(map(len, plays)) / FPS):.2f}"
+
+
+def _median_delays(delays: list) -> str:
+    ins, outs = zip(*filter(None, delays), strict=True)
+    return f"{statistics.median(ins):.0f} / {statistics.median(outs):.0f} ms ({len(ins)} clear changes)"
+
+
+def _agreement(verdicts: list[set[str]]) -> str:
+    return f"{sum(len(given) == 1 for given in verdicts)} of {len(verdicts)}"
+
+
+def _ece(beliefs: list[tuple[float, bool]]) -> str:
+    """Ten equal bins of the label's posterior."""
+    confidence, right = np.array(beliefs).T
+    gaps = np.bincount(np.minimum(confidence * 10, 9).astype(int), confidence - right)
+    return f"{np.abs(gaps).sum() / len(beliefs):.3f}"

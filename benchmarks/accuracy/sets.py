@@ -1,0 +1,79 @@
+"""The sets that are scored, each divided into a half for tuning and a held-out half."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import av
+import cv2
+
+from mien.labels import NEUTRAL
+from mien.training.read_ckplus import read_ckplus
+from mien.training.read_fer import read_fer
+
+
+@dataclass(frozen=True)
+class Item:
+    """A still, or a sequence at 30 fps."""
+
+    paths: tuple[Path, ...]
+    label: str | None
+    held_out: bool
+
+    @property
+    def last(self) -> Path:
+        return self.paths[-1]
+
+
+@dataclass(frozen=True)
+class Sets:
+    ck415: list[Item]
+    ck_pairs: list[Item]
+    ck45: list[Item]
+    fer: list[Item]
+    london: list[Item]
+    """Each person's neutral photo, then the smiling one."""
+    clips: list[Item]
+
+
+def read_sets(ckplus: Path, fer: Path, london: Path, clips: Path, scratch: Path) -> Sets:
+    sequences = read_ckplus(ckplus).clips
+    people = sorted({clip.subject for clip in sequences})
+    takes = [
+        Item(tuple(frame.path for frame in clip.source), clip.label, people.index(clip.subject) % 2 == 1)
+        for clip in sequences
+    ]
+    first_takes = {clip.subject: take for clip, take in reversed(list(zip(sequences, takes, strict=True)))}
+    resting = [Item(take.paths[:1], NEUTRAL, take.held_out) for take in first_takes.values()]
+    complete = [
+        take for clip, take in zip(sequences, takes, strict=True) if len(take.paths) == clip.source[-1].number
+    ]
+    pairs = [Item((take.paths[0], take.last), take.label, take.held_out) for take in takes]
+    return Sets(takes + resting, pairs, complete, _fer(fer, scratch), _london(london), _clips(clips, scratch))
+
+
+def _fer(folder: Path, scratch: Path) -> list[Item]:
+    items = []
+    for clip in read_fer(folder).part("test").clips:
+        row = int(clip.name.rpartition(":")[2]) - 2
+        cv2.imwrite(path := scratch / f"fer-{row}.png", clip.source)
+        items.append(Item((path,), clip.label, row % 2 == 1))
+    return items
+
+
+def _london(folder: Path) -> list[Item]:
+    return [
+        Item((path, path.with_name(path.name.replace("neutral", "smiling"))), "joy", index % 2 == 1)
+        for index, path in enumerate(sorted(folder.glob("*_neutral.jpg")))
+    ]
+
+
+def _clips(folder: Path, scratch: Path) -> list[Item]:
+    items, videos = [], sorted(folder.glob("*.mkv"))
+    for index, video in enumerate(videos):
+        paths = []
+        with av.open(str(video)) as file:
+            for frame in file.decode(video=0):
+                paths.append(scratch / f"{video.stem}-{len(paths)}.jpg")
+                cv2.imwrite(paths[-1], frame.to_ndarray(format="bgr24"), [cv2.IMWRITE_JPEG_QUALITY, 90])
+        items.append(Item(tuple(paths), None, index >= len(videos) // 2))
+    return items

@@ -1,0 +1,100 @@
+"""Through a real server and a real Redis; the CPU time of both is counted."""
+
+import asyncio
+import itertools
+import time
+from collections import defaultdict
+
+import numpy as np
+import psutil
+from prometheus_client.parser import text_string_to_metric_families
+
+import mien
+from benchmarks.speed.meter import cpu_ms, ms_each, report
+from tests.processes import Server, exchange
+
+Clips = list[list[bytes]]
+
+
+def stream(server: Server, clips: Clips, faces: int = 1, **options) -> int:
+    """Each clip is a new session, so its first search for a face is counted too."""
+    for clip in clips:
+        with server.stream(server.session(**options)) as socket:
+            for seq, image in enumerate(clip):
+                found = exchange(socket, image, seq=seq, timestamp_ms=seq * 1000 / 30)["faces"]
+                assert len(found) == faces
+    return sum(map(len, clips))
+
+
+def post_frames(server: Server, clips: Clips) -> int:
+    for clip in clips:
+        session = server.session()
+        for seq, image in enumerate(clip):
+            assert server.frame(session, image, seq=seq, timestamp_ms=seq * 1000 / 30).json()["faces"]
+    return sum(map(len, clips))
+
+
+def post_stills(server: Server, images: list[bytes]) -> int:
+    for image in images:
+        assert server.http.post("/v1/images", content=image).json()["faces"]
+    return len(images)
+
+
+def report_stages(server: Server) -> None:
+    totals = defaultdict(dict)
+    for family in text_string_to_metric_families(server.http.get("/metrics").text):
+        for sample in family.samples:
+            if family.name == "mien_stage_seconds":
+                totals[sample.labels["stage"]][sample.name.rpartition("_")[2]] = sample.value
+    for stage, total in totals.items():
+        if total["count"]:
+            report(f"of which {stage}", 1000 * total["sum"] / total["count"], note="elapsed time")
+
+
+def live_streams(url: str, clips: Clips, count: int, seconds: int) -> list[float]:
+    """Each frame's delay in ms, from when a 30 fps camera would have taken it."""
+
+    async def camera(client: mien.AsyncClient, index: int) -> list[float]:
+        clip, delays = clips[index % len(clips)], []
+        async with await client.session(fps=30) as session:
+            began = time.perf_counter() + 0.2 + index / count / 30
+            for number, image in zip(range(30 * seconds), itertools.cycle(clip + clip[::-1])):
+                due = began + number / 30
+                await asyncio.sleep(due - time.perf_counter())
+                await session.frame(image)
+                delays.append((time.perf_counter() - due) * 1000)
+        return delays
+
+    async def cameras() -> list[list[float]]:
+        async with mien.AsyncClient(url) as client:
+            return await asyncio.gather(*(camera(client, index) for index in range(count)))
+
+    return list(itertools.chain(*asyncio.run(cameras())))
+
+
+def report_live(server: Server, clips: Clips) -> None:
+    for count in (10, 15):
+        delays = live_streams(server.url, clips, count, seconds=15)
+        report(
+            f"{count} live streams, p99", np.percentile(delays, 99), note=f"median {np.median(delays):.1f} ms"
+        )
+
+
+def report_two_workers(redis, one: Server, clips: Clips) -> None:
+    def cost(server: Server) -> float:
+        return ms_each(lambda: len(live_streams(server.url, clips, count=10, seconds=3)), server, redis)
+
+    with Server("--workers", "2", redis_url=redis.url) as two:
+        report(
+            "Two workers, frames per CPU-second",
+            cost(one) / cost(two),
+            "×",
+            "of one worker's, at 10 live streams",
+        )
+
+
+def report_footprint(server: Server, name: str) -> None:
+    before = cpu_ms(server)
+    time.sleep(5)
+    idle = f"{(cpu_ms(server) - before) / 50:.2f}% of a core when idle"
+    report(name, psutil.Process(server.process.pid).memory_info().rss / 1e6, "MB", idle)
