@@ -1,5 +1,6 @@
 """Rebuilds model_store/daf: python -m recipes.daf FER2013_FOLDER LONDON_FOLDER"""
 
+from dataclasses import replace
 from pathlib import Path
 
 import typer
@@ -7,15 +8,16 @@ import typer
 from mien.labels import LABELS, NEUTRAL
 from mien.training.corpus import Corpus, Viewing, build_corpus
 from mien.training.dataset import Clip, Dataset
+from mien.training.embedding import Block, ManifoldPlan
 from mien.training.mean_shape import fit_mean_shape
 from mien.training.recipes import Recipe, daf_recipe, train
-from recipes.lbp import for_any_camera, is_frontal
+from recipes.lbp import is_frontal
 from recipes.network.faces import fer_faces, london_faces
 from recipes.network.synthesis import Synthesiser
 
 _MOST_PER_LABEL = 2000
 _SYNTHETIC = 8000
-"""FER has few of the closed-mouth angry, sad and fearful faces that people pose; these are drawn on resting ones."""
+"""Drawn on resting faces: FER has few of the closed-mouth angry, sad and fearful ones that people pose."""
 _CLEARLY_NEUTRAL = 0.75
 
 
@@ -33,7 +35,10 @@ def gather(fer: Path, london: Path) -> tuple[Recipe, Corpus]:
 
 def main(fer: Path, london: Path, out: Path = Path("model_store/daf")) -> None:
     recipe, corpus = gather(fer, london)
-    train(for_any_camera(recipe), corpus).save(out)
+    shape, texture = recipe.aam.lengths
+    # Many more faces than a user has bear more components, and need less of a ridge.
+    plan = ManifoldPlan((Block(shape, 60), Block(texture, 200)), ridge=0.05)
+    train(replace(recipe, plan=plan, balance=1.0, neutral_weight=1.2), corpus).save(out)
     print(f"Trained {out} on {len(corpus.recordings):,} faces.")
 
 

@@ -8,7 +8,7 @@ import typer
 from mien.training.commands import prepare
 from mien.training.corpus import Viewing
 from mien.training.read_fer import read_fer
-from mien.training.recipes import Recipe, train
+from mien.training.recipes import train
 from mien.training.recording import Recording
 
 _MAX_TURN = 25
@@ -20,15 +20,12 @@ def is_frontal(recording: Recording) -> bool:
     return max(abs(pose.yaw), abs(pose.pitch)) < _MAX_TURN
 
 
-def for_any_camera(recipe: Recipe) -> Recipe:
-    """FER's mix of classes says nothing of a user's, except that most faces are at rest."""
-    return replace(recipe, plan=replace(recipe.plan, neighbours=100), balance=1.0, neutral_weight=1.5)
-
-
 def main(fer: Path, out: Path = Path("model_store/lbp")) -> None:
     recipe, corpus = prepare("lbp", read_fer(fer).part("train"), Viewing())
     frontal = corpus.only(is_frontal)
-    train(for_any_camera(recipe), frontal).save(out)
+    # FER's mix of classes says nothing of a user's, except that most faces are at rest.
+    recipe = replace(recipe, plan=replace(recipe.plan, neighbours=100), balance=1.0, neutral_weight=1.5)
+    train(recipe, frontal).save(out)
     print(f"Trained {out} on {len(frontal.recordings):,} faces.")
 
 

@@ -31,11 +31,10 @@ def held(clip: Clip, rng: Generator) -> list[Picture]:
     ]
 
 
-def corrupted(pictures: list[Picture], clean: Recording, rng: Generator) -> Iterator[Picture]:
+def degraded(pictures: list[Picture], clean: Recording, rng: Generator) -> Iterator[Picture]:
     """A quarter of the frames, at random, are partly covered, smeared or drowned in noise."""
     box = clean.faces[0].sighting.observations[0].box
-    chosen = rng.permutation(len(pictures)) < _CORRUPTED_SHARE * len(pictures)
-    for picture, is_chosen in zip(pictures, chosen, strict=True):
+    for picture, is_chosen in zip(pictures, _a_quarter(len(pictures), rng), strict=True):
         image, kind = picture.image.copy(), rng.integers(3) if is_chosen else None
         if kind == 0:
             top = box.y + round(rng.uniform(0.15, 0.65) * box.height)
@@ -58,6 +57,16 @@ def record_like(
     return recording
 
 
+def with_strangers(recording: Recording, everyone: list[Recording], rng: Generator) -> Recording:
+    """A quarter of the frames, at random, are read as the first or last frame of someone else's sequence."""
+    donors = [each for each in everyone if each.clip.subject != recording.clip.subject]
+    frames = [
+        _read_as(frame, donors[rng.integers(len(donors))].faces[-rng.integers(2)]) if is_chosen else frame
+        for frame, is_chosen in zip(recording.frames, _a_quarter(len(recording.frames), rng), strict=True)
+    ]
+    return replace(recording, frames=frames)
+
+
 def with_outlier(recording: Recording, everyone: list[Recording], rng: Generator) -> list[Frame]:
     """One frame of the expression gives way to someone else's apex of another expression."""
     clip, frames = recording.clip, list(recording.frames)
@@ -65,8 +74,7 @@ def with_outlier(recording: Recording, everyone: list[Recording], rng: Generator
         each for each in everyone if each.clip.label != clip.label and each.clip.subject != clip.subject
     ]
     place = rng.choice([index for index, frame in enumerate(frames) if frame.label == clip.label])
-    stranger = donors[rng.integers(len(donors))].faces[-1].features
-    frames[place] = replace(frames[place], sighting=frames[place].seen_as(stranger))
+    frames[place] = _read_as(frames[place], donors[rng.integers(len(donors))].faces[-1])
     return frames
 
 
@@ -74,6 +82,14 @@ def there_and_back(recording: Recording) -> list[Frame]:
     """Apex, neutral, apex."""
     frames = recording.frames[:0:-1] + recording.frames
     return [replace(frame, timestamp_ms=index * FRAME_MS) for index, frame in enumerate(frames)]
+
+
+def _a_quarter(count: int, rng: Generator) -> list[bool]:
+    return (rng.permutation(count) < round(_CORRUPTED_SHARE * count)).tolist()
+
+
+def _read_as(frame: Frame, other: Frame) -> Frame:
+    return replace(frame, sighting=frame.seen_as(other.features))
 
 
 def _noisy(image: Grey, spread: float, rng: Generator) -> Grey:

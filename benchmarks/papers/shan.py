@@ -1,10 +1,11 @@
 """Shan, Gong and McOwan 2006: the `lbp` recipe."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
 
-from benchmarks.papers.clips import corrupted, held, record_like
+from benchmarks.papers.clips import degraded, held, record_like, with_strangers
 from benchmarks.papers.rows import leave_person_out, show_gain, show_score
 from mien.training.commands import prepare
 from mien.training.corpus import Viewing, build_corpus
@@ -24,18 +25,21 @@ def run(data: Dataset) -> None:
     show_score("  on raw histograms, as in the paper", cross_validate(raw, raw_corpus, 10).scores["stills"])
 
     recorder, rng = Recorder(recipe.features()), np.random.default_rng(0)
-    filmed, clean, spoiled = Trials(), Trials(), Trials()
-    for model, recording in leave_person_out(recipe, corpus):
-        pictures = held(recording.clip, rng)
-        try_sequence(model, recording, filmed)
-        try_sequence(model, record_like(recorder, pictures, recording), clean)
-        try_sequence(model, record_like(recorder, corrupted(pictures, recording, rng), recording), spoiled)
-    show_score("lbp recipe, CK+ 45, verdict", score(filmed.by_measure["sequences"], corpus.labels))
-    show_score("  by k-NN and a vote", score(filmed.by_measure["sequences_knn"], corpus.labels))
-    for name, trials in (
-        ("as filmed", filmed),
-        ("apex held", clean),
-        ("apex held, a quarter corrupted", spoiled),
-    ):
-        filtered, plain = (trials.by_measure[measure] for measure in ("frames", "frames_knn"))
-        show_gain(f"filter against k-NN per frame, {name}", filtered, plain)
+    outcomes = defaultdict(Trials)
+    for model, filmed in leave_person_out(recipe, corpus):
+        pictures = held(filmed.clip, rng)
+        clean = record_like(recorder, pictures, filmed)
+        versions = {
+            "as filmed": filmed,
+            "held": clean,
+            "held, a quarter degraded": record_like(recorder, degraded(pictures, filmed, rng), filmed),
+            "held, a quarter replaced": with_strangers(clean, corpus.recordings, rng),
+        }
+        for name, recording in versions.items():
+            try_sequence(model, recording, outcomes[name])
+    verdicts = outcomes["as filmed"].by_measure
+    show_score("lbp recipe, CK+ 45, verdict", score(verdicts["sequences"], corpus.labels))
+    show_score("  by k-NN and a vote", score(verdicts["sequences_knn"], corpus.labels))
+    for name, trials in outcomes.items():
+        frames = trials.by_measure
+        show_gain(f"filter against k-NN per frame, {name}", frames["frames"], frames["frames_knn"])

@@ -1,4 +1,4 @@
-"""The shipped `lbp` and `daf`, which have seen no CK+ image. Their settings were chosen on half of its people."""
+"""The shipped `lbp` and `daf`, trained on no CK+ image, with settings chosen on half of its people."""
 
 import cv2
 import numpy as np

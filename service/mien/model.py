@@ -117,8 +117,15 @@ class Model:
         shares = self.gallery.neighbourhood(embedding, self.settings.k)
         if self.settings.tau is None:
             return raise_floor(shares, self.settings.floor)
-        # Weighted votes can be smaller than τ, and a class that is present must not rank far below the absent.
+        # Weighted votes can be smaller than τ, and a present class must not rank far below the absent.
         return reserve_for_absent(shares * (shares >= self.settings.tau), self.settings.tau)
+
+    def neutrality(self, embedding: Floats) -> float:
+        """How neutral a face looks without a baseline. From one half up, it may become one."""
+        likelihood = self.likelihood(embedding).tolist()
+        neutral: float = likelihood.pop(self.neutral or 0)
+        # Eq. 6 spends much of the total on absent classes, so there neutral is set against its best rival.
+        return neutral if self.settings.tau is None else neutral / (neutral + float(max(likelihood)))
 
     def intensity(self, embedding: Floats, posterior: Floats) -> float:
         """From 0 at rest to 1 at the gallery's strong examples of the expressions that are likely."""
@@ -137,7 +144,7 @@ class Model:
             members = steps[classes == label]
             direction = members.mean(axis=0)
             axes[label] = direction / max(np.percentile(members @ direction, 90), 1e-12)
-        return axes, axes.any(axis=1).astype(np.float64)
+        return axes, np.asarray(axes.any(axis=1), np.float64)
 
     def _baseline_finder(self) -> BaselineFinder | None:
         if self.neutral is None:

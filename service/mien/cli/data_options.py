@@ -13,7 +13,7 @@ Data = Annotated[
     Path,
     Argument(
         metavar="DATA",
-        help="A CK+ or FER2013 folder, a folder for each class, or a CSV of path,label[,subject,sequence,frame].",
+        help="A CK+ or FER2013 folder, a folder with a subfolder for each class, or a CSV of path,label.",
     ),
 ]
 SubjectPattern = Annotated[

@@ -55,7 +55,7 @@ def lbp_codes(image: Grey) -> Grey:
         neighbour = flat[start + offset : start + offset + count]
         np.greater_equal(neighbour, flat[start : start + count], out=brighter[bit, :count])
     step = np.diff(pixels) * _FRACTION
-    # Index i of `rightwards` lies a fraction right of pixel i; of `leftwards`, a fraction left of pixel i + 1.
+    # Index i of `rightwards` lies a fraction right of pixel i; of `leftwards`, as far left of pixel i + 1.
     rightwards, leftwards = pixels[:-1] + step, pixels[1:] - step
     for bit, row, column, across in (
         (1, -width, 1, rightwards),

@@ -127,8 +127,7 @@ class Track:
 
     def _look_for_baseline(self, model: Model, embedding: Floats, duration_s: float) -> None:
         if model.baseline_finder:
-            neutral = float(model.likelihood(embedding)[model.neutral])
-            model.baseline_finder.observe(self.found, embedding, neutral, duration_s)
+            model.baseline_finder.observe(self.found, embedding, model.neutrality(embedding), duration_s)
 
     def _apply_baseline(self, model: Model, embedding: Floats) -> tuple[Floats, BaselineStatus]:
         if self.given is not None:

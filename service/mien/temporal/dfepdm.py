@@ -7,6 +7,8 @@ import numpy as np
 from mien.arrays import Floats
 from mien.temporal.baseline import MIN_NEUTRAL, FoundBaseline
 
+BANDWIDTH = 0.15
+"""Of the median step. A wide kernel heeds direction alone, and favours frames that overshoot rest."""
 MEMORY = 10
 """Frames that a live search keeps, as candidates and as evidence."""
 
@@ -15,7 +17,7 @@ class Dfepdm:
     """A kernel density over the steps that lead from a neutral face to an expression."""
 
     def __init__(self, steps: Floats) -> None:
-        bandwidth = max(float(np.median(np.linalg.norm(steps, axis=1))) / 2, 1e-6)
+        bandwidth = max(float(np.median(np.linalg.norm(steps, axis=1))) * BANDWIDTH, 1e-6)
         self._scale, self._centres = 1 / bandwidth, np.ascontiguousarray(steps.T / bandwidth, np.float32)
         self._half_squares = (self._centres**2).sum(axis=0) / 2
 

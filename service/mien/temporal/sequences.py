@@ -37,7 +37,7 @@ class Trail:
 
 
 def phases(seconds: Floats, strengths: Floats) -> Floats:
-    """Time as gallery sequences have it: rising to 1 at the apex, 1 while it is held, and falling back after."""
+    """Time as gallery sequences have it: rising to 1 at the apex, 1 while held, falling back after."""
     rise_end, fall_start = seconds[strengths >= _PLATEAU * strengths.max()][[0, -1]]
     rising = (rise_end - seconds) / max(rise_end - seconds[0], 1e-9)
     falling = (seconds - fall_start) / max(seconds[-1] - fall_start, 1e-9)

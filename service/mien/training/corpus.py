@@ -100,7 +100,7 @@ def _needs_frame_labels(recording: Recording) -> bool:
 
 
 def _seem_to_rise(recordings: list[Recording]) -> bool:
-    """Whether, to the shipped model, first frames look clearly more neutral than the frames farthest from them."""
+    """Whether, to the shipped model, first frames look clearly more neutral than those least like them."""
     falls = [each.faces[0].resting - each.faces[each.apex].resting for each in recordings]
     return bool(falls) and float(np.mean(falls)) > _ONSET_EVIDENCE
 

@@ -1,4 +1,4 @@
-"""What `daf` adds to training (Cheon 2009): differential features, DFEPDM's steps and the gallery's sequences."""
+"""What `daf` adds to training (Cheon 2009): differential features, DFEPDM's steps, gallery sequences."""
 
 from collections import defaultdict
 from typing import Any
@@ -45,7 +45,7 @@ def with_differences(
 ) -> tuple[Floats, Floats]:
     """Adds the differential features, set down at the mean neutral face.
 
-    The plain features stay, as the differences from that mean: they are what a face has until its baseline is found.
+    The plain features stay, as differences from that mean: a face has no others until it has a baseline.
     """
     found = {row: references.of(each.recording, each.frame.label) for row, each in enumerate(examples)}
     rows = [row for row, reference in found.items() if reference is not None]
@@ -77,7 +77,7 @@ def fit_sequences(model: Model, corpus: Corpus, references: References, seed: in
 
 
 def _path(model: Model, corpus: Corpus, recording: Recording, references: References) -> Floats:
-    """From rest to the apex in even steps. Where the rise was not filmed, a straight ramp stands in for it."""
+    """From rest to the apex in even steps. Where the rise was not filmed, a straight ramp stands in."""
     reference = references.of(recording, recording.clip.label)
     shift = 0 if reference is None else model.rest - model.project(reference)
     if corpus.begins_at_rest(recording) and recording.apex:

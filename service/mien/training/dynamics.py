@@ -20,7 +20,7 @@ Labelled = list[tuple[float, int]]
 
 
 def shrink_for(classes: int, reserve: float) -> float:
-    """τ and ε were chosen for seven classes. With more, absent classes must not take a larger share in all."""
+    """τ and ε were chosen for seven classes. With more, absent classes must not take a larger share."""
     return reserve * min(len(LABELS) / classes, 1)
 
 

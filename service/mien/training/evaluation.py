@@ -22,8 +22,8 @@ _SWEPT_DIMENSIONS = (1, 2, 3, 4, 5, 6, 8, 10, 14, 20)
 _MAX_FOLDS_AT_ONCE = 4
 """Each holds a copy of its training features."""
 _OPTIMISTIC = (
-    "People are unknown for {:,} examples, so one person may be on both sides of a fold and the figures may be "
-    "optimistic. Give --subject-pattern or a subject column."
+    "People are unknown for {:,} examples, so one person may be on both sides of a fold and the figures "
+    "may be optimistic. Give --subject-pattern or a subject column."
 )
 
 

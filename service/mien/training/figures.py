@@ -87,6 +87,5 @@ def _scatter(axes: Axes3D, faces: list[tuple[str, Floats]], labels: tuple[str, .
         dots.append(
             axes.scatter(*points.T, s=10, color=colour_of(label, labels), depthshade=False, linewidths=0)
         )
-    axes.set(xlabel="1", ylabel="2", zlabel="3")
     axes.tick_params(labelsize=7)
     return dots

@@ -33,7 +33,7 @@ def fit_model(
     network: bytes | None = None,
     seed: int = 0,
 ) -> Model:
-    """A model of stills. `features` is (faces, values), float32; `targets` is (faces, labels), hard or soft."""
+    """A model of stills. `features` is (faces, values), float32; `targets` is (faces, labels), in shares."""
     arrays = fit_manifold(settings.labels, features, targets, plan, class_weights, seed)
     return Model(settings, arrays, network)
 

@@ -14,7 +14,7 @@ def person_of(recording: Recording) -> str:
 
 
 def split_folds(corpus: Corpus, folds: int, seed: int = 0) -> list[set[str]]:
-    """The people of each fold; with fewer people than `folds`, a fold each. They are dealt out label by label."""
+    """The people of each fold, dealt out label by label; with fewer people than `folds`, a fold each."""
     label_of = {person_of(recording): recording.clip.label for recording in corpus.recordings}
     if len(label_of) < 2:
         raise DataError("Cross-validation needs at least two people, and the data has one.")

@@ -66,9 +66,9 @@ def default_recipe(features: lbp.LbpFeatures) -> Recipe:
     """The shipped model's network and settings; only the manifold is fitted anew."""
     shipped = load_model("default")
     network_length = len(shipped.arrays["projection"]) - (lbp.LENGTH if shipped.settings.lbp else 0)
-    blocks = (Block(lbp.LENGTH, 150), Block(network_length, 50))
+    blocks = (Block(lbp.LENGTH, 150), Block(network_length, 30))
     settings = shipped.settings.model_copy(update={"lbp": features})
-    return Recipe(settings, ManifoldPlan(blocks), shipped.network)
+    return Recipe(settings, ManifoldPlan(blocks, _NEIGHBOURS, ridge=0.2), shipped.network)
 
 
 def choose_recipe(name: RecipeName, data: Dataset, viewing: Viewing) -> Recipe:

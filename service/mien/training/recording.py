@@ -103,7 +103,7 @@ class Recorder:
         return recording
 
     def glance(self, clip: Clip) -> list[Frame]:
-        """The face in the clip's first picture, if there is one. `record` reports what is wrong with a clip."""
+        """The face in the clip's first picture, if there is one. Only `record` reports faults."""
         with suppress(MienError, OSError):
             return Recording(
                 clip, [self._still(first, clip) for first in islice(self.pictures(clip, []), 1)]

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from importlib import resources
 from string import Template
+from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
@@ -18,7 +19,7 @@ from mien.training.scores import Score
 from mien.training.trials import MEASURES
 
 # Labels are users' text: a dollar sign is no formula, and the browser has fonts that matplotlib lacks.
-_PLAIN_TEXT = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "mien"}
+_PLAIN_TEXT: dict[Any, object] = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "mien"}
 _NO_SEQUENCES = "<p>The data has no sequences.</p>"
 
 
@@ -72,4 +73,5 @@ def _image(draw: Callable[[Evaluation], Figure], evaluation: Evaluation, descrip
     with matplotlib.rc_context(_PLAIN_TEXT), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         draw(evaluation).savefig(svg, format="svg", metadata={"Date": None})
-    return f'<img alt="{description}" src="data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}">'
+    encoded = base64.b64encode(svg.getvalue()).decode()
+    return f'<img alt="{description}" src="data:image/svg+xml;base64,{encoded}">'
