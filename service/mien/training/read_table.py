@@ -84,6 +84,10 @@ def _numbered(rows: list[_Row]) -> list[tuple[int, _Row]]:
 def _rows(table: Path) -> Iterator[_Row]:
     names = LabelNames()
     for line, cells in _records(table):
+        if any("\n" in cells.get(column, "").strip() for column in _COLUMNS):
+            raise DataError(
+                f"{table}, line {line}: a cell runs over several lines. Look for an unclosed quote."
+            )
         name = cells.get("path", "").strip().replace("\\", "/")
         label, subject, sequence, frame = (_value(cells.get(column, "")) for column in _COLUMNS[1:])
         person = subject.casefold() if subject else None
