@@ -10,13 +10,12 @@ _ACCEPTS_AT_ONCE = 32
 """uvloop accepts one connection for each descriptor in each turn. Under load, turns are too few for that."""
 
 
-def listen(host: str, port: int) -> socket.socket:
+def claim_port(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        return _bind(socket.AF_INET6 if ":" in host else socket.AF_INET, (host, port))
     except OSError as error:
-        reason = str(error.strerror).partition(" (")[0]
         raise SettingsError(
-            f"Cannot listen on {host}:{port}: {reason}. Give another --host or --port."
+            f"Cannot listen on {host}:{port}: {error.strerror}. Give another --host or --port."
         ) from None
 
 
@@ -48,9 +47,15 @@ class _OwnInEachWorker(list[socket.socket]):
 
 
 def _bind_beside_others(family: socket.AddressFamily, address: Any) -> list[socket.socket]:
-    # uvicorn listens only once the models are loaded, so no connection waits on a worker that is starting.
+    return for_one_worker(_bind(family, address, socket.SO_REUSEPORT))
+
+
+def _bind(family: socket.AddressFamily, address: Any, *options: int) -> socket.socket:
+    """uvicorn listens only once it is ready, so no connection waits on a worker that is starting."""
     listener = socket.socket(family)
-    for option in (socket.SO_REUSEADDR, socket.SO_REUSEPORT):
+    # On Windows this option would let two servers take one port.
+    reuse = () if sys.platform == "win32" else (socket.SO_REUSEADDR,)
+    for option in (*reuse, *options):
         listener.setsockopt(socket.SOL_SOCKET, option, True)
     listener.bind(address)
-    return for_one_worker(listener)
+    return listener

@@ -18,7 +18,7 @@ from uvicorn.supervisors import Multiprocess
 from mien.api.app import create_app
 from mien.api.connections import HttpConnection, StreamConnection
 from mien.api.health import SHARED_METRICS
-from mien.api.listeners import for_one_worker, for_several_workers, listen
+from mien.api.listeners import claim_port, for_one_worker, for_several_workers
 from mien.api.logs import log_config
 from mien.settings import Settings, SettingsError, load_settings, misspelt_settings
 
@@ -33,7 +33,7 @@ def run(host: str, port: int, workers: int) -> None:
         )
     # Built here in any case, or each worker would fail by itself and be restarted for ever.
     app = create_app(settings)
-    with listen(host, port) as listener:
+    with claim_port(host, port) as listener:
         if workers == 1:
             config = Config(app, workers=1, **_uvicorn_options(settings))
             _announce(settings, listener)
