@@ -111,6 +111,14 @@ def test_half_a_picture_is_never_analysed(kind):
             decode_image(whole[: int(len(whole) * part)])
 
 
+def test_a_jpeg_cut_short_and_closed_is_refused_but_stray_bytes_are_forgiven():
+    whole = encode(PICTURE)
+    with pytest.raises(InvalidImageError, match="truncated"):
+        decode_image(whole[: len(whole) // 2] + whole[-2:])
+    stray = whole.replace(b"\xff\xda", b"\0\0\0\xff\xda", 1)
+    assert np.array_equal(decode_image(stray), decode_image(whole))
+
+
 @pytest.mark.parametrize("side", [12_000, 60_000])
 def test_a_small_file_that_declares_a_huge_picture_is_refused(side):
     png = bytearray(encode(PICTURE, "PNG"))

@@ -75,7 +75,7 @@ def time_frames(
         cost,
         note=f"{cost / (full_decode_ms(large) + streamed):.2f}× a full decode plus 640×480",
     )
-    photos = [inputs.jpeg(inputs.enlarge(clip[0], 4000, 3000)) for clip in pixels]
+    photos = [inputs.jpeg(inputs.enlarge(clip[0], 4000, 3000), quality=95) for clip in pixels]
     cost = ms_each(lambda: service.post_stills(server, photos), server, redis)
     report(
         "12-megapixel photo",
@@ -88,12 +88,11 @@ def time_frames(
 def time_library(server: Server, pixels: list, clips: service.Clips, scratch: Path) -> None:
     analyzer = mien.Analyzer()
     report("`Analyzer`, JPEG frames", ms_each(lambda: library.play(analyzer, clips)))
-    face_ms = ms_each(lambda: library.play(analyzer, pixels, "bgr"))
-    report("`Analyzer`, arrays", face_ms)
+    report("`Analyzer`, arrays", ms_each(lambda: library.play(analyzer, pixels, "bgr")))
     with mien.Client(server.url) as client:
         report("`Client`, JPEG frames", ms_each(lambda: library.play(client, clips)), note="its own side")
         report("`Client`, arrays", ms_each(lambda: library.play(client, pixels, "bgr")), note="its own side")
-    library.report_video(inputs.write_720p(scratch / "720p.mp4", pixels[0], seconds=10), face_ms)
+    library.report_video(inputs.write_720p(scratch / "720p.mp4", pixels[0], seconds=10))
     library.report_gallery_size(clips)
     library.report_commands(scratch / "0.jpg")
 

@@ -20,8 +20,8 @@ def read_clips(folder: Path) -> list[list[np.ndarray]]:
     return clips[len(clips) // 2 :]
 
 
-def jpeg(frame: np.ndarray) -> bytes:
-    return cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+def jpeg(frame: np.ndarray, quality: int = 85) -> bytes:
+    return cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
 def enlarge(frame: np.ndarray, width: int, height: int) -> np.ndarray:

@@ -7,27 +7,32 @@ import av
 
 import mien
 from benchmarks.speed.meter import cpu_ms, ms_each, report, wall_s
+from mien.media.video import Video
 from mien.model import Model
+from mien.options import MAX_FACES
 from tests.processes import run_mien
 
 
-def play(analyzer: mien.Analyzer | mien.Client, clips: list[list], color=None) -> int:
+def play(analyzer: mien.Analyzer | mien.Client, clips: list[list], color=None, **options) -> int:
     for clip in clips:
-        with analyzer.session(fps=30) as session:
+        with analyzer.session(fps=30, **options) as session:
             for image in clip:
                 session.frame(image, color=color)
     return sum(map(len, clips))
 
 
-def report_video(path: Path, face_ms: float) -> None:
+def report_video(path: Path) -> None:
     def decode() -> int:
         with av.open(str(path)) as file:
             file.streams.video[0].codec_context.thread_count = 1
             return sum(1 for _ in file.decode(video=0))
 
     analyzer = mien.Analyzer()
+    with path.open("rb") as file, Video(file) as video:
+        decoded = [video.upright(frame) for _, frame in video.frames()]
+    face_ms = ms_each(lambda: play(analyzer, [decoded], max_faces=MAX_FACES))
     decoding, whole = ms_each(decode), ms_each(lambda: analyzer.video(path).frame_count)
-    note = f"{whole / (decoding + face_ms):.2f}× decoding ({decoding:.2f}) plus the face"
+    note = f"{whole / (decoding + face_ms):.2f}× decoding ({decoding:.2f}) plus the face ({face_ms:.2f})"
     note += f"; {1000 / 30 / whole:.1f}× real time"
     report("Video file, 720p at 4 Mbit/s", whole, note=note)
 

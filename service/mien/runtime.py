@@ -11,11 +11,6 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import onnxruntime
 
-# The runtime keeps whatever memory it has once needed. That is quick, but one huge photo would cost for ever.
-_ORDINARY_PIXELS = 448 * 256
-_RELEASE_MEMORY = onnxruntime.RunOptions()
-_RELEASE_MEMORY.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
-
 
 class Network:
     """A network whose one input, `image`, is uint8 of shape (1, 1, height, width)."""
@@ -28,7 +23,6 @@ class Network:
         self._outputs = [output.name for output in self._session.get_outputs()]
 
     def __call__(self, image: Grey) -> list[Floats]:
-        options = _RELEASE_MEMORY if image.size > _ORDINARY_PIXELS else None
         feed = {"image": image[np.newaxis, np.newaxis]}
-        outputs: list[Floats] = self._session.run(self._outputs, feed, options)
+        outputs: list[Floats] = self._session.run(self._outputs, feed)
         return outputs

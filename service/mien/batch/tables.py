@@ -15,18 +15,9 @@ def frame_header(labels: tuple[str, ...]) -> Row:
 def frame_rows(file: str, result: FrameResult) -> Iterator[Row]:
     for face in result.faces:
         box, pose = face.box, face.pose
-        yield [
-            *(
-                as_text(file),
-                result.seq,
-                round(result.timestamp_ms, 3),
-                face.id,
-                as_text(face.label),
-                face.intensity,
-            ),
-            *(box.x, box.y, box.width, box.height, pose.yaw, pose.pitch, pose.roll),
-            *(" ".join(face.quality), face.baseline, *face.posterior.values()),
-        ]
+        row: Row = [as_text(file), result.seq, round(result.timestamp_ms, 3), face.id, as_text(face.label)]
+        row += [face.intensity, box.x, box.y, box.width, box.height, pose.yaw, pose.pitch, pose.roll]
+        yield [*row, " ".join(face.quality), face.baseline, *face.posterior.values()]
 
 
 def summary_header(labels: tuple[str, ...]) -> Row:
@@ -37,10 +28,8 @@ def summary_header(labels: tuple[str, ...]) -> Row:
 def summary_rows(file: str, summary: Summary) -> Iterator[Row]:
     for face in summary.faces:
         verdict = face.verdict
-        yield [
-            *(as_text(file), face.id, as_text(verdict.label), verdict.confidence, verdict.share),
-            *(len(face.episodes), *face.time_ms.values()),
-        ]
+        row: Row = [as_text(file), face.id, as_text(verdict.label), verdict.confidence, verdict.share]
+        yield [*row, len(face.episodes), *face.time_ms.values()]
 
 
 def as_text(cell: str) -> str:

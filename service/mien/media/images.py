@@ -2,13 +2,14 @@
 
 import io
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 import cv2
 import numpy as np
 import pillow_heif
+import simplejpeg
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from mien.arrays import Grey
 from mien.errors import InvalidImageError, TooLargeError
@@ -33,41 +34,61 @@ Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or 0, 170_000_000)
 
 def decode_image(data: bytes, max_pixels: int = MAX_PIXELS) -> Grey:
     """Decode a whole image, or refuse it."""
-    return decode_opened(open_image(data, max_pixels))
+    return EncodedImage(data, max_pixels).decode()
 
 
-def open_image(data: bytes, max_pixels: int) -> Image.Image:
-    """Read the header alone, so that a huge picture is refused before any memory is spent on it."""
-    if not data:
-        raise InvalidImageError("The image is empty. Send the bytes of a JPEG, PNG or other image file.")
-    try:
-        image = Image.open(io.BytesIO(data), formats=_FORMATS)
-    except Image.DecompressionBombError as error:
-        raise TooLargeError(f"The picture has more than {max_pixels:,} pixels. Scale it down.") from error
-    # Decoders report damage with a dozen unrelated exception types.
-    except Exception as error:
-        raise InvalidImageError(
-            "This is not an image, or it is truncated. Send JPEG, PNG, WebP, BMP, TIFF, GIF, AVIF or HEIC."
-        ) from error
-    check_size(*image.size, max_pixels)
-    return image
+class EncodedImage:
+    def __init__(self, data: bytes, max_pixels: int) -> None:
+        """Reads the header alone, so that a huge picture is refused before any memory is spent on it."""
+        if not data:
+            raise InvalidImageError("The image is empty. Send the bytes of a JPEG, PNG or other image file.")
+        try:
+            self._data, self._image = data, Image.open(io.BytesIO(data), formats=_FORMATS)
+        except Image.DecompressionBombError as error:
+            raise TooLargeError(f"The picture has more than {max_pixels:,} pixels. Scale it down.") from error
+        # Decoders report damage with a dozen unrelated exception types.
+        except Exception as error:
+            raise InvalidImageError(
+                "This is not an image, or it is truncated. Send JPEG, PNG, WebP, BMP, TIFF, GIF, AVIF or HEIC."
+            ) from error
+        check_size(*self._image.size, max_pixels)
 
+    @classmethod
+    def if_quick(cls, data: bytes, max_pixels: int) -> Self | None:
+        """The image, if it is sure to decode in a millisecond or two: a plain JPEG of webcam size."""
+        if len(data) > _QUICK_BYTES or not data.startswith(b"\xff\xd8"):
+            return None
+        opened = cls(data, max_pixels)
+        header = opened._image
+        return (
+            opened
+            if header.width * header.height <= _QUICK_PIXELS and "progressive" not in header.info
+            else None
+        )
 
-def decode_opened(image: Image.Image) -> Grey:
-    try:
-        return _upright_grey(image)
-    except Exception as error:
-        raise InvalidImageError("The image is truncated or damaged. Send the whole file.") from error
-    finally:
-        image.close()
+    def decode(self) -> Grey:
+        try:
+            pixels = self._upright_jpeg()
+            return _upright_grey(self._image) if pixels is None else pixels
+        except Exception as error:
+            raise InvalidImageError("The image is truncated or damaged. Send the whole file.") from error
+        finally:
+            self._image.close()
 
-
-def open_if_quick(data: bytes, max_pixels: int) -> Image.Image | None:
-    """The opened image if it is sure to decode in a millisecond or two: a plain JPEG of webcam size."""
-    if len(data) > _QUICK_BYTES or not data.startswith(b"\xff\xd8"):
-        return None
-    image = open_image(data, max_pixels)
-    return image if image.width * image.height <= _QUICK_PIXELS and "progressive" not in image.info else None
+    def _upright_jpeg(self) -> Grey | None:
+        """The common case, straight into an array: Pillow's copies would double the time of a large photo."""
+        image = self._image
+        if image.format != "JPEG" or image.mode == "CMYK":
+            return None
+        if "exif" in image.info and image.getexif().get(ExifTags.Base.Orientation, 1) != 1:
+            return None
+        try:
+            return np.asarray(simplejpeg.decode_jpeg(self._data, "GRAY")[..., 0], np.uint8)
+        except ValueError as error:
+            # Missing data would be painted grey. Other complaints are cameras' quirks, which Pillow forgives.
+            if "premature end" in str(error).lower():
+                raise
+            return None
 
 
 def looks_like_image(path: Path) -> bool:
@@ -100,7 +121,7 @@ def array_to_grey(pixels: NDArray[np.uint8], color: ColorOrder | None) -> Grey:
 
 
 def _upright_grey(image: Image.Image) -> Grey:
-    # A JPEG stores brightness apart from colour; decoding it alone takes a third of the time.
+    # A JPEG stores brightness apart from colour, and it is quicker to decode that alone.
     image.draft("L", None)
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith(("I", "F")):

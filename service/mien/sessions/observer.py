@@ -5,7 +5,7 @@ from time import perf_counter
 from typing import TypeVar
 
 from mien.arrays import Grey
-from mien.media.images import decode_opened, open_if_quick, open_image
+from mien.media.images import EncodedImage
 from mien.sessions.metrics import Metrics
 from mien.sessions.scheduler import Scheduler
 
@@ -20,11 +20,11 @@ class Observer:
 
     async def look(self, image: bytes, observe: Callable[[Grey], _Seen], max_faces: int) -> _Seen:
         """Decode `image` and observe up to `max_faces` faces in it. Call it within a `turn`."""
-        opened = open_if_quick(image, self._max_pixels) if max_faces <= _QUICK_FACES else None
+        opened = EncodedImage.if_quick(image, self._max_pixels) if max_faces <= _QUICK_FACES else None
 
         def work() -> _Seen:
             began = perf_counter()
-            pixels = decode_opened(opened or open_image(image, self._max_pixels))
+            pixels = (opened or EncodedImage(image, self._max_pixels)).decode()
             decoded = perf_counter()
             seen = observe(pixels)
             self._metrics.decoding.observe(decoded - began)
