@@ -49,13 +49,13 @@ class EncodedImage:
         # Decoders report damage with a dozen unrelated exception types.
         except Exception as error:
             raise InvalidImageError(
-                "This is not an image, or it is truncated. Send JPEG, PNG, WebP, BMP, TIFF, GIF, AVIF or HEIC."
+                "This is not an image, or is truncated. Send JPEG, PNG, WebP, BMP, TIFF, GIF, AVIF or HEIC."
             ) from error
         check_size(*self._image.size, max_pixels)
 
     @classmethod
     def if_quick(cls, data: bytes, max_pixels: int) -> Self | None:
-        """The image, if it is sure to decode in a millisecond or two: a plain JPEG of webcam size."""
+        """The image, if it decodes in a millisecond or two: a plain JPEG of webcam size."""
         if len(data) > _QUICK_BYTES or not data.startswith(b"\xff\xd8"):
             return None
         opened = cls(data, max_pixels)

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import BinaryIO, Self
+from typing import Any, BinaryIO, Self
 
 import av
 import cv2
 import numpy as np
 from av.video.reformatter import ColorRange, VideoReformatter
+from numpy.typing import NDArray
 from PIL import Image
 
 from mien.arrays import Grey
@@ -82,6 +83,7 @@ class Video:
 
     def upright(self, frame: av.VideoFrame, pixel_format: str = "gray") -> Grey:
         """The frame's pixels as a player shows them: square, and turned."""
+        pixels: NDArray[Any]
         stretch = min(max(float(self._stream.sample_aspect_ratio or 1), 0.25), 4)
         if (pixel_format, stretch, frame.format.name) == ("gray", 1, "yuv420p"):
             pixels = _brightness(frame)
