@@ -24,7 +24,7 @@ def main(fer: Path, out: Path = Path("model_store/lbp")) -> None:
     recipe, corpus = prepare("lbp", read_fer(fer).part("train"), Viewing())
     frontal = corpus.only(is_frontal)
     # FER's mix of classes says nothing of a user's, except that most faces are at rest.
-    recipe = replace(recipe, plan=replace(recipe.plan, neighbours=100), balance=1.0, neutral_weight=1.5)
+    recipe = replace(recipe, plan=replace(recipe.plan, neighbours=100), balance=1.0, neutral_weight=1.3)
     train(recipe, frontal).save(out)
     print(f"Trained {out} on {len(frontal.recordings):,} faces.")
 

@@ -27,4 +27,4 @@ class LabelNames:
 
     def __call__(self, text: str) -> str:
         label = tidy(text)
-        return self._known.setdefault(label.casefold(), label)
+        return self._known.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip(".\0"), label)

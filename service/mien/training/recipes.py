@@ -58,6 +58,7 @@ def daf_recipe(aam: AamFeatures) -> Recipe:
         settings,
         ManifoldPlan((Block(shape, 40), Block(texture, 110)), _NEIGHBOURS, ridge=0.3),
         aam=aam,
+        balance=0.9,
         differential=True,
     )
 
