@@ -130,6 +130,13 @@ def test_small_face_crops_are_trained_on_at_their_own_detail(tmp_path):
     assert mien.Analyzer(train(recipe, corpus)).image(jpeg(SMILING)).faces[0].label == "joy"
 
 
+def test_one_picture_under_two_labels_is_refused(tmp_path):
+    for name in ("joy/p1", "joy/p2", "neutral/p1", "neutral/p2"):
+        save(tmp_path / f"{name}.jpg", picture(CALM, 0))
+    with pytest.raises(DataError, match="same picture"):
+        train(*prepared(tmp_path))
+
+
 def test_training_twice_writes_the_same_model(stills, tmp_path):
     for name in "ab":
         train(*prepared(stills, "daf")).save(tmp_path / name)

@@ -1,4 +1,4 @@
-"""python -m benchmarks.papers CK+_FOLDER [--only shan|cheon|shipped]"""
+"""python -m benchmarks.papers CK+_FOLDER [--fer FER2013_FOLDER] [--only shan|cheon|shipped]"""
 
 from pathlib import Path
 from typing import Literal
@@ -8,15 +8,20 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.papers import cheon, shan, shipped
 from mien.training.read_ckplus import read_ckplus
+from mien.training.read_fer import read_fer
 
 
-def main(ckplus: Path, only: Literal["shan", "cheon", "shipped"] | None = None) -> None:
+def main(
+    ckplus: Path, fer: Path | None = None, only: Literal["shan", "cheon", "shipped"] | None = None
+) -> None:
     """Print the figures of docs/accuracy.md that compare with the papers, each with its 95% interval."""
     data = read_ckplus(ckplus)
     with threadpool_limits(1):
         for name, experiments in {"shan": shan, "cheon": cheon, "shipped": shipped}.items():
             if only in (None, name):
                 experiments.run(data)
+        if fer and only in (None, "shipped"):
+            shipped.run_on_fer(read_fer(fer))
 
 
 if __name__ == "__main__":

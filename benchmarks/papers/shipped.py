@@ -36,6 +36,16 @@ def run(data: Dataset) -> None:
         show_hits(f"shipped daf, CK+ 45, apex held, over HTTP, {group}", hits)
 
 
+def run_on_fer(data: Dataset) -> None:
+    """Settings were chosen on the images of the even lines."""
+    for name in ("lbp", "daf"):
+        model = load_model(name)
+        corpus = corpus_for(model, data.part("test"), Viewing())
+        untuned = corpus.only(lambda each: int(each.clip.name.rpartition(":")[2]) % 2 == 1)
+        for group, part in {"all images": corpus, "images not tuned on": untuned}.items():
+            show_score(f"shipped {name}, FER+, {group}", evaluate_model(model, part).scores["stills"])
+
+
 def _verdict(server: Server, clip: Clip, rng: np.random.Generator) -> str:
     session = server.session(model="daf")
     for picture in held(clip, rng):

@@ -113,6 +113,8 @@ def train(recipe: Recipe, corpus: Corpus, seed: int = 0) -> Model:
             f"It takes at least {_MIN_EXAMPLES}, with two labels{needs}; in evaluation, outside each fold."
         )
     features, targets = np.array([each.frame.features for each in examples]), targets_of(examples, labels)
+    if (features == features[0]).all():
+        raise DataError("Every training face is the same picture. Check that the paths differ.")
     references = References(corpus, examples) if recipe.differential else None
     if references:
         features, targets = with_differences(features, targets, examples, references)

@@ -77,9 +77,11 @@ def _try_ends(model: Model, recording: Recording, trials: Trials, rested: set[st
         first, apex = recording.faces[0], recording.faces[recording.apex]
     if label != NEUTRAL:
         trials.add("stills", recording, label, label_still(model, apex))
-    if model.neutral is not None and label != NEUTRAL:
+    if model.neutral is None:
+        return
+    if label != NEUTRAL:
         trials.add("pairs", recording, label, label_expression(model, apex, first))
-    if model.neutral is not None and person_of(recording) not in rested:
+    if person_of(recording) not in rested:
         rested.add(person_of(recording))
         trials.by_measure["stills"].append(
             Trial(f"{recording.clip.name} at rest", NEUTRAL, label_still(model, first))
