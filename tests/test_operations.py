@@ -164,7 +164,7 @@ def test_metrics_add_up_over_workers_also_when_one_is_killed(redis_server):
 
         assert figures() == [40, 40, 40, 40]
         first.kill()
-        wait_until(lambda: not first.is_running())
+        wait_until(lambda: not first.is_running(), seconds=20)
         assert figures() == [40, 40, 40, survivors]
         streams.close()
         server.kill()

@@ -47,6 +47,12 @@ def run(host: str, port: int, workers: int) -> None:
 
 
 class _Supervisor(Multiprocess):
+    def keep_subprocess_alive(self) -> None:
+        # With the worker's end of the pipe still open here, a check would wait for a dead worker's answer.
+        for process in self.processes:
+            process.child_conn.close()
+        super().keep_subprocess_alive()
+
     def terminate_all(self) -> None:
         # Left open, the port would take new connections during the drain that nobody will answer.
         for listener in self.sockets:
