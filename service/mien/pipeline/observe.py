@@ -1,6 +1,7 @@
 """The heavy half: from a frame and where its faces should be, to points on the manifold."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 from mien.arrays import Floats, Grey
 from mien.errors import InvalidRequestError, NoFaceError
@@ -10,6 +11,14 @@ from mien.face.quality import find_flaws, visible_box
 from mien.face.views import Depth
 from mien.model import Model
 from mien.results import Box, Flaw, Pose
+
+
+class Embedder(Protocol):
+    """A model; or, in training, features that have no model yet."""
+
+    needs_mesh: bool
+
+    def embed(self, image: Grey, face: Face) -> Floats: ...
 
 
 @dataclass(slots=True)
@@ -45,7 +54,7 @@ class Sighting:
     plan: Plan
 
 
-def observe(model: Model, image: Grey, plan: Plan) -> Sighting:
+def observe(model: Embedder, image: Grey, plan: Plan) -> Sighting:
     finder = shared_finder()
     height, width = image.shape
     expected = [region.scaled(width) for region in plan.expected]
@@ -59,7 +68,7 @@ def observe(model: Model, image: Grey, plan: Plan) -> Sighting:
     return Sighting(width, height, [_describe(model, image, face) for face in faces], ignored, plan)
 
 
-def observe_still(model: Model, image: Grey, max_faces: int, *, cropped: bool = False) -> Sighting:
+def observe_still(model: Embedder, image: Grey, max_faces: int, *, cropped: bool = False) -> Sighting:
     plan = Plan([], max_faces)
     if not cropped:
         return observe(model, image, plan)
@@ -80,7 +89,7 @@ def observe_resting_face(model: Model, image: Grey) -> Observation:
     return faces[0]
 
 
-def _describe(model: Model, image: Grey, face: Face) -> Observation:
+def _describe(model: Embedder, image: Grey, face: Face) -> Observation:
     box, (yaw, pitch, roll) = visible_box(image, face), face.pose()
     return Observation(
         face.region.scaled(1 / image.shape[1]),

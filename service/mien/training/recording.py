@@ -169,17 +169,16 @@ class Recorder:
 
     def _look(self, image: Grey, plan: Plan, vouched: bool) -> Sighting:
         """A small picture is tried first as a face crop, and any other first as a scene."""
-        model = cast(Model, self)
         if vouched:
-            return observe_still(model, image, 1, cropped=True)
+            return observe_still(self, image, 1, cropped=True)
         is_small = max(image.shape) <= _LARGEST_LIKELY_CROP
         if is_small and (crop := self._as_crop(image)):
             return crop
-        scene = observe(model, image, plan)
+        scene = observe(self, image, plan)
         return scene if scene.observations or is_small else self._as_crop(image) or scene
 
     def _as_crop(self, image: Grey) -> Sighting | None:
-        sighting = observe_still(cast(Model, self), image, 1, cropped=True)
+        sighting = observe_still(self, image, 1, cropped=True)
         return sighting if shared_finder().follow(image, [self._face.region], quickly=False) else None
 
 
