@@ -6,6 +6,7 @@ import typer
 
 from recipes.network.examples import training_examples
 from recipes.network.faces import fer_faces, london_faces
+from recipes.network.quantise import quantise
 from recipes.network.training import train
 
 
@@ -18,8 +19,9 @@ def main(
     seed: int = 1,
 ) -> None:
     """Train the expression network. The manifold of `default` must be refitted afterwards."""
-    examples = training_examples(fer_faces(fer), london_faces(london), synthetic)
-    train(examples, steps, seed).export(out)
+    faces = fer_faces(fer)
+    train(training_examples(faces, london_faces(london), synthetic), steps, seed).export(out)
+    quantise(out, faces)
 
 
 if __name__ == "__main__":
