@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mien.batch.readable import printable
+from mien.batch.timeline import draw_timeline
 from mien.labels import colour_of
 from mien.results import FrameResult
-from mien.training.timeline import draw_timeline
 
 _MAX_FACES = 8
 

@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 from mpl_toolkits.mplot3d import Axes3D
 
 from mien.arrays import Floats
+from mien.batch.timeline import draw_timeline
 from mien.labels import colour_of
 from mien.training.evaluation import Evaluation
-from mien.training.timeline import draw_timeline
 from mien.training.trials import MEASURES
 
 _MAX_DOTS = 1200

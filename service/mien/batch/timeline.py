@@ -1,4 +1,4 @@
-"""The posterior over time (Shan 2006, Figure 6). Needs matplotlib, and nothing else of the `train` extra."""
+"""The posterior over time (Shan 2006, Figure 6)."""
 
 from collections.abc import Sequence
 
