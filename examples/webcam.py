@@ -18,6 +18,6 @@ with engine.session(max_faces=4) as session:
         while (frame := camera.read()[1]) is not None:
             for event in session.frame(frame, color="bgr").events:
                 print(
-                    f"{event.timestamp_ms / 1000:7.2f} s  face {event.face_id}  {event.type} {event.label or ''}"
+                    f"{event.timestamp_ms / 1000:.2f} s: face", event.face_id, event.type, event.label or ""
                 )
     print(session.summary().verdict)

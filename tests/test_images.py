@@ -172,6 +172,12 @@ def test_a_group_photo_gives_every_face_largest_first(analyzer):
     assert areas == sorted(areas, reverse=True)
 
 
+def test_a_small_picture_of_many_faces_gives_them_all(analyzer, server):
+    image = encode(scene(*(face(SMILING, x, y, 90) for x in (110, 320, 530) for y in (120, 360))))
+    assert len(still(server, image)["faces"]) == 6
+    assert still(server, image) == analyzer.image(image).to_dict()
+
+
 def test_a_crop_is_read_without_searching(server):
     crop = cv2.resize(scene(face(SMILING))[160:320, 240:400], (48, 48), interpolation=cv2.INTER_AREA)
     assert still(server, encode(crop, "PNG"), cropped=True)["verdict"]["label"] == "joy"

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Self, Unpack
 
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     from av import VideoFrame
 
     from mien.media.video import Video
+
+_VIDEO_BATCH = 8
 
 
 class Session:
@@ -71,8 +74,11 @@ class VideoAnalysis:
         return (result for _, result in self.with_frames())
 
     def with_frames(self) -> Iterator[tuple["VideoFrame", FrameResult]]:
-        for timestamp_ms, frame in self.video.frames(self._sample_fps):
-            yield frame, self._session.frame(self.video.upright(frame), timestamp_ms=timestamp_ms)
+        frames = self.video.frames(self._sample_fps)
+        # Taking turns frame by frame, the decoder and the networks would push each other out of the cache.
+        while batch := list(islice(frames, _VIDEO_BATCH)):
+            for timestamp_ms, frame in batch:
+                yield frame, self._session.frame(self.video.upright(frame), timestamp_ms=timestamp_ms)
 
     def summary(self) -> Summary:
         return self._session.summary()

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from mien.arrays import Floats, Grey
 from mien.face.geometry import Face
 from mien.features.aam import AamFeatures
-from mien.features.combined import build_features, describe
+from mien.features.combined import build_features, choose_fit, describe
 from mien.features.lbp import LbpFeatures
 from mien.folder import damaged, read_folder, write_folder
 from mien.labels import NEUTRAL
@@ -67,7 +67,7 @@ class Model:
         self.neutral = self.labels.index(NEUTRAL) if NEUTRAL in self.labels else None
         self.aam = AamFeatures.from_arrays(arrays) if "mean_shape" in arrays else None
         self.features = build_features(settings.lbp, network, self.aam)
-        self.needs_mesh = any(part.needs_mesh for part in self.features)
+        self.fit = choose_fit(self.features)
         self.gallery = Gallery(arrays["points"], arrays["votes"])
         self.filter = BayesFilter(arrays["prior"], arrays["transitions"], settings.filter)
         self.rest: Floats = arrays["rest"]

@@ -1,5 +1,6 @@
 """The route for stills."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -8,7 +9,6 @@ from pydantic import BaseModel, Field
 from mien.api.bodies import read_image
 from mien.api.schema import GUARDED, IMAGE_BODY, WITH_BODY, refusals
 from mien.api.worker import worker_of
-from mien.arrays import Grey
 from mien.pipeline.observe import observe_still
 from mien.pipeline.reading import report_still
 from mien.results import FrameResult
@@ -32,13 +32,10 @@ async def analyze_image(request: Request, options: Annotated[StillOptions, Query
     worker = worker_of(request)
     model = worker.catalog.get(options.model)
 
-    def analyze(pixels: Grey) -> bytes:
-        sighting = observe_still(model, pixels, worker.settings.max_faces, cropped=options.cropped)
-        return report_still(model, sighting).to_json()
-
+    observe = partial(observe_still, model, cropped=options.cropped)
     async with read_image(request) as (image, _):
         caller = request.client.host if request.client else ""
         async with worker.observer.turn(caller):
-            reply = await worker.observer.look(image, analyze, worker.settings.max_faces)
+            sighting = await worker.observer.look_for_all(image, observe, worker.settings.max_faces)
     worker.metrics.stills.inc()
-    return Response(reply, media_type="application/json")
+    return Response(report_still(model, sighting).to_json(), media_type="application/json")

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 
 from mien.api.messages import FrameMessage
 from mien.api.problems import MEDIA_TYPE, STATUS_OF_CODE, Problem
-from mien.options import SessionOptions
+from mien.options import SessionOptions, Stamp
 
 _BINARY = {"type": "string", "format": "binary"}
 _FORM = {"schema": {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}}
@@ -28,6 +28,17 @@ def _json(model: type[BaseModel]) -> dict[str, Any]:
 IMAGE_BODY = {"requestBody": {"required": True, "content": _FILE | _json(FrameMessage)}}
 VIDEO_BODY = {"requestBody": {"required": True, "content": _FILE}}
 OPTIONS_BODY = {"requestBody": {"required": False, "content": _json(SessionOptions)}}
+
+# Left to FastAPI, reading these three would take a twentieth of a frame's time.
+FRAME_PARAMETERS = {
+    "parameters": [
+        {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}},
+        *(
+            {"name": name, "in": "query", "description": field["description"], "schema": field["anyOf"][0]}
+            for name, field in Stamp.model_json_schema()["properties"].items()
+        ),
+    ]
+}
 
 GUARDED = ("unauthorized", "forbidden")
 IN_SESSION = (*GUARDED, "session_not_found", "model_changed", "invalid_request", "store_unavailable")

@@ -1,13 +1,20 @@
 """Routes under /v1/sessions."""
 
 from time import monotonic
-from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from mien.api.access import new_session_identity
 from mien.api.bodies import read_image, read_options
-from mien.api.schema import GUARDED, IMAGE_BODY, IN_SESSION, OPTIONS_BODY, WITH_BODY, refusals
+from mien.api.schema import (
+    FRAME_PARAMETERS,
+    GUARDED,
+    IMAGE_BODY,
+    IN_SESSION,
+    OPTIONS_BODY,
+    WITH_BODY,
+    refusals,
+)
 from mien.api.worker import worker_of
 from mien.options import SessionInfo, SessionOptions, Stamp, checked
 from mien.results import BaselineResult, FrameResult, SessionSummary
@@ -19,13 +26,14 @@ router = APIRouter(prefix="/v1/sessions", tags=["sessions"])
 @router.post(
     "/{id}/frames",
     response_model=FrameResult,
-    openapi_extra=IMAGE_BODY,
+    openapi_extra=IMAGE_BODY | FRAME_PARAMETERS,
     responses=refusals(*IN_SESSION, *WITH_BODY, "invalid_image", "out_of_order"),
 )
-async def send_frame(request: Request, id: str, stamp: Annotated[Stamp, Query()]) -> Response:
+async def send_frame(request: Request) -> Response:
     """One frame in, its result out. Repeating the last `seq` returns its result again and applies nothing."""
-    async with read_image(request, stamp) as (image, stamp):
-        view = await worker_of(request).sessions.submit(id, Frame(image, stamp, monotonic()))
+    async with read_image(request, checked(Stamp, dict(request.query_params))) as (image, stamp):
+        frame = Frame(image, stamp, monotonic())
+        view = await worker_of(request).sessions.submit(request.path_params["id"], frame)
     return Response(view.stored.reply, media_type="application/json")
 
 

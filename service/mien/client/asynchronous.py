@@ -10,11 +10,10 @@ from typing import Any, Self, TypeVar, Unpack
 
 import httpx
 from websockets.asyncio.client import ClientConnection, connect
-from websockets.exceptions import ConnectionClosedError, WebSocketException
-from websockets.frames import CloseCode
+from websockets.exceptions import WebSocketException
 
 from mien.client.wire import content_of, encode_image, error_from
-from mien.errors import OverloadedError, StoreUnavailableError, TooLargeError, UnreachableError
+from mien.errors import OverloadedError, StoreUnavailableError, UnreachableError
 from mien.media.images import ColorOrder
 from mien.media.sources import ImageSource, VideoSource, open_binary
 from mien.options import SessionChoices, SessionInfo, Stamp, VideoChoices, checked
@@ -210,15 +209,9 @@ class AsyncSession:
                     await socket.send(label)
                     await socket.send(image)
                 reply = await socket.recv(decode=False)
-        except BaseException as fault:
+        except BaseException:
             # A reply that came later on this socket would be taken for the next frame's.
             socket.transport.abort()
-            if (
-                isinstance(fault, ConnectionClosedError)
-                and fault.rcvd
-                and fault.rcvd.code == CloseCode.MESSAGE_TOO_BIG
-            ):
-                raise TooLargeError("The image is over the server's limit. Send a smaller one.") from None
             raise
         self._socket = socket
         if reply.startswith(b'{"error"'):

@@ -12,6 +12,9 @@ from mien.arrays import Floats, Grey
 from mien.face.geometry import REGION_MARGIN, Face, Region
 from mien.runtime import Network
 
+SMALLEST_FACE = 14
+"""Pixels of the view. The network finds few faces that are smaller, and underrates those near it."""
+
 _STRIDE = 4
 _SIZE_MULTIPLE = 32
 _LONGEST_TILE = 352
@@ -48,7 +51,7 @@ class Detector:
             region = Region(
                 ((column + 0.5) * _STRIDE + x) * scale,
                 ((row + 0.5) * _STRIDE + y) * scale,
-                max(width, height, 1) * scale * _BOX_TO_MESH * REGION_MARGIN,
+                max(width, height, SMALLEST_FACE) * scale * _BOX_TO_MESH * REGION_MARGIN,
                 math.atan2(right_y - left_y, right_x - left_x),
             )
             if is_new(region, proposals):

@@ -16,6 +16,9 @@ from mien.folder import SHIPPED, read_folder
 _CLEARLY_PRESENT = 10.0
 """The landmark network's log-odds that confirm a doubtful proposal. Faces score about 20, clutter under 0."""
 _PLAUSIBLE = 2.0
+"""The tracker's log-odds."""
+_CERTAIN = 1.0
+"""The detector's."""
 _MAX_MISSES = 8
 _PART_OF_A_FACE = 0.4
 _CROP_MARGIN = 1.45
@@ -39,9 +42,18 @@ class FaceFinder:
         return faces
 
     def search(
-        self, image: Grey, limit: int, known: Sequence[Face] = (), depth: Depth = Depth.THOROUGH
+        self,
+        image: Grey,
+        limit: int,
+        known: Sequence[Face] = (),
+        depth: Depth = Depth.THOROUGH,
+        *,
+        quickly: bool = False,
     ) -> tuple[list[Face], int]:
-        """Up to `limit` further faces, largest first, and how many more the detector saw."""
+        """Up to `limit` further faces, largest first, and how many more the detector saw.
+
+        `quickly` allows a fit with no mesh where the detector and the tracker are both certain.
+        """
         faces, ignored, misses = list(known), 0, 0
         for proposal in sorted(propose(self.detector, image, depth), key=_largest_sure_then_surest):
             is_sure, has_room = proposal.is_sure, len(faces) - len(known) < limit
@@ -51,7 +63,7 @@ class FaceFinder:
                 break
             if is_sure and not has_room:
                 ignored += 1
-            elif (face := self._confirm(image, proposal.region, is_sure)) is None:
+            elif (face := self._confirm(image, proposal, quickly)) is None:
                 misses += 1
             elif has_room:
                 _keep_if_new(face, faces)
@@ -65,12 +77,17 @@ class FaceFinder:
         start = Region((width - 1) / 2, (height - 1) / 2, _CROP_MARGIN * max(height, width), 0.0)
         return self.landmarker.fit(image, start) or self.landmarker.fit_once(image, start)[0]
 
-    def _confirm(self, image: Grey, region: Region, is_sure: bool) -> Face | None:
+    def _confirm(self, image: Grey, proposal: Proposal, quickly: bool) -> Face | None:
         """The tracker goes first: it turns clutter away cheaply, and saves the landmarks a second pass."""
-        glance, presence, _ = self.tracker.fit_once(image, region)
-        if presence >= _PLAUSIBLE:
-            return self.landmarker.fit(image, glance.region, 0 if is_sure else _CLEARLY_PRESENT)
-        return self.landmarker.fit(image, region) if is_sure else None
+        glance, presence, _ = self.tracker.fit_once(image, proposal.region)
+        if presence < _PLAUSIBLE:
+            return self.landmarker.fit(image, proposal.region) if proposal.is_sure else None
+        tracked = (
+            self.tracker.fit(image, glance.region) if quickly and proposal.log_odds >= _CERTAIN else None
+        )
+        return tracked or self.landmarker.fit(
+            image, glance.region, 0 if proposal.is_sure else _CLEARLY_PRESENT
+        )
 
 
 @functools.cache

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,14 @@ _ANCHOR_WEIGHTS[2, 4:8] = 1 / 4
 
 REGION_MARGIN = 1.5
 """The landmark network was trained on crops this many times the size of the face."""
+
+
+class Fit(Enum):
+    """How much of the finding and following is left to the tracker, in place of the landmark network."""
+
+    MESH = "none"
+    TRACKED = "following"
+    QUICK = "following, and finding clear faces"
 
 
 class Region(NamedTuple):

@@ -2,6 +2,9 @@
 
 import math
 
+import cv2
+import numpy as np
+
 from mien.arrays import Floats, Grey
 from mien.face.alignment import warp
 from mien.face.geometry import KEY_POINTS, Face, Region
@@ -40,5 +43,5 @@ class Landmarker:
 def to_image_space(points: Floats, to_image: Floats) -> Floats:
     """Carry (n, 3) patch points through a similarity map, scaling depth with them."""
     (cos, _, x), (sin, _, y) = to_image.tolist()
-    mapped: Floats = points @ [[cos, sin, 0], [-sin, cos, 0], [0, 0, math.hypot(cos, sin)]] + (x, y, 0)
-    return mapped
+    affine = np.array([[cos, -sin, 0, x], [sin, cos, 0, y], [0, 0, math.hypot(cos, sin), 0]])
+    return np.asarray(cv2.transform(points[np.newaxis], affine)[0], np.float64)

@@ -7,12 +7,12 @@ found, and time grows with its square.
 from enum import IntEnum
 
 from mien.arrays import Grey
-from mien.face.detector import Detector, Proposal, is_new
+from mien.face.detector import SMALLEST_FACE, Detector, Proposal, is_new
 from mien.face.geometry import REGION_MARGIN
 
-_WIDE_VIEW, _CLOSE_VIEW, _CLOSEST_VIEW = 96, 704, 1408
+_WIDE_VIEW, _PHOTO_VIEW, _CLOSEST_VIEW = 96, 544, 1664
+_LONGEST_VIDEO_SIDE = 2048
 _USUAL_SHORT_SIDE, _USUAL_LONG_SIDE = 160, 288
-_SMALLEST_IN_VIEW = 14
 _SMALLEST_WANTED = 40
 
 
@@ -20,27 +20,28 @@ class Depth(IntEnum):
     GLANCE = 0
     """Faces wider than about a sixteenth of the picture."""
     CLOSE = 1
-    """Down to 40 pixels, or a fiftieth of the picture if that is more."""
+    """Down to 40 pixels, or in a large photo a fortieth of the picture; and faces that fill it."""
     THOROUGH = 2
-    """And twice as close again if the picture shows a group of small faces, or is huge and shows none."""
+    """And closer still if the picture shows a group of small faces, or no clear one."""
 
 
 def propose(detector: Detector, image: Grey, depth: Depth) -> list[Proposal]:
     short, long = sorted(image.shape)
     view = min(_USUAL_SHORT_SIDE * long // short, _USUAL_LONG_SIDE)
     proposals = detector.detect(image, view)
-    if not any(proposal.is_sure for proposal in proposals):
+    if depth >= Depth.CLOSE and not any(proposal.is_sure for proposal in proposals):
         proposals = _merge(proposals, detector.detect(image, _WIDE_VIEW))
 
-    enough = long * _SMALLEST_IN_VIEW // _SMALLEST_WANTED
+    enough = long * SMALLEST_FACE // _SMALLEST_WANTED
     if depth >= Depth.CLOSE and enough > 1.2 * view:
-        view = min(enough, _CLOSE_VIEW)
+        view = enough if long <= _LONGEST_VIDEO_SIDE else _PHOTO_VIEW
         proposals = _merge(proposals, detector.detect(image, view))
 
     sizes = [proposal.region.size / REGION_MARGIN * view / long for proposal in proposals if proposal.is_sure]
-    is_group = sum(size < 1.75 * _SMALLEST_IN_VIEW for size in sizes) >= 2
-    if depth >= Depth.THOROUGH and (is_group or (not sizes and enough > view * 1.2)):
-        proposals = _merge(proposals, detector.detect(image, min(2 * view, _CLOSEST_VIEW)))
+    is_group = sum(size < 1.75 * SMALLEST_FACE for size in sizes) >= 2
+    closest = min(enough * 2 if is_group else enough * 3 // 2, _CLOSEST_VIEW)
+    if depth >= Depth.THOROUGH and (is_group or not sizes) and closest > 1.2 * view:
+        proposals = _merge(proposals, detector.detect(image, closest))
     return proposals
 
 

@@ -5,7 +5,7 @@ from typing import Protocol
 import numpy as np
 
 from mien.arrays import Floats, Grey
-from mien.face.geometry import Face
+from mien.face.geometry import Face, Fit
 from mien.features.aam import AamFeatures
 from mien.features.lbp import LbpFeatures
 from mien.features.network import network_patch
@@ -35,6 +35,13 @@ def build_features(
 ) -> list[Features]:
     parts: list[Features | None] = [lbp, NetworkFeatures(network) if network else None, aam]
     return [part for part in parts if part]
+
+
+def choose_fit(features: list[Features]) -> Fit:
+    if any(part.needs_mesh for part in features):
+        return Fit.MESH
+    # The network was trained to bear the tracker's small errors.
+    return Fit.QUICK if any(isinstance(part, NetworkFeatures) for part in features) else Fit.TRACKED
 
 
 def describe(features: list[Features], image: Grey, face: Face) -> Floats:

@@ -52,9 +52,9 @@ def lbp_codes(image: Grey) -> Grey:
     pixels = flat.astype(np.float32)
     brighter = np.zeros((8, count + 2 * _RADIUS), np.bool_)
     for bit, offset in ((0, 2), (2, -2 * width), (4, -2), (6, 2 * width)):
-        neighbour = flat[start + offset : start + offset + count]
-        np.greater_equal(neighbour, flat[start : start + count], out=brighter[bit, :count])
-    step = np.diff(pixels) * _FRACTION
+        straight = flat[start + offset : start + offset + count]
+        np.greater_equal(straight, flat[start : start + count], out=brighter[bit, :count])
+    step = (pixels[1:] - pixels[:-1]) * _FRACTION
     # Index i of `rightwards` lies a fraction right of pixel i; of `leftwards`, as far left of pixel i + 1.
     rightwards, leftwards = pixels[:-1] + step, pixels[1:] - step
     for bit, row, column, across in (

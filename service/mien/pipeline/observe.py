@@ -6,7 +6,7 @@ from typing import Protocol
 from mien.arrays import Floats, Grey
 from mien.errors import InvalidRequestError, NoFaceError
 from mien.face.finder import shared_finder
-from mien.face.geometry import Face, Region
+from mien.face.geometry import Face, Fit, Region
 from mien.face.quality import find_flaws, visible_box
 from mien.face.views import Depth
 from mien.model import Model
@@ -16,7 +16,7 @@ from mien.results import Box, Flaw, Pose
 class Embedder(Protocol):
     """A model; or, in training, features that have no model yet."""
 
-    needs_mesh: bool
+    fit: Fit
 
     def embed(self, image: Grey, face: Face) -> Floats: ...
 
@@ -58,12 +58,12 @@ def observe(model: Embedder, image: Grey, plan: Plan) -> Sighting:
     finder = shared_finder()
     height, width = image.shape
     expected = [region.scaled(width) for region in plan.expected]
-    faces = finder.follow(image, expected, quickly=not (plan.refit or model.needs_mesh))
+    faces = finder.follow(image, expected, quickly=not plan.refit and model.fit is not Fit.MESH)
     ignored = None
     if plan.search or len(faces) < max(len(expected), 1):
         room = plan.max_faces - len(faces)
         depth = Depth.GLANCE if not (plan.search and room) else Depth.CLOSE if expected else Depth.THOROUGH
-        newcomers, ignored = finder.search(image, room, faces, depth)
+        newcomers, ignored = finder.search(image, room, faces, depth, quickly=model.fit is Fit.QUICK)
         faces += newcomers
     return Sighting(width, height, [_describe(model, image, face) for face in faces], ignored, plan)
 

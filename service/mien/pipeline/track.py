@@ -26,7 +26,7 @@ class Moment:
     elapsed_ms: float
     """Since the frame before, by the timestamps."""
     clock_s: float
-    """The filter's time. It runs ahead of the timestamps when untimed frames arrive faster than a camera's."""
+    """The filter's time. It outruns the timestamps when untimed frames come faster than a camera's."""
     duration_s: float
     """Since the frame before, by that clock."""
 

@@ -15,10 +15,10 @@ MAX_GAP_S = 1.0
 """A face that has been missing for longer than this starts afresh."""
 MAX_PAUSE_S = 3.0
 """So does any face after this long with no frames at all."""
-_CHECK_EVERY_S = 0.45
-"""How often faces are refitted and newcomers sought."""
-_COUNT_EVERY_S = 1.8
-"""With no room for a newcomer, a search only brings `faces_ignored` up to date."""
+_SEARCH_EVERY_S = 0.45
+"""While there is room for a newcomer."""
+_REFIT_EVERY_S = 1.8
+"""A refit comes with a search, which keeps `faces_ignored` up to date."""
 _SAME_PLACE = 0.5
 
 
@@ -34,8 +34,8 @@ class WaitingBaseline:
 class State:
     frame_count: int = 0
     clock_s: float = 0.0
-    check_due_s: float = 0.0
-    count_due_s: float = 0.0
+    search_due_s: float = 0.0
+    refit_due_s: float = 0.0
     last_id: int = 0
     faces_ignored: int = 0
     tracks: list[Track] = field(default_factory=list)
@@ -47,8 +47,8 @@ class State:
 def plan(state: State, options: SessionOptions, moment: Moment) -> Plan:
     now = moment.clock_s
     expected = [track.motion.expected(now) for track in state.tracks if not _has_left(track, now)]
-    refit = now >= state.check_due_s
-    search = refit and (len(expected) < options.max_faces or now >= state.count_due_s)
+    refit = now >= state.refit_due_s
+    search = refit or (len(expected) < options.max_faces and now >= state.search_due_s)
     return Plan(expected, options.max_faces, search, refit)
 
 
@@ -65,9 +65,9 @@ def update(
     state.frame_count += 1
     state.clock_s = moment.clock_s
     if sighting.plan.refit:
-        state.check_due_s = moment.clock_s + _CHECK_EVERY_S
+        state.refit_due_s = moment.clock_s + _REFIT_EVERY_S
     if sighting.plan.search:
-        state.count_due_s = moment.clock_s + _COUNT_EVERY_S
+        state.search_due_s = moment.clock_s + _SEARCH_EVERY_S
     if sighting.ignored is not None:
         state.faces_ignored = sighting.ignored + len(sighting.observations) - len(faces)
     return FrameResult(

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from mien.arrays import Grey
 from mien.media.images import EncodedImage
+from mien.pipeline.observe import Sighting
 from mien.sessions.metrics import Metrics
 from mien.sessions.scheduler import Scheduler
 
@@ -21,7 +22,21 @@ class Observer:
     async def look(self, image: bytes, observe: Callable[[Grey], _Seen], max_faces: int) -> _Seen:
         """Decode `image` and observe up to `max_faces` faces in it. Call it within a `turn`."""
         opened = EncodedImage.if_quick(image, self._max_pixels) if max_faces <= _QUICK_FACES else None
+        return await self._run(image, opened, observe)
 
+    async def look_for_all(
+        self, image: bytes, observe: Callable[[Grey, int], Sighting], max_faces: int
+    ) -> Sighting:
+        """Most small pictures hold few faces, so each is first tried as one that needs no thread."""
+        if opened := EncodedImage.if_quick(image, self._max_pixels):
+            few = await self._run(image, opened, lambda pixels: observe(pixels, min(max_faces, _QUICK_FACES)))
+            if not few.ignored:
+                return few
+        return await self._run(image, None, lambda pixels: observe(pixels, max_faces))
+
+    async def _run(
+        self, image: bytes, opened: EncodedImage | None, observe: Callable[[Grey], _Seen]
+    ) -> _Seen:
         def work() -> _Seen:
             began = perf_counter()
             pixels = (opened or EncodedImage(image, self._max_pixels)).decode()

@@ -16,7 +16,7 @@ from mien.errors import MienError
 from mien.face.alignment import warp_smoothly
 from mien.face.finder import shared_finder
 from mien.face.geometry import Face
-from mien.features.combined import Features, describe
+from mien.features.combined import Features, choose_fit, describe
 from mien.media.images import decode_image
 from mien.media.video import Video
 from mien.model import Model
@@ -83,7 +83,7 @@ class Recorder:
 
     def __init__(self, features: list[Features], *, cropped: bool = False, fps: float = 30.0) -> None:
         self._features, self._cropped, self._fps = features, cropped, fps
-        self.needs_mesh = any(part.needs_mesh for part in features)
+        self.fit = choose_fit(features)
 
     def embed(self, image: Grey, face: Face) -> Floats:
         self._face = face
