@@ -2,7 +2,7 @@ import argparse
 import os
 import statistics
 import tempfile
-import time
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -12,112 +12,118 @@ import mien
 from benchmarks import speed
 from benchmarks.peers import PEERS, run_peer
 from benchmarks.speed import inputs, library, service
-from benchmarks.speed.meter import ms_each, ms_for_each, report
+from benchmarks.speed.meter import Timer, in_turns, report, spread, timer
 from mien.media.images import decode_image
 from tests.processes import RedisServer, Server
 
 
-def full_decode_ms(images: list[bytes]) -> float:
-    return ms_for_each(
-        lambda image: len(cv2.imdecode(np.frombuffer(image, np.uint8), cv2.IMREAD_COLOR)), images
-    )
+def peer(name: str, paths: list[Path]) -> Timer:
+    return lambda: 1000 * statistics.fmean(reading.cpu_seconds for reading in run_peer(name, paths))
 
 
-def time_peers(images: list[bytes], scratch: Path, names: list[str]) -> float:
-    """Returns the time of `human`, the fastest peer."""
-    paths = [scratch / f"{index}.jpg" for index in range(len(images))]
-    for path, image in zip(paths, images, strict=True):
-        path.write_bytes(image)
-    times = {}
-    for name in names:
-        sample = paths if name in ("human", "mediapipe") else paths[::5]
-        times[name] = 1000 * statistics.median(reading.cpu_seconds for reading in run_peer(name, sample))
-        report(name, times[name], note="without decoding")
-    report("JPEG decoding alone, in colour", full_decode_ms(images))
-    report("JPEG decoding alone, in grey", ms_for_each(lambda image: len(decode_image(image)), images))
-    return times["human"]
+def full_decode(images: list[bytes]) -> Timer:
+    buffers = [np.frombuffer(image, np.uint8) for image in images]
+    return timer(lambda: len([cv2.imdecode(buffer, cv2.IMREAD_COLOR).shape for buffer in buffers]))
 
 
-def time_frames(
-    server: Server, redis: RedisServer, pixels: list, clips: service.Clips, human_ms: float
-) -> None:
-    def timed(name: str, work) -> float:
-        cost = ms_each(work, server, redis)
-        report(name, cost, note=f"{human_ms / cost:.1f}× human")
-        return cost
+def time_yardsticks(images: list[bytes], paths: list[Path]) -> None:
+    for name in PEERS:
+        if name != "human":
+            report(name, peer(name, paths if name == "mediapipe" else paths[::5])(), note="without decoding")
+    grey = timer(lambda: len([decode_image(image).shape for image in images]))
+    for name, times in in_turns({"in colour": full_decode(images), "in grey": grey}).items():
+        report(f"JPEG decoding alone, {name}", times)
 
-    streamed = timed("Stream, 640×480, one face", lambda: service.stream(server, clips))
-    service.report_stages(server)
-    timed("HTTP frames", lambda: service.post_frames(server, clips))
-    still = timed(
-        "One still", lambda: service.post_stills(server, [image for clip in clips for image in clip[::3]])
-    )
+
+def time_frames(server: Server, redis: RedisServer, pixels: list, clips: service.Clips, human: Timer) -> None:
+    long = [inputs.to_and_fro(clip, seconds=10) for clip in clips]
     empty = [[inputs.jpeg(np.tile(frame[:, :160], (1, 4, 1))) for frame in clip] for clip in pixels]
-    timed("Stream, no face", lambda: service.stream(server, empty, faces=0))
-    for model in ("lbp", "daf"):
-        timed(f"Stream, `{model}`", lambda model=model: service.stream(server, clips, model=model))
-    service.report_footprint(server, "Worker")
+    paths = {
+        "Stream, one face": partial(service.stream, server, long),
+        "Stream, a new session every 2 s": partial(service.stream, server, clips),
+        "HTTP frames": partial(service.post_frames, server, long),
+        "One still": partial(service.post_stills, server, [image for clip in clips for image in clip]),
+        "Stream, no face": partial(service.stream, server, empty, faces=0),
+        "Stream, `lbp`": partial(service.stream, server, long[:2], model="lbp"),
+        "Stream, `daf`": partial(service.stream, server, long[:2], model="daf"),
+    }
+    for _ in range(5):
+        paths["Stream, one face"]()
+    service.report_stages(server)
+    times = in_turns({"human": human} | {name: timer(work, server, redis) for name, work in paths.items()})
+    report("human", times["human"], note="without decoding")
+    for name in paths:
+        report(name, times[name], note=f"{spread(times['human'] / times[name])} human's rate")
 
-    one, four = (
-        ms_each(
-            lambda crowd=crowd, count=count: service.stream(server, [crowd], count, max_faces=count),
-            server,
-            redis,
-        )
-        for count in (1, 4)
-        for crowd in [[inputs.jpeg(frame) for frame in inputs.with_faces(pixels[0], count)]]
-    )
-    report("Each further face", (four - one) / 3, note=f"the first: {one:.2f} ms")
+
+def time_larger(server: Server, redis: RedisServer, pixels: list, clips: service.Clips) -> None:
+    one, four = ([inputs.jpeg(frame) for frame in inputs.with_faces(pixels[0], count)] for count in (1, 4))
     large = [inputs.jpeg(inputs.enlarge(frame, 1920, 1080)) for frame in pixels[0]]
-    cost = ms_each(lambda: service.stream(server, [large]), server, redis)
-    report(
-        "Stream, 1080p",
-        cost,
-        note=f"{cost / (full_decode_ms(large) + streamed):.2f}× a full decode plus 640×480",
-    )
     photos = [inputs.jpeg(inputs.enlarge(clip[0], 4000, 3000), quality=95) for clip in pixels]
-    cost = ms_each(lambda: service.post_stills(server, photos), server, redis)
+    paths = {
+        "one": partial(service.stream, server, [one]),
+        "four": partial(service.stream, server, [four], faces=4, max_faces=4),
+        "frame": partial(service.stream, server, clips[:1]),
+        "1080p": partial(service.stream, server, [large]),
+        "still": partial(service.post_stills, server, clips[0]),
+        "photo": partial(service.post_stills, server, photos),
+    }
+    decoding = {"decode 1080p": full_decode(large), "decode photo": full_decode(photos)}
+    times = in_turns({name: timer(work, server, redis) for name, work in paths.items()} | decoding)
     report(
-        "12-megapixel photo",
-        cost,
-        note=f"{cost / (full_decode_ms(photos) + still):.2f}× a full decode plus 640×480",
+        "Each further face",
+        (times["four"] - times["one"]) / 3,
+        note=f"the first: {np.median(times['one']):.2f} ms",
     )
-    service.report_footprint(server, "Worker, after those")
+    for name, key, small in (("Stream, 1080p", "1080p", "frame"), ("12-megapixel photo", "photo", "still")):
+        ratios = times[key] / (times[f"decode {key}"] + times[small])
+        report(name, times[key], note=f"{spread(ratios)} a full decode plus the 640×480 cost")
 
 
-def time_library(server: Server, pixels: list, clips: service.Clips, scratch: Path) -> None:
-    analyzer = mien.Analyzer()
-    report("`Analyzer`, JPEG frames", ms_each(lambda: library.play(analyzer, clips)))
-    report("`Analyzer`, arrays", ms_each(lambda: library.play(analyzer, pixels, "bgr")))
+def time_library(server: Server, pixels: list, clips: service.Clips) -> None:
     with mien.Client(server.url) as client:
-        report("`Client`, JPEG frames", ms_each(lambda: library.play(client, clips)), note="its own side")
-        report("`Client`, arrays", ms_each(lambda: library.play(client, pixels, "bgr")), note="its own side")
-    library.report_video(inputs.write_720p(scratch / "720p.mp4", pixels[0], seconds=10))
-    library.report_gallery_size(clips)
-    library.report_commands(scratch / "0.jpg")
+        timers = {
+            f"`{type(engine).__name__}`, {form}": timer(partial(library.play, engine, frames, "bgr"))
+            for engine in (mien.Analyzer(), client)
+            for form, frames in (("JPEG frames", clips), ("arrays", pixels))
+        }
+        for name, times in in_turns(timers).items():
+            report(name, times, note="in the caller's process")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=speed.__doc__)
     parser.add_argument("clips", type=Path)
-    parser.add_argument("--quick", action="store_true", help="leave out the slower peers and the long runs")
+    parser.add_argument("--quick", action="store_true", help="only 640×480 frames, beside the fastest peer")
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
     pixels = inputs.read_clips(arguments.clips)
     clips = [[inputs.jpeg(frame) for frame in clip] for clip in pixels]
+    images = [image for clip in clips for image in clip]
     print(f"Load average {os.getloadavg()[0]:.1f}\n\n| Path | CPU time | |\n| --- | --- | --- |")
-    with tempfile.TemporaryDirectory() as folder, RedisServer("--appendonly", "yes") as redis:
-        peers = ["human"] if arguments.quick else list(PEERS)
-        human_ms = time_peers([image for clip in clips for image in clip], Path(folder), peers)
-        began = time.perf_counter()
-        with Server(redis_url=redis.url) as server:
-            report("Worker ready", time.perf_counter() - began, "s")
-            time_frames(server, redis, pixels, clips, human_ms)
-            time_library(server, pixels, clips, Path(folder))
-            if not arguments.quick:
-                service.report_live(server, clips)
-                service.report_two_workers(redis, server, clips)
-                library.report_long_session(server, clips[0], redis)
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        RedisServer("--appendonly", "yes") as redis,
+        Server(redis_url=redis.url) as server,
+    ):
+        paths = [Path(folder, f"{index}.jpg") for index in range(len(images))]
+        for path, image in zip(paths, images, strict=True):
+            path.write_bytes(image)
+        time_frames(server, redis, pixels, clips, peer("human", paths[::2]))
+        service.report_footprint(server, "Worker")
+        if arguments.quick:
+            return
+        time_yardsticks(images, paths)
+        time_larger(server, redis, pixels, clips)
+        service.report_footprint(server, "Worker, after large photos")
+        service.report_start(redis)
+        service.report_live(server, clips)
+        service.report_two_workers(redis, server, clips)
+        time_library(server, pixels, clips)
+        library.report_video(inputs.write_720p(Path(folder, "720p.mp4"), pixels[0], seconds=10))
+        library.report_gallery_size(clips)
+        library.report_commands(paths[0])
+        library.report_long_session(server, redis, clips[0])
 
 
 if __name__ == "__main__":

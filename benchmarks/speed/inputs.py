@@ -1,5 +1,6 @@
 """The frames, photos and videos that are timed, all made from the clips."""
 
+import itertools
 from fractions import Fraction
 from pathlib import Path
 
@@ -18,6 +19,11 @@ def read_clips(folder: Path) -> list[list[np.ndarray]]:
             if (file.streams.video[0].width, file.streams.video[0].height) == (640, 480):
                 clips.append([frame.to_ndarray(format="bgr24") for frame in file.decode(video=0)])
     return clips[len(clips) // 2 :]
+
+
+def to_and_fro(clip: list, seconds: int) -> list:
+    """A longer clip that never cuts."""
+    return list(itertools.islice(itertools.cycle(clip + clip[::-1]), 30 * seconds))
 
 
 def jpeg(frame: np.ndarray, quality: int = 85) -> bytes:
@@ -43,14 +49,13 @@ def with_faces(clip: list[np.ndarray], count: int) -> list[np.ndarray]:
 
 
 def write_720p(path: Path, clip: list[np.ndarray], seconds: int) -> Path:
-    """H.264 at 4 Mbit/s; the clip plays to and fro, so that it never cuts."""
-    loop = [enlarge(frame, 1280, 720) for frame in clip]
-    loop += loop[::-1]
+    """H.264 at 4 Mbit/s."""
+    frames = to_and_fro([enlarge(frame, 1280, 720) for frame in clip], seconds)
     with av.open(str(path), "w") as file:
         stream = file.add_stream("libx264", rate=30, options={"preset": "fast"})
         stream.width, stream.height, stream.bit_rate = 1280, 720, 4_000_000
-        for index in range(30 * seconds):
-            frame = av.VideoFrame.from_ndarray(loop[index % len(loop)], format="bgr24")
+        for index, pixels in enumerate(frames):
+            frame = av.VideoFrame.from_ndarray(pixels, format="bgr24")
             frame.pts, frame.time_base = index, Fraction(1, 30)
             file.mux(stream.encode(frame))
         file.mux(stream.encode())

@@ -1,16 +1,17 @@
 """Through the Python API and the command line."""
 
-import itertools
+from functools import partial
 from pathlib import Path
 
 import av
+import numpy as np
 
 import mien
-from benchmarks.speed.meter import cpu_ms, ms_each, report, wall_s
+from benchmarks.speed.meter import in_turns, report, spread, timer, wall_s
 from mien.media.video import Video
 from mien.model import Model
 from mien.options import MAX_FACES
-from tests.processes import run_mien
+from tests.processes import RedisServer, Server, run_mien
 
 
 def play(analyzer: mien.Analyzer | mien.Client, clips: list[list], color=None, **options) -> int:
@@ -30,11 +31,14 @@ def report_video(path: Path) -> None:
     analyzer = mien.Analyzer()
     with path.open("rb") as file, Video(file) as video:
         decoded = [video.upright(frame) for _, frame in video.frames()]
-    face_ms = ms_each(lambda: play(analyzer, [decoded], max_faces=MAX_FACES))
-    decoding, whole = ms_each(decode), ms_each(lambda: analyzer.video(path).frame_count)
-    note = f"{whole / (decoding + face_ms):.2f}× decoding ({decoding:.2f}) plus the face ({face_ms:.2f})"
-    note += f"; {1000 / 30 / whole:.1f}× real time"
-    report("Video file, 720p at 4 Mbit/s", whole, note=note)
+    face = timer(lambda: play(analyzer, [decoded], max_faces=MAX_FACES))
+    decoding, face, whole = in_turns(
+        {"decoding": timer(decode), "face": face, "whole": timer(lambda: analyzer.video(path).frame_count)}
+    ).values()
+    note = f"{spread(whole / (decoding + face))} decoding plus the face"
+    report(
+        "Video file, 720p at 4 Mbit/s", whole, note=f"{note}; {1000 / 30 / np.median(whole):.1f}× real time"
+    )
 
 
 def report_gallery_size(clips: list[list[bytes]]) -> None:
@@ -42,25 +46,33 @@ def report_gallery_size(clips: list[list[bytes]]) -> None:
     full = mien.Analyzer().model
     tenth = {name: full.arrays[name][::10] for name in ("points", "votes")}
     small = Model(full.settings, dict(full.arrays) | tenth, full.network)
-    small_ms, full_ms = (
-        ms_each(lambda model=model: play(mien.Analyzer(model), clips)) for model in (small, full)
+    times = in_turns(
+        {
+            name: timer(partial(play, mien.Analyzer(model), clips))
+            for name, model in (("small", small), ("full", full))
+        }
     )
-    report("The largest gallery", full_ms / small_ms, "×", "the time with a tenth of it")
+    report(
+        "The largest gallery", times["full"], note=f"{spread(times['full'] / times['small'])} a tenth of it"
+    )
 
 
-def report_long_session(server, clip: list[bytes], redis) -> None:
-    """An old session takes turns with a new one, so that any drift in the machine cancels."""
+def report_long_session(server: Server, redis: RedisServer, clip: list[bytes]) -> None:
     with mien.Client(server.url) as client:
-        old, new, frames = client.session(fps=30), client.session(fps=30), itertools.cycle(clip + clip[::-1])
-        for image in itertools.islice(frames, 100_000):
-            old.frame(image)
-        spent = {old: 0.0, new: 0.0}
-        for session in (old, new) * 10:
-            before = cpu_ms(server, redis)
-            for image in clip + clip[::-1]:
-                session.frame(image)
-            spent[session] += cpu_ms(server, redis) - before
-    report("Frame 100,000 of a session", spent[old] / spent[new], "×", "a new session's")
+        old, new, loop = client.session(fps=30), client.session(fps=30), clip + clip[::-1]
+
+        def send(session, loops: int = 2) -> int:
+            return len([session.frame(image).seq for image in loop * loops])
+
+        send(old, 100_000 // len(loop) + 1)
+        times = in_turns(
+            {"old": timer(partial(send, old), server, redis), "new": timer(partial(send, new), server, redis)}
+        )
+    report(
+        "Frame 100,000 of a session",
+        times["old"],
+        note=f"{spread(times['old'] / times['new'])} a new session's",
+    )
 
 
 def report_commands(photo: Path) -> None:

@@ -5,11 +5,14 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import psutil
 
 from tests.processes import Process
 
-ROUNDS = 5
+ROUNDS = 9
+Timer = Callable[[], float]
+"""Does some work, and returns the milliseconds of CPU time for each item."""
 
 
 def cpu_ms(*servers: Process) -> float:
@@ -22,18 +25,25 @@ def cpu_ms(*servers: Process) -> float:
     return sum(int(stat.read_text().split()[0]) for stat in stats) / 1e6
 
 
-def ms_each(work: Callable[[], int], *servers: Process) -> float:
-    """The median CPU time for one item, after a round to warm up. `work` returns how many it did."""
-    times = []
-    for _ in range(ROUNDS + 1):
+def timer(work: Callable[[], int], *servers: Process) -> Timer:
+    """`work` returns how many items it did."""
+
+    def once() -> float:
         before = cpu_ms(*servers)
         count = work()
-        times.append((cpu_ms(*servers) - before) / count)
-    return statistics.median(times[1:])
+        return (cpu_ms(*servers) - before) / count
+
+    return once
 
 
-def ms_for_each(work: Callable, items: list, *servers: Process) -> float:
-    return ms_each(lambda: len([work(item) for item in items]), *servers)
+def in_turns(timers: dict[str, Timer], rounds: int = ROUNDS) -> dict[str, np.ndarray]:
+    """Each timer's times, after a round to warm up. They take turns, so that all share any slow spell."""
+    times = np.array([[once() for once in timers.values()] for _ in range(rounds + 1)])
+    return dict(zip(timers, times[1:].T, strict=True))
+
+
+def spread(ratios: np.ndarray) -> str:
+    return f"{np.median(ratios):.3g}× ({ratios.min():.3g}–{ratios.max():.3g})"
 
 
 def wall_s(work: Callable[[], object]) -> float:
@@ -45,5 +55,5 @@ def wall_s(work: Callable[[], object]) -> float:
     return statistics.median(times)
 
 
-def report(name: str, value: float, unit: str = "ms", note: str = "") -> None:
-    print(f"| {name} | {value:.3g} {unit} | {note} |", flush=True)
+def report(name: str, value: float | np.ndarray, unit: str = "ms", note: str = "") -> None:
+    print(f"| {name} | {np.median(value):.3g} {unit} | {note} |", flush=True)

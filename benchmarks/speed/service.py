@@ -10,8 +10,9 @@ import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 import mien
-from benchmarks.speed.meter import cpu_ms, ms_each, report
-from tests.processes import Server, exchange
+from benchmarks.speed.inputs import to_and_fro
+from benchmarks.speed.meter import Timer, cpu_ms, in_turns, report, spread, timer
+from tests.processes import RedisServer, Server, exchange
 
 Clips = list[list[bytes]]
 
@@ -58,7 +59,7 @@ def live_streams(url: str, clips: Clips, count: int, seconds: int) -> list[float
         clip, delays = clips[index % len(clips)], []
         async with await client.session(fps=30) as session:
             began = time.perf_counter() + 0.2 + index / count / 30
-            for number, image in zip(range(30 * seconds), itertools.cycle(clip + clip[::-1])):
+            for number, image in enumerate(to_and_fro(clip, seconds)):
                 due = began + number / 30
                 await asyncio.sleep(due - time.perf_counter())
                 await session.frame(image)
@@ -80,17 +81,23 @@ def report_live(server: Server, clips: Clips) -> None:
         )
 
 
-def report_two_workers(redis, one: Server, clips: Clips) -> None:
-    def cost(server: Server) -> float:
-        return ms_each(lambda: len(live_streams(server.url, clips, count=10, seconds=3)), server, redis)
+def report_two_workers(redis: RedisServer, one: Server, clips: Clips) -> None:
+    def live(server: Server) -> Timer:
+        return timer(lambda: len(live_streams(server.url, clips, count=10, seconds=3)), server, redis)
 
     with Server("--workers", "2", redis_url=redis.url) as two:
-        report(
-            "Two workers, frames per CPU-second",
-            cost(one) / cost(two),
-            "×",
-            "of one worker's, at 10 live streams",
-        )
+        times = in_turns({"one": live(one), "two": live(two)}, rounds=5)
+    note = f"{spread(times['one'] / times['two'])} one worker's frames per CPU-second"
+    report("Two workers, 10 live streams", times["two"], note=note)
+
+
+def report_start(redis: RedisServer) -> None:
+    times = []
+    for server in (Server(redis_url=redis.url) for _ in range(5)):
+        began = time.perf_counter()
+        with server:
+            times.append(time.perf_counter() - began)
+    report("Worker ready", np.array(times), "s")
 
 
 def report_footprint(server: Server, name: str) -> None:
