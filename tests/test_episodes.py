@@ -75,6 +75,15 @@ def test_the_expression_that_dominated_wins_and_one_under_way_has_no_end():
     ]
 
 
+def test_the_vote_overrules_a_label_that_held_on_in_a_close_race():
+    steps = (
+        TYPICAL["anger"] + part * (TYPICAL["disgust"] - TYPICAL["anger"]) for part in np.linspace(0, 1, 200)
+    )
+    close = next(point for point in steps if 0.05 < MODEL.likelihood(point) @ [0, -1, 1, 0, 0, 0, 0] < 0.12)
+    last = Script(("anger", 0.1), (close, 10)).results[-1]
+    assert (last.faces[0].label, last.verdict.label) == ("anger", "disgust")
+
+
 def test_untimed_frames_sent_all_at_once_still_get_their_verdict():
     script = Script(("neutral", 0.5), ("joy", 0.5), ("neutral", 0.5), timed=False)
     assert (script.results[-1].timestamp_ms, script.summary.verdict.label) == (0, "joy")

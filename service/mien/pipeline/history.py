@@ -34,14 +34,12 @@ class History:
         """Of the longest-seen face, present or not; `pooled` counts every face's episodes as that one's."""
         leader = tracks[0] if tracks and tracks[0].seen_s > self.longest_s else None
         if pooled and self.tally and self.longest:
-            tally = sum((track.full_tally(model) for track in tracks), self.tally)
+            tally = sum((track.full_tally() for track in tracks), self.tally)
             seen_s = self.seen_s + sum(track.seen_s for track in tracks)
             face_id = leader.id if leader else self.longest.face_id
             return credit(decide(tally, seen_s, model.labels, model.neutral), face_id)
         if leader:
-            return credit(
-                decide(leader.full_tally(model), leader.seen_s, model.labels, model.neutral), leader.id
-            )
+            return credit(decide(leader.full_tally(), leader.seen_s, model.labels, model.neutral), leader.id)
         return self.longest
 
     def trim(self, tracks: list[Track]) -> None:

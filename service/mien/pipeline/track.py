@@ -76,33 +76,30 @@ class Track:
                 events.append(
                     self._event("expression_started", model.labels[episode.label], episode.start_ms)
                 )
-        verdict = decide(self.full_tally(model), self.seen_s, model.labels, model.neutral)
+        verdict = decide(self.full_tally(), self.seen_s, model.labels, model.neutral)
         return reading.report(model, self.id, seen, verdict)
 
     def end_episode(self, model: Model, events: list[Event]) -> None:
         episode = self.episode
         # Without a neutral class there is nothing else that a short episode's frames could count as.
         if episode and (episode.announced or model.neutral is None):
-            self.tally = self.full_tally(model)
+            self.tally = self.full_tally()
         if episode and episode.announced:
             label = model.labels[episode.label]
             self.episodes.append(Episode(label, episode.start_ms, episode.peak_ms, self.seen_ms))
             events.append(self._event("expression_ended", label, self.seen_ms))
         self.episode = None
 
-    def full_tally(self, model: Model) -> Tally:
+    def full_tally(self) -> Tally:
         """The tally, with the episode under way."""
-        if self.episode is None:
-            return self.tally
-        credited = int(np.argmax(self.episode.votes)) if model.sequences else self.episode.label
-        return self.tally + self.episode.tally(credited)
+        return self.tally + self.episode.tally() if self.episode else self.tally
 
     def summarize(self, model: Model) -> FaceSummary:
         episodes = list(self.episodes)
         if self.episode:
             label = model.labels[self.episode.label]
             episodes.append(Episode(label, self.episode.start_ms, self.episode.peak_ms, None))
-        verdict = decide(self.full_tally(model), self.seen_s, model.labels, model.neutral)
+        verdict = decide(self.full_tally(), self.seen_s, model.labels, model.neutral)
         return FaceSummary(
             self.id, model.by_label(self.posterior), verdict, model.by_label(self.time_ms, 3), episodes
         )

@@ -37,7 +37,9 @@ class OpenEpisode:
         # Six frames of 1/30 s must count as 200 ms, though their rounded durations sum to a hair less.
         return self.seconds * 1000 >= milliseconds - 0.1
 
-    def tally(self, credited: int) -> Tally:
+    def tally(self) -> Tally:
+        """Its time goes to the winner of its vote, which in a close race need not be its label."""
+        credited = self.votes.index(max(self.votes)) if any(self.votes) else self.label
         tally = Tally.empty(len(self.votes))
         tally.votes = self.votes
         tally.seconds[credited] = self.seconds

@@ -36,11 +36,11 @@ def add(totals: list[float], amounts: list[float], weight: float = 1.0) -> list[
 
 def soft_vote(likelihood: list[float], neutral: int | None) -> list[float]:
     weight = 1.0 if neutral is None else (1 - likelihood[neutral]) ** 2
-    return [weight * share for share in likelihood]
+    return [0.0 if index == neutral else weight * share for index, share in enumerate(likelihood)]
 
 
 def decide(tally: Tally, seen_s: float, labels: tuple[str, ...], neutral: int | None) -> Verdict:
-    """The expression with the most votes among those that had an episode; without one, neutral."""
+    """The expression with the most votes among those that won an episode; without one, neutral."""
     shown = [index for index, seconds in enumerate(tally.seconds) if seconds > 0 and index != neutral]
     winner = max(shown, key=tally.votes.__getitem__, default=neutral or 0)
     seconds = tally.seconds[winner]
