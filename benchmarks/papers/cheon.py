@@ -9,14 +9,17 @@ from benchmarks.papers.rows import leave_person_out, pair_trials, show_gain, sho
 from mien.model import Model
 from mien.options import SessionOptions
 from mien.sessions.record import Record
+from mien.temporal.sequences import Trail
 from mien.training.commands import prepare
 from mien.training.corpus import Viewing
 from mien.training.dataset import Dataset
 from mien.training.folds import hold_out, split_folds
 from mien.training.recipes import train
-from mien.training.recording import Recording
+from mien.training.recording import Frame, Recording
 from mien.training.replay import replay
 from mien.training.scores import score
+
+_DRAWS = 10
 
 
 def run(data: Dataset) -> None:
@@ -32,17 +35,35 @@ def run(data: Dataset) -> None:
     show_score("daf recipe, 309 pairs, 10 folds", score(differential, corpus.labels))
     show_gain("differential against plain AAM features, within CK+", differential, plain)
 
-    runs, rng = list(leave_person_out(recipe, corpus)), np.random.default_rng(0)
-    for name, frames_of in (
-        ("daf recipe, CK+ 45, nearest sequences", lambda each: each.frames),
-        ("  with one outlier frame in each", lambda each: with_outlier(each, corpus.recordings, rng)),
-    ):
+    runs = list(leave_person_out(recipe, corpus))
+    for name, judge in (("the whole clip as one sequence", _match_whole), ("live verdict", _live_verdict)):
         show_hits(
-            name,
-            (replay(model, frames_of(each))[-1].verdict.label == each.clip.label for model, each in runs),
+            f"daf recipe, CK+ 45, {name}",
+            (judge(model, each.frames) == each.clip.label for model, each in runs),
         )
+        counts = [
+            sum(
+                judge(model, with_outlier(each, corpus.recordings, rng)) == each.clip.label
+                for model, each in runs
+            )
+            for rng in map(np.random.default_rng, range(_DRAWS))
+        ]
+        print(f"  with one outlier frame in each: {np.mean(counts):.1f}, from {min(counts)} to {max(counts)}")
     show_hits("DFEPDM picks a frame of the first third, whole clip", (_picks_early(*run) for run in runs))
     show_hits("  live, played apex-neutral-apex", (_picks_early_live(*run) for run in runs))
+
+
+def _live_verdict(model: Model, frames: list[Frame]) -> str:
+    return replay(model, frames)[-1].verdict.label
+
+
+def _match_whole(model: Model, frames: list[Frame]) -> str:
+    """As the paper has it: DFEPDM picks the reference, and the nearest sequences vote on every frame."""
+    points, trail = np.array([model.project(frame.features) for frame in frames]), Trail()
+    reference = points[model.baseline_finder.scores(points).argmax()]
+    for frame, point in zip(frames, points, strict=True):
+        trail.extend(model.relative_to(point, reference), frame.timestamp_ms / 1000)
+    return model.labels[np.argmax(model.sequences.vote(trail))]
 
 
 def _picks_early(model: Model, recording: Recording) -> bool:
