@@ -11,6 +11,7 @@ has() {
 missing() {
     has redis-server valkey-server || echo redis-server
     has haproxy || echo haproxy
+    has curl || echo curl
     has git || echo git
     has openssl || echo openssl
     has chromium chromium-browser google-chrome || echo chromium

@@ -4,6 +4,8 @@ import asyncio
 import itertools
 import time
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import psutil
@@ -11,7 +13,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import mien
 from benchmarks.speed.inputs import to_and_fro
-from benchmarks.speed.meter import Timer, cpu_ms, in_turns, report, spread, timer
+from benchmarks.speed.meter import cpu_ms, in_turns, report, spread, timer
 from tests.processes import RedisServer, Server, exchange
 
 Clips = list[list[bytes]]
@@ -82,13 +84,22 @@ def report_live(server: Server, clips: Clips) -> None:
 
 
 def report_two_workers(redis: RedisServer, one: Server, clips: Clips) -> None:
-    def live(server: Server) -> Timer:
-        return timer(lambda: len(live_streams(server.url, clips, count=10, seconds=3)), server, redis)
+    """A core that sleeps between frames spends more on each, so the ratio depends on the load."""
+
+    def flat_out(server: Server) -> int:
+        with ThreadPoolExecutor(8) as pool:
+            return sum(pool.map(partial(stream, server), [clips[:3]] * 8))
+
+    def ten_cameras(server: Server) -> int:
+        return len(live_streams(server.url, clips, count=10, seconds=3))
 
     with Server("--workers", "2", redis_url=redis.url) as two:
-        times = in_turns({"one": live(one), "two": live(two)}, rounds=5)
-    note = f"{spread(times['one'] / times['two'])} one worker's frames per CPU-second"
-    report("Two workers, 10 live streams", times["two"], note=note)
+        for load in (flat_out, ten_cameras):
+            times = in_turns(
+                {server.url: timer(partial(load, server), server, redis) for server in (one, two)}, rounds=5
+            )
+            note = f"{spread(times[one.url] / times[two.url])} one worker's frames per CPU-second"
+            report(f"Two workers, {load.__name__.replace('_', ' ')}", times[two.url], note=note)
 
 
 def report_start(redis: RedisServer) -> None:

@@ -1,0 +1,100 @@
+"""The docs' snippets and the examples run as written, and the docs' links lead somewhere."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from matplotlib import cbook
+
+from tests.faces import CALM, SMILING, story, write_video
+from tests.processes import clean_environment, require
+
+ROOT = Path(__file__).parent.parent
+PAGES = [
+    *ROOT.glob("*.md"),
+    *(page for part in ("docs", "model_store", "models", "recipes") for page in (ROOT / part).rglob("*.md")),
+]
+
+
+def snippets(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory, server):
+    """Runs a command in a folder with the files that the docs name, against the test server."""
+    folder = tmp_path_factory.mktemp("docs")
+    shutil.copy(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False), folder / "face.jpg")
+    write_video(folder / "clip.mp4", story((CALM, 10), (SMILING, 15)))
+    environment = clean_environment() | {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    }
+
+    def run(*command):
+        local = [
+            re.sub(r"(localhost|127\.0\.0\.1):8000", f"127.0.0.1:{server.port}", str(part))
+            for part in command
+        ]
+        done = subprocess.run(local, cwd=folder, env=environment, capture_output=True, text=True, timeout=120)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "code", snippets("README.md", "python") + snippets("docs/python.md", "python"), ids=len
+)
+def test_python_snippets_run(run, code):
+    assert re.search("neutral|joy", run(sys.executable, "-c", code))
+
+
+def test_the_readmes_request_gets_the_reply_that_it_shows(run):
+    require("curl")
+    (line,) = (
+        line for code in snippets("README.md", "sh") for line in code.splitlines() if line.startswith("curl")
+    )
+    (shown,), (actual,) = (
+        json.loads(text)["faces"] for text in (*snippets("README.md", "json"), run("sh", "-c", line))
+    )
+    assert actual["label"] == shown["label"]
+    assert actual["box"] == pytest.approx(shown["box"], abs=3)
+    assert actual["posterior"] == pytest.approx(shown["posterior"], abs=0.1)
+
+
+def test_the_readmes_analyze_command_runs(run):
+    (line,) = (
+        line for code in snippets("README.md", "sh") for line in code.splitlines() if "mien analyze" in line
+    )
+    assert "verdict joy" in run("sh", "-c", line.removeprefix(".venv/bin/"))
+
+
+def test_the_curl_example_runs(run):
+    require("curl")
+    *_, summary = (
+        run("sh", ROOT / "examples/curl.sh", "face.jpg", "http://127.0.0.1:8000")
+        .split("\n\n")[0]
+        .splitlines()
+    )
+    assert json.loads(summary)["frame_count"] == 3
+
+
+@pytest.mark.parametrize("remote", [[], ["http://127.0.0.1:8000"]])
+def test_the_webcam_example_runs(run, remote):
+    assert "expression_started joy" in run(sys.executable, ROOT / "examples/webcam.py", "clip.mp4", *remote)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_to_files_and_headings_that_exist(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE) if anchor else []
+        assert not anchor or anchor in [
+            re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings
+        ]
