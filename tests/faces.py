@@ -74,7 +74,7 @@ def story(*parts):
 
 
 def write_video(
-    path, frames, codec="libx264", times_ms=None, rotation=0, pixel_format="yuv420p", **container
+    path, frames, codec="libx264", times_ms=None, rotation=0, pixel_format="yuv420p", x264="", **container
 ):
     """At 30 fps, or at `times_ms`. With `rotation`, stored turned as a phone stores it."""
     stored = [np.ascontiguousarray(np.rot90(frame, -rotation // 90)) for frame in frames]
@@ -87,7 +87,9 @@ def write_video(
             "deadline": "realtime",
             "b": "2M",
         }
-        stream = file.add_stream(codec, rate=30, options=options | {"x265-params": "log-level=none"})
+        stream = file.add_stream(
+            codec, rate=30, options=options | {"x265-params": "log-level=none", "x264-params": x264}
+        )
         stream.height, stream.width = stored[0].shape[:2]
         stream.pix_fmt, stream.codec_context.time_base = pixel_format, tick
         if rotation:

@@ -67,6 +67,22 @@ def test_an_animated_gif_is_a_video(analyzer, tmp_path):
     first.save(tmp_path / "clip.gif", save_all=True, append_images=rest, duration=100)
     result = analyzer.video(tmp_path / "clip.gif")
     assert (times(result), result.verdict.label) == (list(range(0, 1000, 100)), "joy")
+    with pytest.raises(InvalidVideoError, match="cut short"):
+        analyzer.video((tmp_path / "clip.gif").read_bytes()[:-20_000])
+
+
+def test_a_clip_trimmed_without_encoding_again_is_no_damage(analyzer, tmp_path):
+    """Its first frames refer to others that are gone."""
+    whole = write_video(
+        tmp_path / "whole.mp4", FRAMES * 3, x264="open-gop=1:keyint=24:scenecut=0:b-pyramid=2:bframes=3:ref=3"
+    )
+    with av.open(str(whole)) as source, av.open(str(tmp_path / "trimmed.mkv"), "w") as target:
+        stream = target.add_stream_from_template(source.streams.video[0])
+        packets = [packet for packet in source.demux() if packet.size]
+        for packet in packets[next(at for at, packet in enumerate(packets) if at and packet.is_keyframe) :]:
+            packet.stream = stream
+            target.mux(packet)
+    assert analyzer.video(tmp_path / "trimmed.mkv").frame_count == 90 - 24
 
 
 @pytest.mark.parametrize("rotation", [90, 180, 270])

@@ -1,5 +1,6 @@
 """Video files to upright frames with their own timestamps, in one pass."""
 
+import io
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -34,6 +35,7 @@ class VideoLimits:
 class Video:
     def __init__(self, file: BinaryIO, limits: VideoLimits | None = None) -> None:
         self._limits = limits or VideoLimits()
+        _check_gif_is_whole(file)
         self._reformatter = VideoReformatter()
         self._decoder_options = {"max_pixels": str(2 * self._limits.pixels)}
         try:
@@ -102,7 +104,7 @@ class Video:
         stream = self._container.streams.best("video")
         if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
             raise InvalidVideoError("The file has no video track that can be decoded.")
-        stream.codec_context.options = self._decoder_options | {"err_detect": "explode"}
+        stream.codec_context.options = self._decoder_options
         stream.codec_context.thread_count = 1
         return stream
 
@@ -146,6 +148,15 @@ class Video:
             raise TooLargeError(f"The video is longer than {self._limits.seconds:g} s. Send it in parts.")
         if frames > self._limits.frames:
             raise TooLargeError(f"The video has more than {self._limits.frames:,} frames. Send it in parts.")
+
+
+def _check_gif_is_whole(file: BinaryIO) -> None:
+    """A GIF states no length, so only its closing byte tells a whole one from a part."""
+    if file.read(4) == b"GIF8":
+        file.seek(max(file.seek(0, io.SEEK_END) - 64, 0))
+        if not file.read().rstrip(b"\0\r\n").endswith(b"\0;"):
+            raise InvalidVideoError("The GIF is cut short. Send the whole file.")
+    file.seek(0)
 
 
 def _brightness(frame: av.VideoFrame) -> Grey:
