@@ -2,6 +2,8 @@ import pytest
 from hypothesis import settings
 
 import mien
+from tests.browser import Tab, chromium, film
+from tests.faces import scene
 from tests.processes import RedisServer, Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
@@ -40,3 +42,35 @@ def any_server(request):
         if request.param == "memory"
         else request.getfixturevalue("workers")[0]
     )
+
+
+@pytest.fixture(scope="module")
+def camera(tmp_path_factory):
+    path = tmp_path_factory.mktemp("camera") / "camera.mjpeg"
+    film(path, [scene()])
+    return path
+
+
+@pytest.fixture(scope="module")
+def browser(camera):
+    with chromium(camera) as running:
+        yield running
+
+
+@pytest.fixture
+def visit(browser, camera):
+    tabs = []
+
+    def open_tab(url, sees=None, **options):
+        if sees:
+            film(camera, sees)
+        # Reduced motion leaves videos paused, so that the tests decide where the player is.
+        page = browser.new_page(permissions=["camera"] if sees else [], reduced_motion="reduce", **options)
+        tabs.append(Tab(page))
+        page.goto(url)
+        return tabs[-1]
+
+    yield open_tab
+    for tab in tabs:
+        tab.page.close()
+        assert tab.crashes == []

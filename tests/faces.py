@@ -17,16 +17,17 @@ _FACE_WIDTH = 200
 
 
 @functools.cache
+def original(who):
+    """The whole picture as RGB, the centre of its face, and the face's width."""
+    if who == SMILING:
+        return data.astronaut(), (224, 123), 90
+    return np.asarray(Image.open(cbook.get_sample_data("grace_hopper.jpg"))), (265, 220), 175
+
+
+@functools.cache
 def head(who):
     """The head and a little of its surroundings, as RGB, with the face centred and 200 px wide."""
-    if who == SMILING:
-        picture, centre, width = data.astronaut(), (224, 123), 90
-    else:
-        picture, centre, width = (
-            np.asarray(Image.open(cbook.get_sample_data("grace_hopper.jpg"))),
-            (265, 220),
-            175,
-        )
+    picture, centre, width = original(who)
     to_head = cv2.getRotationMatrix2D(centre, 0, _FACE_WIDTH / width)
     to_head[:, 2] += np.subtract((150, 170), centre)
     return cv2.warpAffine(
@@ -100,3 +101,8 @@ def write_video(
             file.mux(stream.encode(frame))
         file.mux(stream.encode())
     return path
+
+
+def pair():
+    """A larger smiling face beside a calm one."""
+    return scene(face(SMILING, 170, width=150), face(CALM, 470))

@@ -6,17 +6,14 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from matplotlib import cbook
 from PIL import Image
-from skimage import data
 
 from tests.browser import chromium, film
+from tests.faces import CALM, SMILING, original
 from tests.processes import Server
 
 TARGET = Path(__file__).with_name("page.png")
 PAGE_COLORS = 112
-SMILING = data.astronaut(), (224, 123), 90
-CALM = np.asarray(Image.open(cbook.get_sample_data("grace_hopper.jpg"))), (265, 220), 175
 # One face passes from one portrait to the other at these seconds, so that the timeline has something to show.
 CHANGES_S = [1.5, 5, 7, 10, 11.5, 15.5, 17.8]
 SHOT_AT_S, FADE_S = 19.3, 0.6
@@ -31,8 +28,8 @@ def portrait(picture, centre, face_width, seconds):
 def frame(seconds):
     fades = np.clip((seconds - np.array(CHANGES_S)) / FADE_S, 0, 1)
     smile = fades[::2].sum() - fades[1::2].sum()
-    calm = portrait(*CALM, seconds)
-    changing = cv2.addWeighted(portrait(*SMILING, seconds), smile, calm, 1 - smile, 0)
+    calm = portrait(*original(CALM), seconds)
+    changing = cv2.addWeighted(portrait(*original(SMILING), seconds), smile, calm, 1 - smile, 0)
     # The second face comes late, which makes the first the main one. The page mirrors the camera.
     return np.hstack([changing, calm * (seconds > CHANGES_S[0])])[:, ::-1]
 

@@ -1,0 +1,83 @@
+"""The page and the API reference behind a key and a prefix, with awkward names."""
+
+import csv
+import json
+import shutil
+from re import compile as pattern
+
+import pytest
+from playwright.sync_api import expect
+
+from mien.batch.tables import frame_header
+from mien.folder import MANIFEST, SHIPPED
+from tests.faces import SMILING, jpeg, story
+from tests.processes import Server
+
+KEY = "open-sesame"
+ODD_NAME = "<i>mine #1?"
+ODD_LABELS = ["<b>rest</b>", "__proto__", 'a,"b"', "-1", "=1+1", "悲しみ", "@home"]
+ODD_JOY = "=1+1"
+
+
+@pytest.fixture(scope="module")
+def guarded(tmp_path_factory):
+    """With a key, a path prefix, a low limit on faces, and a model whose names are awkward."""
+    models = tmp_path_factory.mktemp("models")
+    manifest = shutil.copytree(SHIPPED / "lbp", models / ODD_NAME) / MANIFEST
+    content = json.loads(manifest.read_text())
+    content["settings"]["labels"] = ODD_LABELS
+    manifest.write_text(json.dumps(content))
+    with Server(api_keys=KEY, root_path="/faces", max_faces=3, model_dir=models) as running:
+        yield running
+
+
+def give_key(tab, key):
+    tab.reaches("key")
+    expect(tab["#key"]).to_be_focused()
+    tab.page.keyboard.type(f"{key}\n")
+
+
+def test_a_key_is_asked_for_and_kept_out_of_addresses_and_storage_under_a_prefix(guarded, visit):
+    tab = visit(f"{guarded.url}/faces", sees=story((SMILING, 10)))
+    give_key(tab, "wrong")
+    expect(tab["#curtain"]).to_contain_text("not accepted")
+    assert all("401" in error for error in tab.errors)
+    give_key(tab, KEY)
+    with tab.page.expect_response(lambda response: response.status == 201) as created:
+        tab.start_camera()
+    expect(tab["#label"]).to_have_text("joy")
+
+    secrets = (KEY, created.value.json()["token"])
+    assert not any(secret in address for address in tab.addresses + tab.sockets for secret in secrets)
+    assert tab.page.evaluate("localStorage.length + sessionStorage.length + document.cookie.length") == 0
+    tab.errors = [error for error in tab.errors if not pattern("401|422").search(error)]
+    assert tab.addresses.pop(0) == f"{guarded.url}/faces"
+    tab.assert_quiet(f"{guarded.url}/faces/")
+
+
+def test_names_stay_text_on_the_page_and_in_a_spreadsheet(guarded, visit):
+    tab = visit(f"{guarded.url}/faces/")
+    give_key(tab, KEY)
+    tab.reaches("idle")
+    name = "=<u>me</u>.jpg"
+    tab.drop(name, jpeg(SMILING), "image/jpeg")
+    expect(tab["#label"]).to_have_text("joy")
+    tab["#model"].select_option(ODD_NAME)
+    expect(tab[".bar .name"]).to_have_text(ODD_LABELS)
+    expect(tab["#label"]).to_have_text(ODD_JOY)
+    expect(tab["#status"]).to_have_text(name)
+    expect(tab["b, i, u"]).to_have_count(0)
+    colors = tab[".bar"].evaluate_all("bars => bars.map((bar) => bar.style.getPropertyValue('--color'))")
+    assert len(set(colors)) == len(ODD_LABELS)
+
+    header, row = csv.reader(tab.download("Download CSV").splitlines())
+    assert header == frame_header(ODD_LABELS)
+    assert (row[0], row[4]) == (f"'{name}", f"'{ODD_JOY}")
+    assert sum(map(float, row[-len(ODD_LABELS) :])) == pytest.approx(1, abs=0.01)
+
+
+def test_the_api_reference_loads_nothing_from_elsewhere(server, guarded, visit):
+    for base in (f"{server.url}/", f"{guarded.url}/faces/"):
+        tab = visit(base + "docs")
+        expect(tab.page.get_by_text("/v1/videos").first).to_be_visible()
+        tab.assert_quiet(base)
