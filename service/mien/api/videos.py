@@ -23,6 +23,7 @@ from mien.errors import MienError, OverloadedError
 from mien.options import VideoOptions
 from mien.results import FrameResult, VideoResult
 from mien.settings import Settings
+from mien.video_json import VideoJson
 
 if TYPE_CHECKING:
     from mien.media.video import Video
@@ -74,9 +75,10 @@ async def analyze_video(
 async def _as_document(request: Request, analysis: VideoAnalysis, resources: ExitStack) -> Iterator[bytes]:
     # The status must wait for the last frame, and an hour's results are too many to hold in memory.
     spool = resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    document = VideoJson(spool)
     async for batch in _batches(request, analysis):
-        spool.write((b"," if spool.tell() else b'{"frames":[') + b",".join(batch))
-    spool.write(b"]," + analysis.summary().to_json().removeprefix(b"{"))
+        document.add(batch)
+    document.finish(analysis.summary())
     spool.seek(0)
     return iter(partial(spool.read, 2**18), b"")
 

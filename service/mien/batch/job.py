@@ -18,6 +18,7 @@ from mien.batch.readable import describe_sequence, describe_still
 from mien.errors import InvalidImageError, MienError
 from mien.options import VideoOptions
 from mien.results import FaceSummary, FrameResult, Summary
+from mien.video_json import VideoJson
 
 Progress = Callable[[float], None]
 """Told what fraction of an input is done."""
@@ -66,7 +67,7 @@ def _still(job: Job) -> Outcome:
     with ExitStack() as files:
         _row_writer(job, files)(result)
     if job.json_part:
-        job.json_part.write_bytes(_opening(job) + result.to_json()[1:] + b"\n")
+        job.json_part.write_bytes(_opening(job) + result.to_json().removeprefix(b"{"))
     if job.annotated:
         from mien.batch.annotate import draw
 
@@ -120,18 +121,20 @@ def _record(
     files: ExitStack,
 ) -> Summary:
     write_rows, annotate = _row_writer(job, files), _annotator(job, files)
-    json_file = files.enter_context(job.json_part.open("wb")) if job.json_part else None
+    document = (
+        VideoJson(files.enter_context(job.json_part.open("wb")), _opening(job)) if job.json_part else None
+    )
     plotted = []
     for result, picture in frames:
         write_rows(result)
         annotate(result, picture)
-        if json_file:
-            json_file.write((b"," if json_file.tell() else _opening(job) + b'"frames":[') + result.to_json())
+        if document:
+            document.add([result.to_json()])
         if job.plot:
             plotted.append(result)
     summary = summarize()
-    if json_file:
-        json_file.write(b"]," + summary.to_json()[1:] + b"\n")
+    if document:
+        document.finish(summary)
     _plot(job, plotted)
     return summary
 

@@ -124,6 +124,7 @@ def _open_table(path: Path | None, header: tables.Row, stack: ExitStack) -> Text
 def _report(job: Job, outcome: Outcome, frames: TextIO | None, summaries: TextIO | None) -> None:
     if job.json_part:
         _move(job.json_part, sys.stdout)
+        print()
     else:
         print(*map(printable, outcome.lines), sep="\n")
     if job.csv_part and frames:
