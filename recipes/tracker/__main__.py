@@ -6,16 +6,15 @@ Needs PyTorch, onnx and scikit-image, and uses a GPU if there is one.
 """
 
 import argparse
-import csv
 from collections.abc import Sequence
 from pathlib import Path
 
-import cv2
-import numpy as np
 import torch
 
 from mien.arrays import Grey
 from mien.folder import reseal
+from mien.media.images import decode_image
+from mien.training.read_fer import IMAGES, read_images
 from recipes.tracker.bank import backdrops, gather
 from recipes.tracker.scenes import Scenes
 from recipes.tracker.student import Student, export, train
@@ -25,16 +24,14 @@ OUT = Path("model_store/face")
 
 
 def fer_training_images(folder: Path) -> list[Grey]:
-    with (folder / "fer2013.csv").open(encoding="utf-8-sig", newline="") as file:
-        rows = (row for row in csv.DictReader(file) if row["Usage"] == "Training")
-        return [np.array(row["pixels"].split(), np.uint8).reshape(48, 48) for row in rows]
+    return [clip.source for clip in read_images(folder / IMAGES) if clip.split == "train"]
 
 
 def london_training_images(folder: Path) -> list[Grey]:
     """Every other person, so that the rest remain for measuring."""
     people = sorted({path.name.split("_")[0] for path in folder.glob("*.jpg")})[::2]
     paths = (path for person in people for path in sorted(folder.glob(f"{person}_*.jpg")))
-    return [cv2.imread(path, cv2.IMREAD_GRAYSCALE) for path in paths]
+    return [decode_image(path.read_bytes()) for path in paths]
 
 
 def teach(crops: Sequence[Labelled], portraits: Sequence[Labelled]) -> bytes:

@@ -16,8 +16,6 @@ import numpy as np
 from mien.arrays import Grey
 from mien.face.finder import shared_finder
 from mien.face.geometry import Face, Region
-from mien.face.tracker import Tracker
-from mien.folder import SHIPPED, read_folder
 from mien.media.video import Video
 
 Fit = Callable[[Grey, Region], Face | None]
@@ -80,7 +78,7 @@ def milliseconds(fit: Fit, frame: Grey, face: Face) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sequences", type=Path, nargs="+")
-    fit = Tracker(read_folder(SHIPPED / "face").files["tracker.onnx"]).fit
+    fit = shared_finder().tracker.fit
     both = fit, shared_finder().landmarker.fit
     rows, jitters, times, taken = [], [], [], []
     for frames in map(read_frames, parser.parse_args().sequences):

@@ -20,7 +20,7 @@ _VOTES_NEEDED = {"train": 5, "test": 6}
 
 
 def read_fer(root: Path) -> Dataset:
-    clips, notes = list(_images(root / IMAGES)), []
+    clips, notes = list(read_images(root / IMAGES)), []
     seen = {np.asarray(clip.source).tobytes() for clip in clips if clip.split == "train"}
     if (root / VOTES).exists():
         voted = _with_votes(clips, root / VOTES)
@@ -34,7 +34,7 @@ def read_fer(root: Path) -> Dataset:
     return Dataset(fresh, notes)
 
 
-def _images(path: Path) -> Iterator[Clip]:
+def read_images(path: Path) -> Iterator[Clip]:
     for line, row in _rows(path):
         try:
             pixels = np.fromstring(row["pixels"], np.uint8, sep=" ").reshape(_SIDE, _SIDE)
