@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from mien.errors import DamagedModelError
 
+RecipeName = Literal["lbp", "daf", "default"]
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 SHIPPED = Path(str(resources.files("mien_models")))

@@ -4,7 +4,7 @@ import functools
 import io
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -15,7 +15,7 @@ from mien.face.geometry import Face
 from mien.features.aam import AamFeatures
 from mien.features.combined import build_features, choose_fit, describe
 from mien.features.lbp import LbpFeatures
-from mien.folder import damaged, read_folder, write_folder
+from mien.folder import RecipeName, damaged, read_folder, write_folder
 from mien.labels import NEUTRAL
 from mien.manifold.gallery import Gallery, raise_floor, reserve_for_absent
 from mien.temporal.baseline import BaselineFinder, RestingMean
@@ -24,7 +24,6 @@ from mien.temporal.filter import BayesFilter, FilterSettings
 from mien.temporal.sequences import SequenceGallery
 from mien.temporal.verdict import Vote
 
-RecipeName = Literal["lbp", "daf", "default"]
 ARRAYS, NETWORK = "arrays.npz", "network.onnx"
 
 

@@ -22,7 +22,7 @@ from redis import RedisError
 from redis.asyncio import ConnectionPool, SSLConnection
 
 from mien.errors import MienError
-from mien.media.images import MAX_PIXELS
+from mien.media.images import HIGHEST_PIXEL_LIMIT, MAX_PIXELS
 from mien.options import MAX_FACES
 
 MIB = 2**20
@@ -104,7 +104,7 @@ class Settings(BaseSettings):
     log_level: _LogLevel = "info"
 
     max_image_bytes: PositiveInt = 64 * MIB
-    max_pixels: int = Field(MAX_PIXELS, gt=0, le=170_000_000)
+    max_pixels: int = Field(MAX_PIXELS, gt=0, le=HIGHEST_PIXEL_LIMIT)
     max_video_bytes: PositiveInt = 2048 * MIB
     max_video_seconds: PositiveFloat = 3600
     max_video_frames: PositiveInt = 216_000

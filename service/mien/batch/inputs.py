@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from mien.media.files import is_image, is_video, visible_children
-from mien.media.images import looks_like_image
+from mien.media.files import is_image, is_picture, is_video, visible_children
 
 
 @dataclass(frozen=True)
@@ -39,8 +38,6 @@ def _in_folder(folder: Path, sequence: bool, above: tuple[Path, ...]) -> Iterato
 
 
 def _file(path: Path, *, named: bool) -> Input:
-    if is_video(path):
-        return Input(path, "video")
-    if is_image(path) or looks_like_image(path):
+    if is_picture(path):
         return Input(path, "image")
-    return Input(path, "video" if named else "other")
+    return Input(path, "video" if named or is_video(path) else "other")

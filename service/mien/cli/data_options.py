@@ -2,13 +2,12 @@
 
 import importlib.util
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
 from mien.errors import MienError
 
-RecipeName = Literal["lbp", "daf", "default"]
 Data = Annotated[
     Path,
     Argument(

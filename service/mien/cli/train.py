@@ -5,16 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from mien.cli.data_options import (
-    Cropped,
-    Data,
-    Fps,
-    Onset,
-    RecipeName,
-    Seed,
-    SubjectPattern,
-    require_train_extra,
-)
+from mien.cli.data_options import Cropped, Data, Fps, Onset, Seed, SubjectPattern, require_train_extra
+from mien.folder import RecipeName
 
 
 def train(

@@ -20,6 +20,7 @@ from mien.options import SessionChoices, SessionInfo, Stamp, VideoChoices, check
 from mien.results import BaselineResult, FrameResult, ModelInfo, ModelList, SessionSummary, VideoResult
 
 DEFAULT_URL = "http://127.0.0.1:8000"
+PATIENCE_S, JPEG_QUALITY = 30, 95
 _REPLY_TIMEOUT_S = 10
 _SHORTEST_STEP_MS = 1000 / 30
 _BUSY = (OverloadedError, StoreUnavailableError)
@@ -33,8 +34,8 @@ class AsyncClient:
         *,
         api_key: str | None = None,
         model: str = "default",
-        patience_s: float = 30,
-        jpeg_quality: int | None = 95,
+        patience_s: float = PATIENCE_S,
+        jpeg_quality: int | None = JPEG_QUALITY,
     ) -> None:
         """`patience_s` is how long to keep trying through a lost connection or a busy server.
         Pixel arrays travel as JPEG of `jpeg_quality`, or with None uncompressed."""

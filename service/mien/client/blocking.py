@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine
 from functools import wraps
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack
 
-from mien.client.asynchronous import DEFAULT_URL, AsyncClient, AsyncSession
+from mien.client.asynchronous import DEFAULT_URL, JPEG_QUALITY, PATIENCE_S, AsyncClient, AsyncSession
 from mien.options import SessionChoices
 
 _Inner = TypeVar("_Inner")
@@ -78,8 +78,8 @@ class Client(_Blocking[AsyncClient]):
         *,
         api_key: str | None = None,
         model: str = "default",
-        patience_s: float = 30,
-        jpeg_quality: int | None = 95,
+        patience_s: float = PATIENCE_S,
+        jpeg_quality: int | None = JPEG_QUALITY,
     ) -> None:
         inner = AsyncClient(
             url, api_key=api_key, model=model, patience_s=patience_s, jpeg_quality=jpeg_quality

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+from mien.media.images import looks_like_image
+
 IMAGE_SUFFIXES = frozenset(
     {
         ".jpg",
@@ -29,6 +31,11 @@ def is_image(path: Path) -> bool:
 
 def is_video(path: Path) -> bool:
     return path.suffix.lower() in VIDEO_SUFFIXES
+
+
+def is_picture(path: Path) -> bool:
+    """A still, by its name or else by its header."""
+    return not (path.is_dir() or is_video(path)) and (is_image(path) or looks_like_image(path))
 
 
 def natural_key(path: Path) -> list[int | str]:

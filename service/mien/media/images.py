@@ -15,6 +15,7 @@ from mien.arrays import Grey
 from mien.errors import InvalidImageError, TooLargeError
 
 MAX_PIXELS = 120_000_000
+HIGHEST_PIXEL_LIMIT = 170_000_000
 ColorOrder = Literal["rgb", "bgr"]
 
 # Named one by one because Pillow also opens formats, such as EPS, that run other programs.
@@ -29,7 +30,7 @@ _TO_GREY = {
 
 pillow_heif.register_heif_opener(thumbnails=False, decode_threads=1)
 # Pillow would warn of photos that are within our own limit.
-Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or 0, 170_000_000)
+Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS or 0, HIGHEST_PIXEL_LIMIT)
 
 
 def decode_image(data: bytes, max_pixels: int = MAX_PIXELS) -> Grey:

@@ -14,8 +14,8 @@ from mien.batch.readable import printable
 from mien.catalog import SHIPPED_NAMES, load_model
 from mien.errors import InvalidRequestError
 from mien.features.combined import build_features
-from mien.folder import MANIFEST
-from mien.model import Model, RecipeName
+from mien.folder import MANIFEST, RecipeName
+from mien.model import Model
 from mien.training import readable
 from mien.training.corpus import Corpus, Viewing, build_corpus
 from mien.training.dataset import Dataset

@@ -29,12 +29,10 @@ def fit_model(
     targets: Floats,
     plan: ManifoldPlan,
     *,
-    class_weights: Floats | None = None,
     network: bytes | None = None,
-    seed: int = 0,
 ) -> Model:
     """A model of stills. `features` is (faces, values), float32; `targets` is (faces, labels), in shares."""
-    arrays = fit_manifold(settings.labels, features, targets, plan, class_weights, seed)
+    arrays = fit_manifold(settings.labels, features, targets, plan, np.ones(len(settings.labels)), seed=0)
     return Model(settings, arrays, network)
 
 
@@ -43,12 +41,11 @@ def fit_manifold(
     features: Floats,
     targets: Floats,
     plan: ManifoldPlan,
-    class_weights: Floats | None,
+    class_weights: Floats,
     seed: int,
 ) -> dict[str, Any]:
     """The arrays of `Model`, with a flat prior and transitions from a dwell time."""
     classes = targets.argmax(axis=1)
-    class_weights = np.ones(len(labels)) if class_weights is None else class_weights
     weights = class_weights[classes] * targets.max(axis=1)
     dimensions = plan.dimensions or max(len(labels) - 1, _MIN_DIMENSIONS)
     projection = fit_projection(features, classes, weights, plan, dimensions)

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from mien.media.files import is_image, is_video, visible_children
-from mien.media.images import looks_like_image
+from mien.media.files import is_image, is_picture, is_video, visible_children
 from mien.training.dataset import Clip, Dataset, FrameFile, Split
 from mien.training.label_names import LabelNames
 
@@ -33,7 +32,7 @@ def read_folders(root: Path) -> Dataset:
 
 
 def frames_in(folder: Path) -> tuple[FrameFile, ...]:
-    paths = [path for path in visible_children(folder) if _is_picture(path)]
+    paths = [path for path in visible_children(folder) if is_picture(path)]
     return tuple(FrameFile(path, number) for number, path in enumerate(paths))
 
 
@@ -48,14 +47,10 @@ def _contents(
     for path in visible_children(folder):
         if path.is_dir():
             yield from _contents(path, (*above, folder.resolve()))
-        elif not _is_picture(path):
+        elif not is_picture(path):
             yield path, path if is_video(path) else None
         elif not above:
             yield path, path
-
-
-def _is_picture(path: Path) -> bool:
-    return not (path.is_dir() or is_video(path)) and (is_image(path) or looks_like_image(path))
 
 
 def _subfolders(folder: Path) -> list[Path]:

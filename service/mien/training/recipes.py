@@ -12,8 +12,9 @@ from mien.face.geometry import Face
 from mien.features import lbp
 from mien.features.aam import AamFeatures
 from mien.features.combined import Features, build_features
+from mien.folder import RecipeName
 from mien.labels import LABELS, NEUTRAL
-from mien.model import Model, ModelSettings, RecipeName
+from mien.model import Model, ModelSettings
 from mien.training.corpus import Corpus, Viewing
 from mien.training.dataset import Clip, DataError, Dataset
 from mien.training.differential import References, fit_sequences, with_differences
