@@ -5,9 +5,9 @@ from pathlib import Path
 
 import typer
 
+from mien.datasets.dataset import Clip, Dataset
 from mien.labels import LABELS, NEUTRAL
 from mien.training.corpus import Corpus, Viewing, build_corpus
-from mien.training.dataset import Clip, Dataset
 from mien.training.embedding import Block, ManifoldPlan
 from mien.training.mean_shape import fit_mean_shape
 from mien.training.recipes import Recipe, daf_recipe, train

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import typer
 
+from mien.datasets.fer import read_fer
 from mien.training.commands import prepare
 from mien.training.corpus import Viewing
-from mien.training.read_fer import read_fer
 from mien.training.recipes import train
 from mien.training.recording import Recording
 

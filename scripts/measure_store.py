@@ -61,7 +61,7 @@ def replay_at_full_speed(store):
             client.hset(f"copy:{copy:012}", mapping=session | {b"writes": write_id * 64})
             client.expire(f"copy:{copy:012}", 3600)
         print(f"memory, bytes a session: {(client.info()['used_memory'] - used) / COPIES:.0f}")
-        script = client.script_load((ROOT / "service/mien/sessions/session.lua").read_text())
+        script = client.script_load((ROOT / "service/mien/stores/session.lua").read_text())
     load = ["redis-benchmark", "-p", str(store.port), "-n", str(REPLAYS), "-r", str(COPIES), "-c", "50"]
     write = [write_id, write_id, session[b"record"], session[b"reply"], "3600000"]
     before = cpu_us(store)

@@ -2,8 +2,8 @@
 
 import pytest
 
-from mien.training.dataset import DataError
-from mien.training.layouts import read_dataset
+from mien.datasets.dataset import DataError
+from mien.datasets.layouts import read_dataset
 
 TABLE = "path,label,subject,sequence,frame\na/2.png,Happy,Ann,s,10\na/1.png,,Ann,s,9\nb.png,angry,Bob,,\n"
 VOTES = "Usage,Image name,neutral,happiness,surprise,sadness,anger,disgust,fear,contempt,unknown,NF\n"

@@ -14,7 +14,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from mien.api.describe import descriptions
-from mien.folder import SHIPPED
+from mien.manifest import SHIPPED
 from mien.settings import Settings, SettingsError, load_settings, misspelt_settings
 from tests.faces import CALM, jpeg
 from tests.processes import Process, Server, exchange, free_port, run_mien, wait_until

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from mien.batch.tables import frame_header
-from mien.folder import MANIFEST, SHIPPED
+from mien.manifest import MANIFEST, SHIPPED
 from tests.faces import SMILING, jpeg, story
 from tests.processes import Server
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 import pytest
 
 from mien.errors import OverloadedError
+from mien.metrics import Metrics
 from mien.options import Stamp
-from mien.sessions.metrics import Metrics
-from mien.sessions.scheduler import Scheduler
+from mien.scheduling.scheduler import Scheduler
 from mien.sessions.service import Frame
 
 

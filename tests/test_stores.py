@@ -6,8 +6,8 @@ import time
 import pytest
 
 from mien.errors import OverloadedError, SessionNotFoundError
-from mien.sessions.memory_store import MemoryStore
-from mien.sessions.redis_store import RedisStore
+from mien.stores.memory_store import MemoryStore
+from mien.stores.redis_store import RedisStore
 from tests.processes import RedisCluster, RedisServer, wait_until
 
 pytestmark = pytest.mark.anyio

@@ -9,7 +9,7 @@ from matplotlib import cbook
 from mien.face.finder import shared_finder
 from mien.face.geometry import Region
 from mien.face.tracker import Tracker
-from mien.folder import SHIPPED, read_folder
+from mien.manifest import SHIPPED, read_folder
 
 
 @pytest.fixture(scope="module")

@@ -9,14 +9,14 @@ import numpy as np
 import pytest
 
 import mien
+from mien.datasets.dataset import DataError
+from mien.datasets.layouts import read_dataset
+from mien.evaluation.folds import hold_out, split_folds
+from mien.evaluation.scores import wilson_interval
+from mien.evaluation.validation import cross_validate
 from mien.training.commands import prepare
 from mien.training.corpus import Viewing
-from mien.training.dataset import DataError
-from mien.training.evaluation import cross_validate
-from mien.training.folds import hold_out, split_folds
-from mien.training.layouts import read_dataset
 from mien.training.recipes import train
-from mien.training.scores import wilson_interval
 from tests.faces import CALM, SMILING, encode, face, jpeg, scene, story, write_video
 from tests.processes import Server, run_mien
 

@@ -11,11 +11,11 @@ import numpy as np
 from benchmarks.accuracy.cameras import CAMERAS, dim_and_noisy
 from benchmarks.accuracy.judges import NO_FACE, Mien, Peer, label_of, pixels
 from benchmarks.accuracy.sets import Item, Sets
+from mien.evaluation.scores import Trial, score
 from mien.labels import LABELS, NEUTRAL
 from mien.options import SessionOptions, Stamp
 from mien.pipeline.observe import observe_still
 from mien.sessions.record import Arrival, Record
-from mien.training.scores import Trial, score
 
 FPS = 30
 _CLEAR = 0.6

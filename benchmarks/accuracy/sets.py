@@ -6,9 +6,9 @@ from pathlib import Path
 import av
 import cv2
 
+from mien.datasets.ckplus import read_ckplus
+from mien.datasets.fer import read_fer
 from mien.labels import NEUTRAL
-from mien.training.read_ckplus import read_ckplus
-from mien.training.read_fer import read_fer
 
 
 @dataclass(frozen=True)

@@ -6,18 +6,18 @@ import numpy as np
 
 from benchmarks.papers.clips import there_and_back, with_outlier
 from benchmarks.papers.rows import leave_person_out, pair_trials, show_gain, show_hits, show_score
+from mien.datasets.dataset import Dataset
+from mien.evaluation.folds import hold_out, split_folds
+from mien.evaluation.scores import score
 from mien.model import Model
 from mien.options import SessionOptions
 from mien.sessions.record import Record
 from mien.temporal.sequences import Trail
 from mien.training.commands import prepare
 from mien.training.corpus import Viewing
-from mien.training.dataset import Dataset
-from mien.training.folds import hold_out, split_folds
 from mien.training.recipes import train
 from mien.training.recording import Frame, Recording
 from mien.training.replay import replay
-from mien.training.scores import score
 
 _DRAWS = 10
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mien.arrays import Grey
-from mien.training.dataset import Clip
+from mien.datasets.dataset import Clip
 from mien.training.recording import Frame, Picture, Recorder, Recording
 
 FRAME_MS = 1000 / 30

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from benchmarks.papers.clips import is_complete
+from mien.evaluation.folds import hold_out, person_of
+from mien.evaluation.scores import Score, Trial, wilson_interval
 from mien.model import Model
 from mien.training.corpus import Corpus
-from mien.training.folds import hold_out, person_of
 from mien.training.recipes import Recipe, train
 from mien.training.recording import Recording
 from mien.training.replay import label_expression
-from mien.training.scores import Score, Trial, wilson_interval
 
 _RESAMPLINGS = 10_000
 

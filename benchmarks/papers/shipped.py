@@ -6,10 +6,10 @@ import numpy as np
 from benchmarks.papers.clips import held, is_complete
 from benchmarks.papers.rows import pair_trials, show_gain, show_hits, show_score
 from mien.catalog import load_model
+from mien.datasets.dataset import Clip, Dataset
+from mien.evaluation.validation import evaluate_model
 from mien.training.commands import corpus_for
 from mien.training.corpus import Viewing
-from mien.training.dataset import Clip, Dataset
-from mien.training.evaluation import evaluate_model
 from tests.processes import Server
 
 

@@ -7,12 +7,12 @@ import numpy as np
 from joblib import Parallel, delayed
 
 from mien.arrays import Floats, Grey
+from mien.datasets.dataset import Clip
+from mien.datasets.fer import read_fer
 from mien.face.finder import shared_finder
 from mien.face.geometry import Face
 from mien.labels import LABELS, NEUTRAL
 from mien.media.images import decode_image
-from mien.training.dataset import Clip
-from mien.training.read_fer import read_fer
 
 ONE_HOT = np.eye(len(LABELS), dtype=np.float32)
 _TAGGERS = 10

@@ -12,9 +12,9 @@ from pathlib import Path
 import torch
 
 from mien.arrays import Grey
-from mien.folder import reseal
+from mien.datasets.fer import IMAGES, read_images
+from mien.manifest import reseal
 from mien.media.images import decode_image
-from mien.training.read_fer import IMAGES, read_images
 from recipes.tracker.bank import backdrops, gather
 from recipes.tracker.scenes import Scenes
 from recipes.tracker.student import Student, export, train

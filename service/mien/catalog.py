@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from mien.errors import DamagedModelError, ModelNotFoundError
-from mien.folder import MANIFEST, SHIPPED
+from mien.manifest import MANIFEST, SHIPPED
 from mien.model import Model
 from mien.results import ModelInfo
 

@@ -15,8 +15,8 @@ from mien.face.geometry import Face
 from mien.features.aam import AamFeatures
 from mien.features.combined import build_features, choose_fit, describe
 from mien.features.lbp import LbpFeatures
-from mien.folder import RecipeName, damaged, read_folder, write_folder
 from mien.labels import NEUTRAL
+from mien.manifest import RecipeName, damaged, read_folder, write_folder
 from mien.manifold.gallery import Gallery, raise_floor, reserve_for_absent
 from mien.temporal.baseline import BaselineFinder, RestingMean
 from mien.temporal.dfepdm import Dfepdm

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from mien.serial import Serial
+from mien.jsonable import Jsonable
 
 BaselineStatus = Literal["absent", "found", "given"]
 Flaw = Literal["too_small", "turned_away", "dark", "blurred", "cut_off"]
@@ -73,7 +73,7 @@ class Event:
 
 
 @dataclass(slots=True)
-class FrameResult(Serial):
+class FrameResult(Jsonable):
     """The answer to one frame or still."""
 
     seq: int
@@ -109,7 +109,7 @@ class FaceSummary:
 
 
 @dataclass(slots=True)
-class Summary(Serial):
+class Summary(Jsonable):
     """A whole sequence. A session lists its newest faces and episodes, and counts the rest."""
 
     frame_count: int
@@ -136,7 +136,7 @@ class VideoResult(Summary):
 
 
 @dataclass(slots=True)
-class BaselineResult(Serial):
+class BaselineResult(Jsonable):
     """`face_id` is null when no face is being followed there yet; the next one to appear takes it."""
 
     baseline: BaselineStatus
@@ -154,7 +154,7 @@ class ModelInfo:
 
 
 @dataclass(slots=True)
-class ModelList(Serial):
+class ModelList(Jsonable):
     """Every model that a server has."""
 
     models: list[ModelInfo]

@@ -6,8 +6,8 @@ from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mien.api.problems import handle
-from mien.sessions.crowd import Crowd
-from mien.sessions.scheduler import at_capacity
+from mien.scheduling.crowd import Crowd
+from mien.scheduling.scheduler import at_capacity
 
 _FRAMES = re.compile(r"/v1/sessions/(\w+)/frames$")
 

@@ -21,9 +21,9 @@ from mien.api.schema import GUARDED, VIDEO_BODY, WITH_BODY, refusals
 from mien.api.worker import worker_of
 from mien.errors import MienError, OverloadedError
 from mien.options import VideoOptions
+from mien.output.video_json import VideoJson
 from mien.results import FrameResult, VideoResult
 from mien.settings import Settings
-from mien.video_json import VideoJson
 
 if TYPE_CHECKING:
     from mien.media.video import Video

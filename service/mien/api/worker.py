@@ -5,20 +5,20 @@ from time import monotonic
 
 from starlette.requests import HTTPConnection
 
-from mien.api.allowance import Allowance
 from mien.catalog import Catalog
 from mien.errors import InvalidRequestError, OverloadedError
 from mien.face.finder import shared_finder
+from mien.metrics import Metrics
 from mien.options import SessionOptions
-from mien.sessions.crowd import Crowd
-from mien.sessions.memory_store import MemoryStore
-from mien.sessions.metrics import Metrics
-from mien.sessions.observer import Observer
-from mien.sessions.redis_store import RedisStore
-from mien.sessions.scheduler import Scheduler
+from mien.scheduling.allowance import Allowance
+from mien.scheduling.crowd import Crowd
+from mien.scheduling.observer import Observer
+from mien.scheduling.scheduler import Scheduler
 from mien.sessions.service import Sessions
-from mien.sessions.store import Store
 from mien.settings import Settings
+from mien.stores.memory_store import MemoryStore
+from mien.stores.redis_store import RedisStore
+from mien.stores.store import Store
 
 _SMALL_BYTES = 2**19
 """Webcam frames are smaller than this, and go on when large uploads have taken all the room."""

@@ -13,12 +13,12 @@ from PIL import Image, ImageOps
 from mien.analyzer import Analyzer, Session
 from mien.batch import tables
 from mien.batch.inputs import Input
-from mien.batch.outputs import replacing
 from mien.batch.readable import describe_sequence, describe_still
 from mien.errors import InvalidImageError, MienError
 from mien.options import VideoOptions
+from mien.output.files import replacing
+from mien.output.video_json import VideoJson
 from mien.results import FaceSummary, FrameResult, Summary
-from mien.video_json import VideoJson
 
 Progress = Callable[[float], None]
 """Told what fraction of an input is done."""

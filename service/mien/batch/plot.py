@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mien.batch.readable import printable
-from mien.batch.timeline import draw_timeline
 from mien.labels import colour_of
+from mien.output.terminal import printable
+from mien.output.timeline import draw_timeline
 from mien.results import FrameResult
 
 _MAX_FACES = 8

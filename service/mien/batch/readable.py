@@ -20,11 +20,6 @@ def describe_sequence(file: str, summary: Summary) -> list[str]:
     return [heading, *(line for face in summary.faces for line in _describe_face(face))]
 
 
-def printable(text: str) -> str:
-    """Keep a file name or a label from steering the terminal."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
-
-
 def _describe_face(face: FaceSummary) -> list[str]:
     verdict, seen_s = face.verdict, sum(face.time_ms.values()) / 1000
     support = f"confidence {verdict.confidence:.0%}, {verdict.share:.0%} of {seen_s:.1f} s"

@@ -17,11 +17,12 @@ from rich.progress import Progress
 from mien.batch import tables
 from mien.batch.inputs import Input, find_inputs
 from mien.batch.job import Job, Outcome, analyzer_for
-from mien.batch.outputs import check_outputs, picture_paths, replacing
+from mien.batch.outputs import picture_paths
 from mien.batch.pool import run_jobs
-from mien.batch.readable import printable
 from mien.errors import InvalidRequestError
 from mien.options import VideoOptions
+from mien.output.files import check_outputs, replacing
+from mien.output.terminal import printable
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
 _PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
@@ -80,7 +81,8 @@ def _plan(request: Request, scratch: Path) -> list[Job]:
     plots = picture_paths(request.plot, inputs, in_folder=in_folder, for_moving=".png")
     annotated = picture_paths(request.annotate, inputs, in_folder=in_folder, for_moving=".mp4")
     outputs = [path for path in (request.csv, request.summary, *plots, *annotated) if path]
-    check_outputs(outputs, inputs, force=request.force)
+    read = (path for source in inputs for path in source.frames or (source.path,))
+    check_outputs(outputs, read, force=request.force)
     _check_suffix("--plot", plots[0], _PLOT_SUFFIXES)
     _check_suffix(
         "--annotate", annotated[0], _PICTURE_SUFFIXES if inputs[0].kind == "image" else _VIDEO_SUFFIXES

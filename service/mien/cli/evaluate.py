@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import BadParameter, Option
 
 from mien.cli.data_options import Cropped, Data, Fps, Onset, Seed, SubjectPattern, require_train_extra
-from mien.folder import RecipeName
+from mien.manifest import RecipeName
 
 
 def evaluate(

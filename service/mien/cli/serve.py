@@ -11,6 +11,6 @@ def serve(
     workers: Annotated[int, Option(min=1, help="Processes; more than one needs MIEN_REDIS_URL.")] = 1,
 ) -> None:
     """Serve the API and the live page. Other settings are MIEN_* environment variables."""
-    from mien.api.server import run
+    from mien.server.processes import run
 
     run(host, port, workers)

@@ -11,7 +11,7 @@ from mien.face.geometry import Face, Region
 from mien.face.landmarks import Landmarker
 from mien.face.tracker import Tracker
 from mien.face.views import Depth, propose
-from mien.folder import SHIPPED, read_folder
+from mien.manifest import SHIPPED, read_folder
 
 _CLEARLY_PRESENT = 10.0
 """The landmark network's log-odds that confirm a doubtful proposal. Faces score about 20, clutter under 0."""

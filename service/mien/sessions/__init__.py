@@ -1,1 +1,1 @@
-"""Session rules, and the stores that keep session records."""
+"""A session is a sequence that is kept in a store between frames."""

@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from pydantic import ValidationError
 
 from mien.errors import ModelChangedError, OutOfOrderError
+from mien.jsonable import Jsonable
 from mien.model import Model
 from mien.options import SessionOptions, Stamp
 from mien.pipeline.observe import Plan, Sighting
 from mien.pipeline.track import Moment
 from mien.pipeline.update import State, plan, summarize, update
 from mien.results import FrameResult, Summary
-from mien.serial import Serial
 from mien.temporal.filter import FRAME_S
 
 FORMAT_VERSION = 1
@@ -28,7 +28,7 @@ class Arrival:
 
 
 @dataclass(slots=True)
-class Record(Serial):
+class Record(Jsonable):
     options: SessionOptions
     model_version: str
     format_version: int = FORMAT_VERSION

@@ -11,16 +11,16 @@ from weakref import WeakValueDictionary
 
 from mien.catalog import Catalog
 from mien.errors import ModelChangedError, ModelNotFoundError
+from mien.metrics import Metrics
 from mien.model import Model
 from mien.options import SessionInfo, SessionOptions, Stamp
 from mien.pipeline.observe import observe, observe_resting_face
 from mien.pipeline.update import forget_baselines, give_baseline
 from mien.results import BaselineResult, SessionSummary
-from mien.sessions.crowd import Crowd
-from mien.sessions.metrics import Metrics
-from mien.sessions.observer import Observer
+from mien.scheduling.crowd import Crowd
+from mien.scheduling.observer import Observer
 from mien.sessions.record import Arrival, Record
-from mien.sessions.store import Store, Stored, unavailable
+from mien.stores.store import Store, Stored, unavailable
 
 _COMMIT_DEADLINE_S = 1.8
 

@@ -1,1 +1,1 @@
-"""Fitting and evaluating models. Needs the `train` extra."""
+"""From labelled faces to a model."""

@@ -9,18 +9,18 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from mien.batch.outputs import check_outputs, replacing
-from mien.batch.readable import printable
 from mien.catalog import SHIPPED_NAMES, load_model
+from mien.datasets.dataset import Dataset
+from mien.datasets.layouts import read_dataset
 from mien.errors import InvalidRequestError
+from mien.evaluation import readable
+from mien.evaluation.validation import Evaluation, cross_validate, evaluate_model
 from mien.features.combined import build_features
-from mien.folder import MANIFEST, RecipeName
+from mien.manifest import MANIFEST, RecipeName
 from mien.model import Model
-from mien.training import readable
+from mien.output.files import check_outputs, replacing
+from mien.output.terminal import printable
 from mien.training.corpus import Corpus, Viewing, build_corpus
-from mien.training.dataset import Dataset
-from mien.training.evaluation import Evaluation, cross_validate, evaluate_model
-from mien.training.layouts import read_dataset
 from mien.training.recipes import Recipe, choose_recipe, train
 
 
@@ -105,7 +105,7 @@ def run_evaluation(
             ]
         )
     if report:
-        from mien.training.report import render_report  # matplotlib is slow to load.
+        from mien.evaluation.report import render_report  # matplotlib is slow to load.
 
         with replacing(report / "index.html") as draft:
             draft.write_text(render_report(title, corpus, evaluation), encoding="utf-8", errors="replace")

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mien.datasets.dataset import Clip, DataError, Dataset
 from mien.features.combined import Features
 from mien.labels import NEUTRAL
-from mien.training.dataset import Clip, DataError, Dataset
-from mien.training.progress import in_parallel
+from mien.training.parallel import in_parallel
 from mien.training.recording import Recorder, Recording
 
 _STILL_AT_REST, _TURNING_POINT, _FULLY_SHOWN = 0.35, 0.5, 0.7

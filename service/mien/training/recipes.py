@@ -8,15 +8,15 @@ import numpy as np
 
 from mien.arrays import Floats, Grey
 from mien.catalog import load_model
+from mien.datasets.dataset import Clip, DataError, Dataset
 from mien.face.geometry import Face
 from mien.features import lbp
 from mien.features.aam import AamFeatures
 from mien.features.combined import Features, build_features
-from mien.folder import RecipeName
 from mien.labels import LABELS, NEUTRAL
+from mien.manifest import RecipeName
 from mien.model import Model, ModelSettings
 from mien.training.corpus import Corpus, Viewing
-from mien.training.dataset import Clip, DataError, Dataset
 from mien.training.differential import References, fit_sequences, with_differences
 from mien.training.dynamics import learn_dynamics, shrink_for
 from mien.training.embedding import Block, ManifoldPlan

@@ -12,6 +12,7 @@ import numpy as np
 
 from mien.arrays import Floats, Grey
 from mien.catalog import load_model
+from mien.datasets.dataset import Clip
 from mien.errors import MienError
 from mien.face.alignment import warp_smoothly
 from mien.face.finder import shared_finder
@@ -23,7 +24,6 @@ from mien.model import Model
 from mien.options import SessionOptions, Stamp
 from mien.pipeline.observe import Plan, Sighting, observe, observe_still
 from mien.sessions.record import Arrival, Record
-from mien.training.dataset import Clip
 
 _LARGEST_LIKELY_CROP = 128
 _THUMBNAIL_SIDE = 32

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from mien.datasets.dataset import DataError
 from mien.training.corpus import Corpus
-from mien.training.dataset import DataError
 from mien.training.recording import Recording
 
 

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from mien.arrays import Grey
 from mien.media.images import EncodedImage
+from mien.metrics import Metrics
 from mien.pipeline.observe import Sighting
-from mien.sessions.metrics import Metrics
-from mien.sessions.scheduler import Scheduler
+from mien.scheduling.scheduler import Scheduler
 
 _QUICK_FACES = 4
 _Seen = TypeVar("_Seen")

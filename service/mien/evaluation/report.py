@@ -12,11 +12,11 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from mien.training import figures, readable
+from mien.evaluation import figures, readable
+from mien.evaluation.scores import Score
+from mien.evaluation.trials import MEASURES
+from mien.evaluation.validation import Evaluation
 from mien.training.corpus import Corpus
-from mien.training.evaluation import Evaluation
-from mien.training.scores import Score
-from mien.training.trials import MEASURES
 
 # Labels are users' text: a dollar sign is no formula, and the browser has fonts that matplotlib lacks.
 _PLAIN_TEXT: dict[Any, object] = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "mien"}
@@ -25,7 +25,7 @@ _NO_SEQUENCES = "<p>The data has no sequences.</p>"
 
 def render_report(title: str, corpus: Corpus, evaluation: Evaluation) -> str:
     heading, *rows = readable.score_table(evaluation)
-    page = Template(resources.files("mien.training").joinpath("report.html").read_text(encoding="utf-8"))
+    page = Template(resources.files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
     return page.substitute(
         title=escape(title),
         notes=_items([*readable.overview(corpus), *corpus.notes, *evaluation.notes]),

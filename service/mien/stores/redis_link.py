@@ -11,7 +11,7 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import OutOfMemoryError, ReadOnlyError, RedisClusterException
 
-from mien.sessions.store import unavailable
+from mien.stores.store import unavailable
 
 AnyRedis = Redis | RedisCluster
 

@@ -16,10 +16,10 @@ from uvicorn import Config, Server
 from uvicorn.supervisors import Multiprocess
 
 from mien.api.app import create_app
-from mien.api.connections import HttpConnection, StreamConnection
 from mien.api.health import SHARED_METRICS
-from mien.api.listeners import claim_port, for_one_worker, for_several_workers
 from mien.api.logs import log_config
+from mien.server.connections import HttpConnection, StreamConnection
+from mien.server.listeners import claim_port, for_one_worker, for_several_workers
 from mien.settings import Settings, SettingsError, load_settings, misspelt_settings
 
 _logger = logging.getLogger(__name__)

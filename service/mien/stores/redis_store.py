@@ -6,8 +6,8 @@ from typing import Any
 
 from redis.exceptions import NoScriptError
 
-from mien.sessions.redis_link import AnyRedis, RedisLink
-from mien.sessions.store import Stored, new_write_id, no_such_session, too_many_sessions, unavailable
+from mien.stores.redis_link import AnyRedis, RedisLink
+from mien.stores.store import Stored, new_write_id, no_such_session, too_many_sessions, unavailable
 
 _SCRIPT = resources.files(__package__).joinpath("session.lua").read_text("utf-8")
 _SCRIPT_SHA = hashlib.sha1(_SCRIPT.encode(), usedforsecurity=False).hexdigest()

@@ -3,14 +3,14 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+from mien.evaluation.folds import person_of
+from mien.evaluation.scores import Trial
 from mien.labels import NEUTRAL
 from mien.model import Model
 from mien.results import FrameResult
 from mien.training.corpus import Corpus
-from mien.training.folds import person_of
 from mien.training.recording import Recording
 from mien.training.replay import label_expression, label_still, replay
-from mien.training.scores import Trial
 
 MEASURES = {
     "stills": "Stills",

@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from mien.training import read_ckplus, read_fer
-from mien.training.dataset import Clip, DataError, Dataset
-from mien.training.read_folders import read_folders
-from mien.training.read_table import read_table
+from mien.datasets import ckplus, fer
+from mien.datasets.dataset import Clip, DataError, Dataset
+from mien.datasets.folders import read_folders
+from mien.datasets.table import read_table
 
 
 def read_dataset(path: Path, subject_pattern: str | None = None) -> Dataset:
@@ -30,10 +30,10 @@ def _read(path: Path) -> Dataset:
     if not path.exists():
         raise DataError(f"There is no file or folder {path}.")
     if not path.is_dir():
-        return read_fer.read_fer(path.parent) if path.name == read_fer.IMAGES else read_table(path)
-    if (path / read_ckplus.IMAGES).is_dir():
-        return read_ckplus.read_ckplus(path)
-    return read_fer.read_fer(path) if (path / read_fer.IMAGES).exists() else read_folders(path)
+        return fer.read_fer(path.parent) if path.name == fer.IMAGES else read_table(path)
+    if (path / ckplus.IMAGES).is_dir():
+        return ckplus.read_ckplus(path)
+    return fer.read_fer(path) if (path / fer.IMAGES).exists() else read_folders(path)
 
 
 def _with_subject(clip: Clip, pattern: re.Pattern[str]) -> Clip:

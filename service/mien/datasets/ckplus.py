@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
+from mien.datasets.dataset import Clip, DataError, Dataset, FrameFile
 from mien.labels import NEUTRAL
 from mien.media.files import is_image, visible_children
-from mien.training.dataset import Clip, DataError, Dataset, FrameFile
 
 IMAGES, EMOTIONS = "cohn-kanade-images", "Emotion"
 _LABELS = {1: "anger", 3: "disgust", 4: "fear", 5: "joy", 6: "sadness", 7: "surprise"}

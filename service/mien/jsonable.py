@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 from pydantic import TypeAdapter
 
 
-class Serial:
+class Jsonable:
     __slots__ = ()
     __dataclass_fields__: ClassVar[dict[str, Any]]
 

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from mien.evaluation.trials import MEASURES
+from mien.evaluation.validation import Evaluation
 from mien.training.corpus import Corpus
-from mien.training.evaluation import Evaluation
-from mien.training.trials import MEASURES
 
 
 def overview(corpus: Corpus) -> Iterator[str]:

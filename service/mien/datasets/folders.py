@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from mien.datasets.dataset import Clip, Dataset, FrameFile, Split
+from mien.datasets.label_names import LabelNames
 from mien.media.files import is_image, is_picture, is_video, visible_children
-from mien.training.dataset import Clip, Dataset, FrameFile, Split
-from mien.training.label_names import LabelNames
 
 _SPLITS: dict[str, Split] = {
     **dict.fromkeys(("train", "training"), "train"),

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from mien.datasets.dataset import Clip, DataError, Dataset, Split
 from mien.labels import LABELS
-from mien.training.dataset import Clip, DataError, Dataset, Split
 
 IMAGES, VOTES = "fer2013.csv", "fer2013new.csv"
 _BY_NUMBER = dict(

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from mien.datasets.dataset import Clip, DataError, Dataset, FrameFile
+from mien.datasets.folders import frames_in
+from mien.datasets.label_names import LabelNames, tidy
 from mien.labels import NEUTRAL
 from mien.media.files import is_video, natural_key
-from mien.training.dataset import Clip, DataError, Dataset, FrameFile
-from mien.training.label_names import LabelNames, tidy
-from mien.training.read_folders import frames_in
 
 _COLUMNS = ("path", "label", "subject", "sequence", "frame")
 _DELIMITERS = ",;\t|"

@@ -4,7 +4,7 @@ import asyncio
 import time
 from dataclasses import dataclass
 
-from mien.sessions.store import Stored, new_write_id, no_such_session, too_many_sessions
+from mien.stores.store import Stored, new_write_id, no_such_session, too_many_sessions
 
 
 @dataclass(slots=True)

@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 from mpl_toolkits.mplot3d import Axes3D
 
 from mien.arrays import Floats
-from mien.batch.timeline import draw_timeline
+from mien.evaluation.trials import MEASURES
+from mien.evaluation.validation import Evaluation
 from mien.labels import colour_of
-from mien.training.evaluation import Evaluation
-from mien.training.trials import MEASURES
+from mien.output.timeline import draw_timeline
 
 _MAX_DOTS = 1200
 _MAX_TIMELINES, _TIMELINES_ACROSS = 9, 3

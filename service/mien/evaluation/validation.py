@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mien.arrays import Floats
+from mien.datasets.dataset import DataError
+from mien.evaluation.folds import hold_out, split_folds
+from mien.evaluation.scores import Score, score
+from mien.evaluation.trials import MEASURES, Trials, try_model
 from mien.model import Model
 from mien.results import FrameResult
 from mien.training.corpus import Corpus
-from mien.training.dataset import DataError
 from mien.training.examples import choose_examples
-from mien.training.folds import hold_out, split_folds
-from mien.training.progress import in_parallel
+from mien.training.parallel import in_parallel
 from mien.training.recipes import Recipe, train
-from mien.training.scores import Score, score
-from mien.training.trials import MEASURES, Trials, try_model
 
 _SWEPT_DIMENSIONS = (1, 2, 3, 4, 5, 6, 8, 10, 14, 20)
 _MAX_FOLDS_AT_ONCE = 4

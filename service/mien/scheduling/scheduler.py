@@ -8,7 +8,7 @@ from time import perf_counter
 from typing import TypeVar
 
 from mien.errors import OverloadedError
-from mien.sessions.metrics import Metrics
+from mien.metrics import Metrics
 
 _Result = TypeVar("_Result")
 

@@ -1,0 +1,1 @@
+"""Readers of labelled faces, one for each layout."""

@@ -1,0 +1,1 @@
+"""What the commands share for writing: files, terminal text and plots."""

@@ -1,0 +1,1 @@
+"""How one worker shares its time and memory among callers."""

@@ -1,0 +1,1 @@
+"""The processes, sockets and connections under the routes, for `mien serve`."""

@@ -1,0 +1,1 @@
+"""Where session records are kept: in Redis, or in the process."""
