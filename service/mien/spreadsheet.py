@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mien.errors import MienError
+from mien.text import folded, tidy
 
 _DELIMITERS = ",;\t|"
 _ROWS_SEARCHED_FOR_HEADER = 100
@@ -119,16 +120,6 @@ def read_sheet(
             )
         rows.append(Row(file, line, cells, {name: record.get(name, "") for name in others}, marks))
     return Sheet(rows, tuple(column for column in wanted.values() if column in names), others)
-
-
-def tidy(text: str) -> str:
-    """Without stray spaces, and with accents composed, as macOS does not in file names."""
-    return unicodedata.normalize("NFC", " ".join(text.split()))
-
-
-def folded(name: str) -> str:
-    """The same for every way of typing one name: Smile, smile, SMILE."""
-    return unicodedata.normalize("NFKC", tidy(name)).casefold().rstrip(".")
 
 
 def _text(file: Path) -> str:

@@ -7,9 +7,11 @@ import typer
 
 from mien.cli.analyze import analyze
 from mien.cli.evaluate import evaluate
+from mien.cli.process import Stopping, print_any_letter
 from mien.cli.serve import serve
 from mien.cli.train import train
 from mien.errors import MienError
+from mien.output.terminal import printable
 
 app = typer.Typer(
     help="Facial expression recognition in video.",
@@ -27,7 +29,14 @@ app.command()(evaluate)
 def main() -> None:
     # Work is spread over processes. BLAS threads would only spin beside them, and slow every start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    print_any_letter()
+    stopping = Stopping()
+    # The server drains on these signals, with handlers of its own.
+    if sys.argv[1:2] != ["serve"]:
+        stopping.listen()
     try:
         app()
+    except SystemExit as end:
+        sys.exit(stopping.status(end.code))
     except (MienError, OSError) as error:
-        sys.exit(f"mien: {error}")
+        sys.exit(printable(f"mien: {error}"))

@@ -1,0 +1,23 @@
+"""Names as people type them, and as file systems hand them over."""
+
+import re
+import unicodedata
+
+_UNDECODED = re.compile(r"[\udc80-\udcff]+")
+
+
+def as_typed(name: str) -> str:
+    """A file's name with its own letters, which an ASCII locale hands over as undecoded bytes."""
+    return _UNDECODED.sub(
+        lambda run: run[0].encode(errors="surrogateescape").decode(errors="backslashreplace"), name
+    )
+
+
+def tidy(text: str) -> str:
+    """Without stray spaces, and with accents composed, as macOS does not in file names."""
+    return unicodedata.normalize("NFC", " ".join(as_typed(text).split()))
+
+
+def folded(name: str) -> str:
+    """The same for every way of typing one name: Smile, smile, SMILE."""
+    return unicodedata.normalize("NFKC", tidy(name)).casefold().rstrip(".")
