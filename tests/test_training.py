@@ -10,7 +10,7 @@ import pytest
 
 import mien
 from mien.datasets.dataset import DataError
-from mien.datasets.layouts import read_dataset
+from mien.datasets.layouts import Naming, read_dataset
 from mien.evaluation.folds import hold_out, split_folds
 from mien.evaluation.scores import wilson_interval
 from mien.evaluation.validation import cross_validate
@@ -48,7 +48,7 @@ def write_sequences(root, label, cast):
 
 
 def prepared(root, recipe="lbp", **viewing):
-    return prepare(recipe, read_dataset(root, PEOPLE), Viewing(**viewing))
+    return prepare(recipe, read_dataset(root, Naming(subject_pattern=PEOPLE)), Viewing(**viewing))
 
 
 @pytest.fixture(scope="module")
@@ -189,7 +189,7 @@ def test_the_report_has_its_figures_and_keeps_labels_as_text(onsets, tmp_path):
     )
     assert (run.returncode, "optimistic" in run.stdout, "Warning" in run.stderr) == (0, False, False)
     page = (tmp_path / "index.html").read_text("utf-8")
-    assert (page.count("<img"), page.count("<table"), "<b>" in page) == (3, 7, False)
+    assert (page.count("<img"), page.count("<table"), "<b>" in page) == (3, 8, False)
     assert "&lt;b&gt;$_{ &amp; 笑" in page
 
 

@@ -1,4 +1,4 @@
-"""Names as people type them, and as file systems hand them over."""
+"""Names as people type them and as file systems hand them over, and counts in words."""
 
 import re
 import unicodedata
@@ -21,3 +21,7 @@ def tidy(text: str) -> str:
 def folded(name: str) -> str:
     """The same for every way of typing one name: Smile, smile, SMILE."""
     return unicodedata.normalize("NFKC", tidy(name)).casefold().rstrip(".")
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"

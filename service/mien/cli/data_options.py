@@ -4,7 +4,7 @@ import importlib.util
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from mien.errors import MienError
 
@@ -12,11 +12,21 @@ Data = Annotated[
     Path,
     Argument(
         metavar="DATA",
-        help="A CK+ or FER2013 folder, a folder with a subfolder for each class, or a CSV of path,label.",
+        help="A folder of labelled faces, a CSV of path,label, or a CK+ or FER2013 folder.",
     ),
 ]
 SubjectPattern = Annotated[
     str | None, Option(metavar="REGEX", help="Finds the person in each path: its first group, or all of it.")
+]
+LabelPattern = Annotated[
+    str | None,
+    Option(
+        metavar="REGEX",
+        help="Finds the label in each file's name, or with a / in its path: the first group, or all of it.",
+    ),
+]
+RenameLabel = Annotated[
+    list[str] | None, Option(metavar="OLD=NEW", help="Gives a label another name. May be repeated.")
 ]
 Cropped = Annotated[bool, Option("--cropped", help="Each picture is one face already; none is rejected.")]
 Fps = Annotated[float, Option(min=0.1, max=1000, help="The frame rate of sequences of images.")]
@@ -25,6 +35,16 @@ Onset = Annotated[
     Option("--onset/--no-onset", help="Whether sequences begin at rest.  [default: judged from the data]"),
 ]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The same data and seed give the same result.")]
+
+
+def read_renamings(pairs: list[str] | None) -> dict[str, str]:
+    renamed = {}
+    for pair in pairs or []:
+        old, _, new = pair.rpartition("=")
+        if not (old.strip() and new.strip()) or "=" in old:
+            raise BadParameter(f"--rename-label takes one OLD=NEW, such as 03=joy, and not {pair!r}.")
+        renamed[old] = new
+    return renamed
 
 
 def require_train_extra() -> None:

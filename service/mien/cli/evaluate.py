@@ -5,7 +5,18 @@ from typing import Annotated
 
 from typer import BadParameter, Option
 
-from mien.cli.data_options import Cropped, Data, Fps, Onset, Seed, SubjectPattern, require_train_extra
+from mien.cli.data_options import (
+    Cropped,
+    Data,
+    Fps,
+    LabelPattern,
+    Onset,
+    RenameLabel,
+    Seed,
+    SubjectPattern,
+    read_renamings,
+    require_train_extra,
+)
 from mien.manifest import RecipeName
 
 
@@ -19,6 +30,8 @@ def evaluate(
         Path | None, Option(metavar="FOLDER", help="Write index.html there, with tables and figures.")
     ] = None,
     subject_pattern: SubjectPattern = None,
+    label_pattern: LabelPattern = None,
+    rename_label: RenameLabel = None,
     cropped: Cropped = False,
     fps: Fps = 30,
     onset: Onset = None,
@@ -31,10 +44,14 @@ def evaluate(
     if folds and model:
         raise BadParameter("--folds goes with --recipe. A --model is scored as it is.")
     require_train_extra()
-    from mien.training.commands import Candidate, run_evaluation
+    from mien.datasets.layouts import Naming
+    from mien.evaluation.command import Candidate, run_evaluation
     from mien.training.corpus import Viewing
 
-    candidate = Candidate(recipe, folds or 10, model, seed)
-    run_evaluation(
-        data, subject_pattern, Viewing(cropped, fps, onset), candidate, report, as_json=json, force=force
+    naming = Naming(
+        subject_pattern=subject_pattern,
+        label_pattern=label_pattern,
+        renamed_labels=read_renamings(rename_label),
     )
+    candidate = Candidate(recipe, folds or 10, model, seed)
+    run_evaluation(data, naming, Viewing(cropped, fps, onset), candidate, report, as_json=json, force=force)

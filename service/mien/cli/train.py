@@ -5,7 +5,18 @@ from typing import Annotated
 
 from typer import Option
 
-from mien.cli.data_options import Cropped, Data, Fps, Onset, Seed, SubjectPattern, require_train_extra
+from mien.cli.data_options import (
+    Cropped,
+    Data,
+    Fps,
+    LabelPattern,
+    Onset,
+    RenameLabel,
+    Seed,
+    SubjectPattern,
+    read_renamings,
+    require_train_extra,
+)
 from mien.manifest import RecipeName
 
 
@@ -14,6 +25,8 @@ def train(
     out: Annotated[Path, Option(metavar="FOLDER", help="Where to write the model.")],
     recipe: Annotated[RecipeName, Option(help="The kind of model.")] = "default",
     subject_pattern: SubjectPattern = None,
+    label_pattern: LabelPattern = None,
+    rename_label: RenameLabel = None,
     cropped: Cropped = False,
     fps: Fps = 30,
     onset: Onset = None,
@@ -22,7 +35,13 @@ def train(
 ) -> None:
     """Train a model on your own labelled faces."""
     require_train_extra()
+    from mien.datasets.layouts import Naming
     from mien.training.commands import run_training
     from mien.training.corpus import Viewing
 
-    run_training(data, subject_pattern, Viewing(cropped, fps, onset), recipe, out, seed=seed, force=force)
+    naming = Naming(
+        subject_pattern=subject_pattern,
+        label_pattern=label_pattern,
+        renamed_labels=read_renamings(rename_label),
+    )
+    run_training(data, naming, Viewing(cropped, fps, onset), recipe, out, seed=seed, force=force)

@@ -5,6 +5,7 @@ from pathlib import Path
 from mien.datasets.dataset import Clip, DataError, Dataset, FrameFile
 from mien.labels import NEUTRAL
 from mien.media.files import is_image, visible_children
+from mien.text import counted
 
 IMAGES, EMOTIONS = "cohn-kanade-images", "Emotion"
 _LABELS = {1: "anger", 3: "disgust", 4: "fear", 5: "joy", 6: "sadness", 7: "surprise"}
@@ -23,8 +24,16 @@ def read_ckplus(root: Path) -> Dataset:
             clips.append(Clip(name, label, frames, person, ends_at_apex=True))
         else:
             left_out.append((name, "no frames"))
-    notes = [f"Not used: {others} sequences of contempt, which neither paper has."] if others else []
-    return Dataset(clips, notes, left_out, onset=True, implied_labels=(NEUTRAL,))
+    unlabelled = sum(
+        not any((root / EMOTIONS / folder.relative_to(root / IMAGES)).glob("S*_emotion.txt"))
+        for folder in (root / IMAGES).glob("S*/[0-9]*")
+    )
+    reasons = {
+        "they show contempt, which is not one of the six expressions": others,
+        "CK+ gives them no label": unlabelled,
+    }
+    set_aside = [(counted(count, "sequence"), reason) for reason, count in reasons.items() if count]
+    return Dataset(clips, left_out=left_out, onset=True, implied_labels=(NEUTRAL,), set_aside=set_aside)
 
 
 def _frames(folder: Path) -> tuple[FrameFile, ...]:

@@ -53,6 +53,8 @@ class Dataset:
     """Whether sequences begin with a resting face; None if the layout does not say."""
     implied_labels: tuple[str, ...] = ()
     """Labels that frames have though no clip does."""
+    set_aside: list[tuple[str, str]] = field(default_factory=list)
+    """Each group of examples that is sound but not meant to be used, and why."""
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -68,5 +70,9 @@ class Dataset:
         clips = [clip for clip in self.clips if clip.split == split]
         if len(clips) in (0, len(self.clips)):
             return self
-        note = f"Using the {split} part: {len(clips):,} of {len(self.clips):,} examples."
-        return replace(self, clips=clips, notes=[*self.notes, note])
+        other = "test" if split == "train" else "training"
+        rest = (
+            f"{len(self.clips) - len(clips):,} of {len(self.clips):,} examples",
+            f"they are the {other} part",
+        )
+        return replace(self, clips=clips, set_aside=[*self.set_aside, rest])

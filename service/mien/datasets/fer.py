@@ -9,6 +9,7 @@ import numpy as np
 
 from mien.datasets.dataset import Clip, DataError, Dataset, Split
 from mien.labels import LABELS
+from mien.text import counted
 
 IMAGES, VOTES = "fer2013.csv", "fer2013new.csv"
 _BY_NUMBER = dict(
@@ -20,18 +21,18 @@ _VOTES_NEEDED = {"train": 5, "test": 6}
 
 
 def read_fer(root: Path) -> Dataset:
-    clips, notes = list(read_images(root / IMAGES)), []
+    clips, notes, dropped = list(read_images(root / IMAGES)), [], {}
     seen = {np.asarray(clip.source).tobytes() for clip in clips if clip.split == "train"}
     if (root / VOTES).exists():
         voted = _with_votes(clips, root / VOTES)
-        notes.append(
-            f"Labels are the FER+ votes. Not used: {len(clips) - len(voted):,} images without agreement."
-        )
+        notes.append("Labels are the FER+ votes.")
+        dropped["too few of the FER+ votes agree on one of the seven labels"] = len(clips) - len(voted)
         clips = voted
     fresh = [clip for clip in clips if clip.split == "train" or np.asarray(clip.source).tobytes() not in seen]
-    if len(fresh) < len(clips):
-        notes.append(f"Not used: {len(clips) - len(fresh):,} test images that are training images too.")
-    return Dataset(fresh, notes)
+    dropped["they are in the test part and in the training part too"] = len(clips) - len(fresh)
+    return Dataset(
+        fresh, notes, set_aside=[(counted(count, "image"), why) for why, count in dropped.items() if count]
+    )
 
 
 def read_images(path: Path) -> Iterator[Clip]:

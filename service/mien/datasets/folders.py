@@ -1,61 +1,116 @@
-"""A folder for each class, holding images, videos, or folders of frames."""
+"""Images, videos and folders of frames, labelled by the name of a folder or by a pattern."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
-from mien.datasets.dataset import Clip, Dataset, FrameFile, Split
-from mien.datasets.label_names import LabelNames
-from mien.media.files import is_image, is_picture, is_video, visible_children
-
-_SPLITS: dict[str, Split] = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("test", "testing", "val", "valid", "validation"), "test"),
-}
+from mien.datasets import levels
+from mien.datasets.dataset import Clip, Dataset, FrameFile
+from mien.datasets.levels import Place
+from mien.datasets.patterns import Found, PathPattern, find_labels
+from mien.media.files import is_picture, is_video, visible_children
+from mien.text import as_typed, folded
 
 
-def read_folders(root: Path) -> Dataset:
-    folders = _subfolders(root)
-    parts: list[tuple[Path, Split]] = [(root, "train")]
-    if folders and all(folder.name.casefold() in _SPLITS for folder in folders):
-        parts = [(folder, _SPLITS[folder.name.casefold()]) for folder in folders]
-    names, data = LabelNames(), Dataset([])
-    for part, split in parts:
-        loose = [path for path in visible_children(part) if is_image(path) or is_video(path)]
-        data.left_out.extend((_name(path, root), "not in a class's folder") for path in loose)
-        for folder in _subfolders(part):
-            for path, source in _contents(folder, ()):
-                if source is None:
-                    data.left_out.append((_name(path, root), "neither an image nor a video"))
-                else:
-                    data.clips.append(Clip(_name(path, root), names(folder.name), source, split=split))
+def read_folders(
+    root: Path, labels: PathPattern | None, people: PathPattern | None, known: Collection[str]
+) -> Dataset:
+    """Images directly in a label's folder are stills; those in any folder below it are one sequence."""
+    data = Dataset([])
+    files, videos = _media_below(root, data)
+    splits_at = levels.split_level(list(files))
+    if splits_at is not None:
+        files = _only_in_parts(files, splits_at, data)
+    people_at = None
+    if labels:
+        found = find_labels(labels, map(_name, files))
+    elif places := [place for place in files if len(place) > (1 if splits_at is None else 2)]:
+        pointed_at = _level_found_by(people, places[0]) if people else None
+        labels_at = levels.label_level(places, splits_at=splits_at, people_at=pointed_at, known=known)
+        found = {
+            _name(place): Found(place[labels_at], labels_at) for place in places if place[labels_at + 1 :]
+        }
+        if not people:
+            people_at = levels.people_level(places, splits_at=splits_at, labels_at=labels_at)
+        if any(level != splits_at for level in range(labels_at)):
+            data.notes.append(_explain_layout(labels_at, splits_at, people_at))
+    else:
+        found = {}
+
+    clips: defaultdict[Place, list[Place]] = defaultdict(list)
+    for place in files:
+        if not (label := found.get(_name(place))):
+            reason = "--label-pattern finds no label in it" if labels else "not in a label's folder"
+            data.left_out.append((_name(place), reason))
+            continue
+        is_frame = place not in videos and bool(set(range(label.level + 1, len(place) - 1)) - {splits_at})
+        clips[place[:-1] if is_frame else place].append(place)
+    for place, members in clips.items():
+        clip = Clip(
+            name=_name(place),
+            label=found[_name(members[0])].text,
+            source=files[place] if place in files else _numbered([files[member] for member in members]),
+            subject=None if people_at is None else place[people_at],
+            split=(None if splits_at is None else levels.split_named(place[splits_at])) or "train",
+        )
+        data.clips.append(clip)
     return data
 
 
 def frames_in(folder: Path) -> tuple[FrameFile, ...]:
-    paths = [path for path in visible_children(folder) if is_picture(path)]
+    return _numbered([path for path in visible_children(folder) if is_picture(path)])
+
+
+def _numbered(paths: list[Path]) -> tuple[FrameFile, ...]:
     return tuple(FrameFile(path, number) for number, path in enumerate(paths))
 
 
-def _contents(
-    folder: Path, above: tuple[Path, ...]
-) -> Iterator[tuple[Path, Path | tuple[FrameFile, ...] | None]]:
-    """Images directly in a class's folder are stills; those in any folder below it are one sequence."""
-    if folder.resolve() in above:
-        return
-    if above and (frames := frames_in(folder)):
-        yield folder, frames
-    for path in visible_children(folder):
-        if path.is_dir():
-            yield from _contents(path, (*above, folder.resolve()))
+def _media_below(root: Path, data: Dataset) -> tuple[dict[Place, Path], set[Place]]:
+    """Every image and video, and which of them are videos."""
+    files, videos = {}, set()
+    for path in _files_below(root, ()):
+        place = tuple(map(as_typed, path.relative_to(root).parts))
+        if is_video(path):
+            videos.add(place)
         elif not is_picture(path):
-            yield path, path if is_video(path) else None
-        elif not above:
-            yield path, path
+            data.left_out.append((_name(place), "neither an image nor a video"))
+            continue
+        files[place] = path
+    return files, videos
 
 
-def _subfolders(folder: Path) -> list[Path]:
-    return [path for path in visible_children(folder) if path.is_dir()]
+def _files_below(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
+    """Links are followed, but not round a loop."""
+    if folder.resolve() not in above:
+        for path in visible_children(folder):
+            yield from _files_below(path, (*above, folder.resolve())) if path.is_dir() else [path]
 
 
-def _name(path: Path, root: Path) -> str:
-    return path.relative_to(root).as_posix()
+def _only_in_parts(files: dict[Place, Path], splits_at: int, data: Dataset) -> dict[Place, Path]:
+    inside = {
+        place: path
+        for place, path in files.items()
+        if place[splits_at + 1 :] and levels.split_named(place[splits_at])
+    }
+    outside = [_name(place) for place in files if place not in inside]
+    data.left_out.extend((name, "in neither the training part nor the test part") for name in outside)
+    return inside
+
+
+def _level_found_by(people: PathPattern, place: Place) -> int | None:
+    """The first folder that is named for the person, or in whose name the pattern finds them."""
+    person = people.find(_name(place))
+    for level, folder in enumerate(place[:-1]):
+        if person and (level == person.level or folded(folder) == folded(person.text)):
+            return level
+    return None
+
+
+def _explain_layout(labels_at: int, splits_at: int | None, people_at: int | None) -> str:
+    roles = {splits_at: "part", people_at: "person", labels_at: "label"}
+    layout = "/".join(roles.get(level, "any") for level in range(labels_at + 1))
+    return f"The folders are read as {layout}/. If they are not, give --label-pattern."
+
+
+def _name(place: Place) -> str:
+    return "/".join(place)

@@ -1,151 +1,128 @@
 """A CSV with the columns path and label, and optionally subject, sequence and frame."""
 
-import csv
-import io
-import re
-from collections import Counter, defaultdict
+import itertools
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from mien.datasets.dataset import Clip, DataError, Dataset, FrameFile
+from mien.datasets.dataset import Clip, Dataset, FrameFile
 from mien.datasets.folders import frames_in
-from mien.datasets.label_names import LabelNames, tidy
-from mien.labels import NEUTRAL
+from mien.datasets.patterns import PathPattern, find_labels
 from mien.media.files import is_video, natural_key
+from mien.spreadsheet import Row, read_sheet
+from mien.text import folded, tidy
 
 _COLUMNS = ("path", "label", "subject", "sequence", "frame")
-_DELIMITERS = ",;\t|"
-_NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})
-_WHOLE_NUMBER = re.compile(r"(\d+)(?:[.,]0{1,2})?")
 
 
 @dataclass(frozen=True)
-class _Row:
-    place: str
-    """The file and line, for messages."""
+class _Entry:
+    row: Row
     name: str
     path: Path
     label: str | None
     subject: str | None
-    sequence: str | None
-    frame: str | None
 
 
-def read_table(table: Path) -> Dataset:
+def read_table(table: Path, labels: PathPattern | None) -> Dataset:
+    required = _COLUMNS[: 1 if labels else 2]
+    sheet = read_sheet(table, required=required, optional=_COLUMNS[len(required) :], numbers=["frame"])
     data = Dataset([])
-    sequences: defaultdict[tuple[str | None, str], list[_Row]] = defaultdict(list)
-    for row in _rows(table):
-        if not row.name:
-            data.left_out.append((row.place, "no path"))
-        elif row.sequence and not (is_video(row.path) or row.path.is_dir()):
-            sequences[row.subject, row.sequence].append(row)
-        elif row.label:
-            source = frames_in(row.path) if row.path.is_dir() else row.path
-            data.clips.append(Clip(row.name, row.label, source, row.subject))
+    if sheet.other_headings:
+        data.notes.append(f"These columns are not read: {', '.join(sheet.other_headings)}.")
+    sequences: defaultdict[tuple[str, str], list[_Entry]] = defaultdict(list)
+    alone = []
+    for entry in _entries(sheet.rows, labels, data):
+        sequence = entry.row.value("sequence")
+        if sequence and not (is_video(entry.path) or entry.path.is_dir()):
+            sequences[folded(sequence), folded(entry.subject or "")].append(entry)
         else:
-            data.left_out.append((row.name, "no label"))
-    for rows in sequences.values():
-        if any(row.label for row in rows):
-            data.clips.append(_sequence(rows))
+            alone.append(entry)
+    _refuse_split_sequences(sequences, alone)
+    for entry in alone:
+        if entry.label:
+            source = frames_in(entry.path) if entry.path.is_dir() else entry.path
+            data.clips.append(Clip(entry.name, entry.label, source, entry.subject))
         else:
-            data.left_out.append((rows[0].name, "its sequence has no label"))
+            written = "" if labels else entry.row.text("label")
+            data.left_out.append((entry.name, f"no label, only {written}" if written else "no label"))
+    for entries in sequences.values():
+        if any(entry.label for entry in entries):
+            data.clips.append(_sequence(entries))
+        else:
+            data.left_out.append((entries[0].name, "its sequence has no label"))
     return data
 
 
-def _sequence(rows: list[_Row]) -> Clip:
-    """One label, on any number of its rows, is the sequence's. Several label the frames one by one."""
-    numbered = _numbered(rows)
-    counts = Counter(row.label for _, row in numbered if row.label)
-    label = max(counts, key=lambda label: (label != NEUTRAL, counts[label]))
-    frames = tuple(
-        FrameFile(row.path, number, row.label if len(counts) > 1 else None) for number, row in numbered
+def _entries(rows: list[Row], labels: PathPattern | None, data: Dataset) -> Iterator[_Entry]:
+    names = {row.line: tidy(row.cells["path"]).replace("\\", "/") for row in rows}
+    found = find_labels(labels, names.values()) if labels else {}
+    # R and pandas write NA or nan for an unknown person, and people have those initials and names. Taken for
+    # one person, such rows stay in one fold, which cannot flatter a score.
+    has_people = any(row.value("subject") for row in rows)
+    doubtful = {row.text("subject") for row in rows if has_people and not row.value("subject")}
+    people = {name for name in doubtful if name.isalpha()}
+    data.notes.extend(
+        f"The subject {name} is taken for one person. If it means unknown, empty those cells."
+        for name in sorted(people)
     )
-    return Clip(numbered[0][1].name, label, frames, rows[0].subject)
-
-
-def _numbered(rows: list[_Row]) -> list[tuple[int, _Row]]:
-    if not any(row.frame for row in rows):
-        return list(enumerate(sorted(rows, key=lambda row: natural_key(row.path))))
-    by_number: dict[int, _Row] = {}
     for row in rows:
-        if not (match := _WHOLE_NUMBER.fullmatch(row.frame or "")):
-            raise DataError(
-                f"{row.place}: the frame {row.frame or ''!r} is not a whole number. Write it in digits only."
+        if not (path := row.path("path")):
+            data.left_out.append((f"{row.file.name}, line {row.line}", "no path"))
+            continue
+        name, subject = names[row.line], row.text("subject")
+        label = (found[name].text if name in found else None) if labels else row.value("label")
+        yield _Entry(row, name, path, label, subject if subject in people else row.value("subject"))
+
+
+def _refuse_split_sequences(sequences: dict[tuple[str, str], list[_Entry]], alone: list[_Entry]) -> None:
+    """Rows that may belong together, though their cells say that they do not."""
+    named = {sequence: entries[0] for (sequence, subject), entries in sequences.items() if subject}
+    for (sequence, subject), (first, *_) in sequences.items():
+        if not subject and sequence in named:
+            raise first.row.refusal(
+                f"sequence {first.row.text('sequence')!r} has no subject here, but has one on line "
+                f"{named[sequence].row.line}. Give each of its rows the subject."
             )
-        if by_number.setdefault(int(match[1]), row) is not row:
-            raise DataError(
-                f"{row.place}: sequence {row.sequence!r} already has a frame {match[1]}. "
-                "Give each of a person's sequences its own name."
+    for before, entry in itertools.pairwise(alone):
+        sequence = entry.row.text("sequence")
+        if not entry.row.value("sequence") and sequence.isalpha() and before.row.text("sequence") == sequence:
+            numbers = before.row.number("frame"), entry.row.number("frame")
+            if None not in numbers and len(set(numbers)) > 1 and before.subject == entry.subject:
+                raise entry.row.refusal(
+                    f"{sequence} may name a sequence or mean none. Rename the sequence, or empty the cells."
+                )
+
+
+def _sequence(entries: list[_Entry]) -> Clip:
+    """Each frame has its row's label here; `layouts` decides whether that is the whole sequence's."""
+    numbered = _numbered(entries)
+    frames = tuple(FrameFile(entry.path, number, entry.label) for number, entry in numbered)
+    label = next(entry.label for entry in entries if entry.label)
+    return Clip(numbered[0][1].name, label, frames, entries[0].subject)
+
+
+def _numbered(entries: list[_Entry]) -> list[tuple[int, _Entry]]:
+    advice = "Give each of a person's sequences its own name."
+    if not any(entry.row.value("frame") for entry in entries):
+        folders: dict[str, Path] = {}
+        for entry in entries:
+            if folders.setdefault(entry.path.name, entry.path.parent) != entry.path.parent:
+                raise entry.row.refusal(
+                    f"sequence {entry.row.text('sequence')!r} has a {entry.path.name} in two folders. "
+                    + advice
+                )
+        return list(enumerate(sorted(entries, key=lambda entry: natural_key(entry.path))))
+    by_number: dict[int, _Entry] = {}
+    for entry in entries:
+        row, number = entry.row, entry.row.number("frame")
+        if number is None or not number.is_integer():
+            raise row.refusal(
+                f"the frame {row.text('frame')!r} is not a whole number. Write it in digits only."
+            )
+        if by_number.setdefault(int(number), entry) is not entry:
+            raise row.refusal(
+                f"sequence {row.text('sequence')!r} already has a frame {int(number)}. {advice}"
             )
     return sorted(by_number.items())
-
-
-def _rows(table: Path) -> Iterator[_Row]:
-    names = LabelNames()
-    for line, cells in _records(table):
-        if any("\n" in cells.get(column, "").strip() for column in _COLUMNS):
-            raise DataError(
-                f"{table}, line {line}: a cell runs over several lines. Look for an unclosed quote."
-            )
-        name = cells.get("path", "").strip().replace("\\", "/")
-        label, subject, sequence, frame = (_value(cells.get(column, "")) for column in _COLUMNS[1:])
-        person = subject.casefold() if subject else None
-        yield _Row(
-            f"{table.name}, line {line}",
-            name,
-            table.parent / name,
-            label and names(label),
-            person,
-            sequence,
-            frame,
-        )
-
-
-def _value(cell: str) -> str | None:
-    value = tidy(cell)
-    return None if value.casefold() in _NO_VALUE else value
-
-
-def _records(table: Path) -> Iterator[tuple[int, dict[str, str]]]:
-    """The rows below the header, wherever it is and whichever delimiter it has."""
-    text = _text(table)
-    for delimiter in _DELIMITERS:
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-        try:
-            rows = [(reader.line_num, cells) for cells in reader if any(cell.strip() for cell in cells)]
-        except csv.Error as error:
-            raise DataError(
-                f"{table}, line {reader.line_num}: {error}. Look for an unclosed quote."
-            ) from None
-        for index, (_, cells) in enumerate(rows):
-            if {"path", "label"} <= set(_headings(cells)):
-                return _below_header(table, _headings(cells), rows[index + 1 :])
-    raise DataError(
-        f"{table} has no header. Begin it with: path,label (and optionally subject,sequence,frame)."
-    )
-
-
-def _below_header(
-    table: Path, header: list[str], rows: list[tuple[int, list[str]]]
-) -> Iterator[tuple[int, dict[str, str]]]:
-    if twice := [column for column in _COLUMNS if header.count(column) > 1]:
-        raise DataError(f"{table} has two columns named {twice[0]}. Rename one.")
-    for line, cells in rows:
-        if any(cell.strip() for cell in cells[len(header) :]):
-            raise DataError(
-                f"{table}, line {line}: more cells than columns. Quote any cell that holds a delimiter."
-            )
-        if _headings(cells) != header:
-            yield line, dict(zip(header, cells, strict=False))
-
-
-def _headings(cells: list[str]) -> list[str]:
-    return [tidy(cell).casefold() for cell in cells]
-
-
-def _text(table: Path) -> str:
-    try:
-        return table.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise DataError(f'{table} is not UTF-8 text. In a spreadsheet, save it as "CSV UTF-8".') from None

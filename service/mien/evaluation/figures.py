@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from mpl_toolkits.mplot3d import Axes3D
 
 from mien.arrays import Floats
-from mien.evaluation.trials import MEASURES
+from mien.evaluation.measures import MEASURES
 from mien.evaluation.validation import Evaluation
 from mien.labels import colour_of
 from mien.output.timeline import draw_timeline
@@ -17,6 +17,7 @@ _MAX_DOTS = 1200
 _MAX_TIMELINES, _TIMELINES_ACROSS = 9, 3
 _LINES = {
     "stills": ("#475569", "-"),
+    "pairs": ("#059669", "-"),
     "frames": ("#2563eb", "-"),
     "frames_knn": ("#2563eb", ":"),
     "sequences": ("#d97706", "-"),
@@ -33,8 +34,8 @@ def manifold_figure(evaluation: Evaluation) -> Figure:
         for index, point in zip(gallery.votes.argmax(axis=1), gallery.points, strict=True)
     ]
     figure = Figure((11, 4.8), layout="constrained")
-    left = cast(Axes3D, figure.add_subplot(121, projection="3d", title="Gallery"))
-    right = cast(Axes3D, figure.add_subplot(122, projection="3d", title="Held-out faces"))
+    left = cast(Axes3D, figure.add_subplot(121, projection="3d", title="Training faces"))
+    right = cast(Axes3D, figure.add_subplot(122, projection="3d", title="Scored faces"))
     dots = _scatter(left, trained, labels)
     _scatter(right, known, labels)
     right.set(xlim=left.get_xlim(), ylim=left.get_ylim(), zlim=left.get_zlim())
@@ -47,11 +48,10 @@ def dimension_figure(evaluation: Evaluation) -> Figure:
     figure = Figure((8, 3.4), layout="constrained")
     axes = figure.subplots()
     for measure, accuracy in evaluation.by_dimension.items():
-        if measure in _LINES:
-            colour, style = _LINES[measure]
-            rates = [100 * rate for rate in accuracy.values()]
-            axes.plot(list(accuracy), rates, style, color=colour, marker=".", label=MEASURES[measure])
-            axes.set_xticks(list(accuracy))
+        colour, style = _LINES[measure]
+        rates = [100 * rate for rate in accuracy.values()]
+        axes.plot(list(accuracy), rates, style, color=colour, marker=".", label=MEASURES[measure].title)
+        axes.set_xticks(list(accuracy))
     axes.set(xlabel="dimensions", ylabel="accuracy, %")
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", alpha=0.25)
@@ -72,7 +72,7 @@ def timelines_figure(evaluation: Evaluation) -> Figure:
         absent = [np.nan] * len(labels)
         posteriors = [list(each.faces[0].posterior.values()) if each.faces else absent for each in results]
         draw_timeline(axes, [each.timestamp_ms for each in results], posteriors, labels, legend=False)
-        axes.set_title(f"{label}\n{name[-36:]}", fontsize=9)
+        axes.set_title(f"True label: {label}\n{name[-36:]}", fontsize=9)
     figure.legend(figure.axes[0].lines, labels, loc="outside right center", frameon=False)
     return figure
 

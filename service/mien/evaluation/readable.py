@@ -1,48 +1,57 @@
-"""Training and evaluation, told as lines of text."""
+"""An evaluation, told as lines of text."""
 
-from collections import Counter
 from collections.abc import Iterator
 
-from mien.evaluation.trials import MEASURES
+from rich.cells import cell_len
+
+from mien.evaluation.measures import MEASURES, OF_FILES
 from mien.evaluation.validation import Evaluation
-from mien.training.corpus import Corpus
+from mien.output.terminal import printable
+from mien.text import counted
 
-
-def overview(corpus: Corpus) -> Iterator[str]:
-    sequences = sum(recording.is_sequence for recording in corpus.recordings)
-    kinds = {"stills": len(corpus.recordings) - sequences, "sequences": sequences}
-    people = f" of {len(corpus.people):,} people" if corpus.people else ""
-    amounts = " and ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count)
-    counts = Counter(recording.clip.label for recording in corpus.recordings)
-    by_label = ", ".join(f"{label} {counts[label]:,}" for label in corpus.labels if counts[label])
-    yield f"{amounts}{people}: {by_label}."
-    if corpus.left_out:
-        yield f"Left out, wholly or in part: {len(corpus.left_out):,}."
-
-
-def left_out(corpus: Corpus) -> Iterator[str]:
-    return (f"Left out: {name}: {reason}" for name, reason in corpus.left_out)
+_PEOPLE_NAMED = 3
 
 
 def score_table(evaluation: Evaluation) -> list[list[str]]:
     """A heading and a row for each measure; rates are in per cent."""
     rows = [["", "Scored", "Accuracy", "95% interval", "Mean recall", *evaluation.labels]]
     for measure, score in evaluation.scores.items():
-        interval = "–".join(map(_percent, score.interval))
+        interval = "–".join(map(percent, score.interval))
         recall = [
-            _percent(score.recall[label]) if label in score.recall else "" for label in evaluation.labels
+            percent(score.recall[label]) if label in score.recall else "" for label in evaluation.labels
         ]
-        totals = [f"{score.count:,}", _percent(score.accuracy), interval, _percent(score.mean_recall)]
-        rows.append([MEASURES[measure], *totals, *recall])
+        totals = [f"{score.count:,}", percent(score.accuracy), interval, percent(score.mean_recall)]
+        rows.append([MEASURES[measure].title, *totals, *recall])
     return rows
 
 
 def scores(evaluation: Evaluation) -> Iterator[str]:
-    rows = score_table(evaluation)
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows = [list(map(printable, row)) for row in score_table(evaluation)]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     for name, *cells in rows:
-        yield "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip()
+        padded = [
+            " " * (width - cell_len(cell)) + cell for cell, width in zip(cells, widths[1:], strict=True)
+        ]
+        yield "  ".join([name.ljust(widths[0]), *padded]).rstrip()
 
 
-def _percent(rate: float) -> str:
+def hardest_people(evaluation: Evaluation) -> list[tuple[str, int, int]]:
+    """Each person, with their right and their scored answers about whole files, the least accurate first."""
+    totals = []
+    for person, tallies in evaluation.by_person.items():
+        of_files = [tallies[measure] for measure in OF_FILES if measure in tallies]
+        totals.append((person, sum(each.correct for each in of_files), sum(each.count for each in of_files)))
+    return sorted(totals, key=lambda total: total[1] / max(total[2], 1))
+
+
+def mistakes(evaluation: Evaluation) -> Iterator[str]:
+    if files := {each.name for each in evaluation.misread}:
+        yield ""
+        yield f"Misread: {counted(len(files), 'example')}. Use --report or --json to list them."
+    hardest = [each for each in hardest_people(evaluation)[:_PEOPLE_NAMED] if each[1] < each[2]]
+    if hardest:
+        yield f"Fewest right answers: {', '.join('{} {} of {}'.format(*each) for each in hardest)}."
+
+
+def percent(rate: float) -> str:
     return f"{100 * rate:.1f}"

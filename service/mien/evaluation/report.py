@@ -1,77 +1,202 @@
-"""An evaluation as one page that needs no other file."""
+"""An evaluation as one page that needs no other file, and no knowledge of the method."""
 
 import base64
-import io
-import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from html import escape
 from importlib import resources
 from string import Template
-from typing import Any
 
-import matplotlib
 from matplotlib.figure import Figure
 
 from mien.evaluation import figures, readable
+from mien.evaluation.measures import MEASURES, SERVED
 from mien.evaluation.scores import Score
-from mien.evaluation.trials import MEASURES
 from mien.evaluation.validation import Evaluation
+from mien.output.figures import as_svg
+from mien.output.terminal import printable
+from mien.text import counted
 from mien.training.corpus import Corpus
+from mien.training.readable import overview
 
-# Labels are users' text: a dollar sign is no formula, and the browser has fonts that matplotlib lacks.
-_PLAIN_TEXT: dict[Any, object] = {"text.parse_math": False, "svg.fonttype": "none", "svg.hashsalt": "mien"}
-_NO_SEQUENCES = "<p>The data has no sequences.</p>"
+_ROWS_SHOWN_OPEN = 15
+"""A longer list is folded away, so that the sections below it can be found."""
+_CROSS_VALIDATION = (
+    "The {who} were dealt into {folds} groups, called folds. For each fold a model was trained on all "
+    "the others and then scored on that fold, so every answer is about {one} that was new to the model."
+)
+_AS_IT_IS = "The model was scored as it is. Nothing was trained on this data."
+_SOME_LEFT_OUT = ' Some of the data was <a href="#left-out">left out</a>.'
+_FIRST_FOLD = "This is the model of the first fold."
+_DERIVED_LABELS = (
+    "Where the data labels only a whole sequence, the true label of each frame is an estimate: a frame counts "
+    "as resting until it has changed half as much as the apex has. Trust the rows of frames less for that."
+)
 
 
-def render_report(title: str, corpus: Corpus, evaluation: Evaluation) -> str:
+def render_report(
+    title: str, corpus: Corpus, evaluation: Evaluation, omissions: list[tuple[str, str]]
+) -> str:
+    """`omissions` are the groups that were left out; `corpus` knows the single files."""
     heading, *rows = readable.score_table(evaluation)
     page = Template(resources.files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
     return page.substitute(
-        title=escape(title),
-        notes=_items([*readable.overview(corpus), *corpus.notes, *evaluation.notes]),
-        scores=_table(heading, [(name, [f"<td>{cell}</td>" for cell in cells]) for name, *cells in rows]),
+        title=_text(title),
+        headline=_headline(evaluation) + (_SOME_LEFT_OUT if omissions or corpus.left_out else ""),
+        method=_method(corpus, evaluation),
+        notes=_items(map(_text, [f"The data has {overview(corpus)}", *corpus.notes, *evaluation.notes])),
+        scores=_table(heading, [(name, map(_cell, cells)) for name, *cells in rows]),
+        meanings="".join(
+            f"<dt>{MEASURES[name].title}</dt><dd>{MEASURES[name].meaning}</dd>" for name in evaluation.scores
+        ),
+        frame_labels=f"<p>{_DERIVED_LABELS}</p>" if corpus.onset and "frames" in evaluation.scores else "",
+        left_out=_left_out(omissions, corpus.left_out),
         confusion="".join(
-            _confusion(MEASURES[name], score, evaluation.labels) for name, score in evaluation.scores.items()
+            _confusion(name, score, evaluation.labels) for name, score in evaluation.scores.items()
         ),
+        people=_people(evaluation),
+        misread=_misread(evaluation),
+        whose_manifold=_FIRST_FOLD if evaluation.folds else "",
         manifold=_image(
-            figures.manifold_figure, evaluation, "The gallery and held-out faces on the manifold"
+            figures.manifold_figure(evaluation), "Training faces and scored faces on the manifold"
         ),
-        dimensions=_image(figures.dimension_figure, evaluation, "Accuracy against dimension"),
-        timelines=_image(figures.timelines_figure, evaluation, "The posterior over time")
+        own_dimensions=len(evaluation.model.rest),
+        dimensions=_image(figures.dimension_figure(evaluation), "Accuracy against the number of dimensions"),
+        timelines=_image(figures.timelines_figure(evaluation), "The probability of each label over time")
         if evaluation.runs
-        else _NO_SEQUENCES,
-        left_out=_items([f"{name}: {reason}" for name, reason in corpus.left_out] or ["Nothing."]),
+        else "<p>The data has no sequences to play, so there is nothing to draw.</p>",
     )
 
 
-def _confusion(title: str, score: Score, labels: tuple[str, ...]) -> str:
+def _headline(evaluation: Evaluation) -> str:
+    results = [
+        f"<strong>{score.correct:,} of {counted(score.count, MEASURES[name].unit)}</strong> "
+        f"({readable.percent(score.accuracy)}%)"
+        for name, score in evaluation.scores.items()
+        if name in ("stills", "sequences")
+    ]
+    return f"The right label was given to {' and to '.join(results)}." if results else ""
+
+
+def _method(corpus: Corpus, evaluation: Evaluation) -> str:
+    if not evaluation.folds:
+        return _AS_IT_IS
+    known = all(recording.clip.subject for recording in corpus.recordings)
+    who, one = ("people", "a person") if known else ("examples", "an example")
+    return _CROSS_VALIDATION.format(who=who, folds=evaluation.folds, one=one)
+
+
+def _left_out(groups: list[tuple[str, str]], files: list[tuple[str, str]]) -> str:
+    if not (groups or files):
+        return "<p>Nothing was left out.</p>"
+    names = defaultdict(list)
+    for name, reason in files:
+        names[reason].append(_text(name))
+    lines = [f"<strong>{_text(name)}</strong>: {_text(reason)}." for name, reason in groups]
+    lines += [
+        f"<strong>{counted(len(each), 'file')}</strong>: {_text(reason.rstrip('.'))}."
+        + _folded(_items(each), len(each), "file")
+        for reason, each in names.items()
+    ]
+    return f"<p>These count as neither right nor wrong.</p>{_items(lines)}"
+
+
+def _confusion(name: str, score: Score, labels: tuple[str, ...]) -> str:
     rows = [
-        (label, [_shaded(count, count / sum(counts)) for count in counts])
+        (label, [_shaded(f"{count or '·'}", count / sum(counts)) for count in counts])
         for label, counts in zip(labels, score.confusion, strict=True)
         if any(counts)
     ]
-    return f"<section><h3>{title}</h3>{_table(['', *labels], rows)}</section>"
+    count, truth, answer = max(
+        (count * (row != column), labels[row], labels[column])
+        for row, counts in enumerate(score.confusion)
+        for column, count in enumerate(counts)
+    )
+    measure = MEASURES[name]
+    reading = (
+        f"The commonest mistake is {truth} read as {answer}, in {counted(count, measure.unit)}."
+        if count
+        else "There are no mistakes."
+    )
+    table = _table(["True ↓ Answer →", *labels], rows)
+    return f"<section><h3>{measure.title}</h3>{table}<p>{_text(reading)}</p></section>"
 
 
-def _shaded(count: int, share: float) -> str:
-    return f'<td style="background:rgb(59 130 246/{0.55 * share**0.6:.2f})">{count or "·"}</td>'
+def _people(evaluation: Evaluation) -> str:
+    if not evaluation.by_person:
+        return (
+            "<p>The data does not say who is who. Give --subject-pattern, or a subject column in a CSV.</p>"
+        )
+    measures = [name for name in SERVED if name in evaluation.scores]
+    rows = []
+    for person, _, _ in readable.hardest_people(evaluation):
+        tallies = map(evaluation.by_person[person].get, measures)
+        cells = [
+            _shaded(f"{each.correct:,} of {each.count:,}", 1 - each.accuracy, "239 68 68")
+            if each
+            else _cell("")
+            for each in tallies
+        ]
+        rows.append((person, cells))
+    return _long_table(["Person", *(MEASURES[name].title for name in measures)], rows, "person", "people")
 
 
-def _table(heading: Sequence[str], rows: Iterable[tuple[str, list[str]]]) -> str:
+def _misread(evaluation: Evaluation) -> str:
+    if not evaluation.misread:
+        return "<p>No example was misread.</p>"
+    rows = [
+        (
+            each.name,
+            [
+                _cell(text)
+                for text in (each.person or "", MEASURES[each.measure].title, each.truth, each.answer)
+            ],
+        )
+        for each in evaluation.misread
+    ]
+    return _long_table(["Example", "Person", "Row of the scores", "True label", "Answer"], rows, "mistake")
+
+
+def _long_table(
+    heading: Sequence[str], rows: Sequence[tuple[str, Iterable[str]]], noun: str, plural: str | None = None
+) -> str:
+    """Its first rows, and the others on request."""
+    first, others = rows[:_ROWS_SHOWN_OPEN], rows[_ROWS_SHOWN_OPEN:]
+    summary = f"The other {counted(len(others), noun, plural)}"
+    more = f"<details><summary>{summary}</summary>{_table(heading, others)}</details>" if others else ""
+    return _table(heading, first) + more
+
+
+def _folded(content: str, count: int, noun: str) -> str:
+    if count <= _ROWS_SHOWN_OPEN:
+        return content
+    return f"<details><summary>The {counted(count, noun)}</summary>{content}</details>"
+
+
+def _table(heading: Sequence[str], rows: Iterable[tuple[str, Iterable[str]]]) -> str:
     """Each row is its name and its cells, which are HTML already."""
-    head = "".join(f'<th scope="col">{escape(name)}</th>' for name in heading)
-    body = "".join(f'<tr><th scope="row">{escape(name)}</th>{"".join(cells)}</tr>' for name, cells in rows)
+    head = "".join(f'<th scope="col">{_text(name)}</th>' for name in heading)
+    body = "".join(f'<tr><th scope="row">{_text(name)}</th>{"".join(cells)}</tr>' for name, cells in rows)
     return f'<div class="scroll"><table><tr>{head}</tr>{body}</table></div>'
 
 
+def _cell(text: str) -> str:
+    return f"<td>{_text(text)}</td>"
+
+
+def _shaded(text: str, share: float, colour: str = "59 130 246") -> str:
+    return f'<td style="background:rgb({colour}/{0.55 * share**0.6:.2f})">{text}</td>'
+
+
 def _items(lines: Iterable[str]) -> str:
-    return "".join(f"<li>{escape(line)}</li>" for line in lines)
+    """The lines are HTML already."""
+    return f"<ul>{''.join(f'<li>{line}</li>' for line in lines)}</ul>"
 
 
-def _image(draw: Callable[[Evaluation], Figure], evaluation: Evaluation, description: str) -> str:
-    svg = io.BytesIO()
-    with matplotlib.rc_context(_PLAIN_TEXT), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        draw(evaluation).savefig(svg, format="svg", metadata={"Date": None})
-    encoded = base64.b64encode(svg.getvalue()).decode()
-    return f'<img alt="{description}" src="data:image/svg+xml;base64,{encoded}">'
+def _image(figure: Figure, description: str) -> str:
+    encoded = base64.b64encode(as_svg(figure)).decode()
+    return f'<div class="scroll"><img alt="{description}" src="data:image/svg+xml;base64,{encoded}"></div>'
+
+
+def _text(text: str) -> str:
+    return escape(printable(text))

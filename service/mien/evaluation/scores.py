@@ -14,6 +14,7 @@ class Trial(NamedTuple):
     """Tells the frames of one clip from those of another."""
     truth: str
     answer: str
+    person: str | None = None
 
 
 @dataclass(frozen=True)

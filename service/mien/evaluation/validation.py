@@ -8,9 +8,12 @@ import numpy as np
 
 from mien.arrays import Floats
 from mien.datasets.dataset import DataError
+from mien.evaluation.breakdown import Misreading, Tally, by_person, misread
 from mien.evaluation.folds import hold_out, split_folds
+from mien.evaluation.measures import MEASURES
+from mien.evaluation.omissions import unscored
 from mien.evaluation.scores import Score, score
-from mien.evaluation.trials import MEASURES, Trials, try_model
+from mien.evaluation.trials import Trials, try_model
 from mien.model import Model
 from mien.results import FrameResult
 from mien.training.corpus import Corpus
@@ -25,6 +28,7 @@ _OPTIMISTIC = (
     "People are unknown for {:,} examples, so one person may be on both sides of a fold and the figures "
     "may be optimistic. Give --subject-pattern or a subject column."
 )
+_RENAME = "If one is a label of the model's by another name, give --rename-label OLD=NEW."
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,10 @@ class Evaluation:
     folds: int | None
     notes: list[str]
     scores: dict[str, Score]
+    by_person: dict[str, dict[str, Tally]]
+    misread: list[Misreading]
+    unscored: list[tuple[str, str]]
+    """Each group of examples that some measure does not count, and why."""
     by_dimension: dict[str, dict[int, float]]
     """For each measure, its accuracy with only the manifold's first dimensions; empty unless asked for."""
     runs: dict[str, tuple[str, list[FrameResult]]]
@@ -59,18 +67,21 @@ def cross_validate(
     if unknown := sum(recording.clip.subject is None for recording in corpus.recordings):
         notes.append(_OPTIMISTIC.format(unknown))
     results = list(in_parallel(work, people, "Training folds", "threads", _MAX_FOLDS_AT_ONCE))
-    return _gather(results, len(people), notes)
+    return _gather(corpus, results, len(people), notes)
 
 
 def evaluate_model(model: Model, corpus: Corpus, *, sweep: bool = False) -> Evaluation:
     known = corpus.only(lambda recording: recording.clip.label in model.labels)
     if not known.recordings:
-        raise DataError(f"The data has none of the model's labels, which are: {', '.join(model.labels)}.")
+        raise DataError(
+            f"The data's labels are {', '.join(corpus.labels)}, and none is the model's: "
+            f"{', '.join(model.labels)}. {_RENAME}"
+        )
     notes = ["The figures may be optimistic if the model was trained on any of these people."]
     if foreign := [label for label in corpus.labels if label not in model.labels]:
-        notes.append(f"Not scored, as the model has no such label: {', '.join(foreign)}.")
+        notes.append(f"Not scored, as the model has no such label: {', '.join(foreign)}. {_RENAME}")
     by_dimension = _sweep(model, known) if sweep else {}
-    return _gather([_Fold(model, known, try_model(model, known), by_dimension)], None, notes)
+    return _gather(corpus, [_Fold(model, known, try_model(model, known), by_dimension)], None, notes)
 
 
 def first_dimensions(model: Model, count: int) -> Model:
@@ -94,7 +105,7 @@ def _sweep(model: Model, corpus: Corpus) -> dict[int, Trials]:
     return {count: try_model(first_dimensions(model, count), corpus) for count in counts}
 
 
-def _gather(results: list[_Fold], folds: int | None, notes: list[str]) -> Evaluation:
+def _gather(corpus: Corpus, results: list[_Fold], folds: int | None, notes: list[str]) -> Evaluation:
     first = results[0]
     by_dimension: defaultdict[str, dict[int, float]] = defaultdict(dict)
     for count in first.by_dimension:
@@ -108,8 +119,26 @@ def _gather(results: list[_Fold], folds: int | None, notes: list[str]) -> Evalua
         for example in choose_examples(first.held_out)
     ]
     labels = first.model.labels
+    people = {recording.clip.name: recording.clip.subject for recording in corpus.recordings}
+    made = {
+        measure: [
+            trial._replace(person=people[trial.clip.removesuffix(" at rest")])
+            for trial in trials.by_measure[measure]
+        ]
+        for measure in MEASURES
+    }
     return Evaluation(
-        labels, folds, notes, _scores(trials, labels), dict(by_dimension), trials.runs, first.model, probes
+        labels=labels,
+        folds=folds,
+        notes=notes,
+        scores=_scores(trials, labels),
+        by_person=by_person(made),
+        misread=misread(made),
+        unscored=list(unscored(corpus, labels, made)),
+        by_dimension=dict(by_dimension),
+        runs=trials.runs,
+        model=first.model,
+        probes=probes,
     )
 
 
