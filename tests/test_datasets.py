@@ -200,6 +200,12 @@ def test_a_person_may_be_called_na(tmp_path, name):
     assert f"The subject {name} is taken for one person" in data.notes[0]
 
 
+def test_a_row_that_slipped_out_of_its_sequence_is_mentioned(tmp_path):
+    (note,) = read_table(tmp_path, TABLE + "a/3.png,joy,Anne,s,11\n").notes
+    assert "counts as a still" in note
+    assert "line 5" in note
+
+
 def test_a_column_of_na_names_nobody_and_an_unknown_column_is_mentioned(tmp_path):
     data = read_table(tmp_path, "path,label,subject,Participant\na.png,joy,NA,1\nb.png,sad,NA,2\n")
     assert [clip.subject for clip in data.clips] == [None, None]

@@ -107,6 +107,7 @@ def test_a_number_is_read_rightly_or_refused(tmp_path_factory, wholes, decimals,
         ("", "is empty"),
         ("a.mp4,10\n", "no header that names the column path"),
         ("Study\nfile;start_ms\na;1\n", "line 2: the header lacks the column path; it has file, start_ms"),
+        ("path,start_ms\na,#REF!\n", "line 2: the start_ms is #REF!, which a failed formula leaves"),
         ("path,Path\na,b\n", "two columns named path"),
         ("path,start_ms\na,1,500\n", "line 2: more cells"),
         ('path,note\na,"tall\nb,short\n', "line 2: .* unclosed quote"),
@@ -116,7 +117,7 @@ def test_a_number_is_read_rightly_or_refused(tmp_path_factory, wholes, decimals,
         ("path;start_ms\na;2,5\nb;2.5\nc;1,500\n", "line 4: .* could mean"),
         *(
             (f"path;start_ms\na;{cell}\n", "not a number")
-            for cell in ("inf", "1e999", "2 s", "1,50,0", "#REF!", "-")
+            for cell in ("inf", "1e999", "2 s", "1,50,0", "-")
         ),
     ],
 )

@@ -18,6 +18,7 @@ _DELIMITERS = ",;\t|"
 _ROWS_SEARCHED_FOR_HEADER = 100
 _NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})
 """What R, pandas, databases and people write in an empty cell."""
+_FORMULA_ERROR = re.compile(r"#[A-Z/0]+[!?]|Err:\d+")
 _NUMBER_WITH_DECIMAL_MARK = {
     mark: re.compile(
         rf"[+-]?([1-9]\d{{0,2}}([{other} '’]\d{{3}})+|\d+|(?=[{mark}]\d))([{mark}]\d*)?(e[+-]?\d+)?"
@@ -49,7 +50,10 @@ class Row:
 
     def text(self, column: str) -> str:
         """For a name, where NA may be somebody's initials."""
-        return tidy(self.cells[column])
+        text = tidy(self.cells[column])
+        if _FORMULA_ERROR.fullmatch(text):
+            raise self.refusal(f"the {column} is {text}, which a failed formula leaves. Type its value.")
+        return text
 
     def value(self, column: str) -> str | None:
         """None if the cell is empty, or says so with NA or the like."""

@@ -52,6 +52,11 @@ def read_table(table: Path, labels: PathPattern | None) -> Dataset:
             data.clips.append(_sequence(entries))
         else:
             data.left_out.append((entries[0].name, "its sequence has no label"))
+    # A slip in one row's subject or sequence shows as such a row.
+    if single := [entries[0].row.line for entries in sequences.values() if len(entries) == 1]:
+        data.notes.append(
+            f"A sequence of one row counts as a still. There are {len(single):,}; see line {single[0]}."
+        )
     return data
 
 

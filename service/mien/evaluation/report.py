@@ -29,7 +29,7 @@ _AS_IT_IS = "The model was scored as it is. Nothing was trained on this data."
 _SOME_LEFT_OUT = ' Some of the data was <a href="#left-out">left out</a>.'
 _FIRST_FOLD = "This is the model of the first fold."
 _DERIVED_LABELS = (
-    "Where the data labels only a whole sequence, the true label of each frame is an estimate: a frame counts "
+    "Where the data labels only a whole sequence, each frame's true label is an estimate: a frame counts "
     "as resting until it has changed half as much as the apex has. Trust the rows of frames less for that."
 )
 
