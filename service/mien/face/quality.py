@@ -1,16 +1,23 @@
 """What makes a face hard to read."""
 
 import cv2
+import numpy as np
 
 from mien.arrays import Grey
-from mien.face.alignment import warp
+from mien.face.alignment import warp, warp_smoothly
 from mien.face.geometry import REGION_MARGIN, Face
 from mien.results import Box, Flaw
 
 _MIN_SIZE = 40
 _MAX_YAW, _MAX_PITCH = 35, 30
-# Judged by highlights, not the mean, so that dark skin in good light is not taken for a dark picture.
-_MIN_HIGHLIGHT = 50
+_WELL_LIT = 65
+"""The grey level of a face's highlights above which no more need be asked."""
+_DIM_EYES, _DIM_PICTURE = 38, 58
+"""The whites of the eyes and the bright parts of a picture, at a quarter of a good exposure."""
+_BLACK_EYES, _BLACK_FACE = 18, 30
+"""A silhouette. Both must hold, since dark glasses hide the eyes of a face that is lit."""
+_EYE_PATCH = (32, 4)
+_PICTURE_SAMPLES = 32
 _MIN_SHARPNESS = 0.27
 _MIN_INSIDE = 0.88
 _PATCH_SIDE = 32
@@ -29,7 +36,7 @@ def find_flaws(image: Grey, face: Face, box: Box, yaw: float, pitch: float) -> l
     checks: tuple[tuple[Flaw, bool], ...] = (
         ("too_small", face.region.size < _MIN_SIZE * REGION_MARGIN),
         ("turned_away", abs(yaw) > _MAX_YAW or abs(pitch) > _MAX_PITCH),
-        ("dark", highlight < _MIN_HIGHLIGHT),
+        ("dark", _is_dark(image, face, highlight)),
         ("blurred", sharpness < _MIN_SHARPNESS),
         ("cut_off", box.width * box.height < _MIN_INSIDE * (right - left) * (bottom - top)),
     )
@@ -43,3 +50,26 @@ def light_and_sharpness(image: Grey, face: Face) -> tuple[float, float]:
     mean, contrast = (value.item() for value in cv2.meanStdDev(patch))
     detail = cv2.norm(cv2.Laplacian(patch, cv2.CV_16S), cv2.NORM_L1) / patch.size
     return mean + 2 * contrast, detail / max(contrast, 1)
+
+
+def _is_dark(image: Grey, face: Face, highlight: float) -> bool:
+    """Whether light is lacking. Skin cannot say, as its tones differ twofold; eyes and surroundings can."""
+    if highlight >= _WELL_LIT:
+        return False
+    eyes = _whites_of_eyes(image, face)
+    if eyes < _BLACK_EYES and highlight < _BLACK_FACE:
+        return True
+    step = max(min(image.shape) // _PICTURE_SAMPLES, 1)
+    # A lamp or a screen in a dark room is too small to reach this percentile.
+    return eyes < _DIM_EYES and bool(np.percentile(image[::step, ::step], 95) < _DIM_PICTURE)
+
+
+def _whites_of_eyes(image: Grey, face: Face) -> float:
+    """The brightest spot of each eye, averaged. A strip from one outer corner to the other holds both."""
+    width, height = _EYE_PATCH
+    start, end = face.points[[0, 3], :2] @ (1, 1j)
+    step = (end - start) / (width - 1)
+    corner = start - 1j * step * (height - 1) / 2
+    to_image = np.array([[step.real, -step.imag, corner.real], [step.imag, step.real, corner.imag]])
+    strip, third = warp_smoothly(image, to_image, _EYE_PATCH), width // 3
+    return (int(strip[:, :third].max()) + int(strip[:, -third:].max())) / 2
