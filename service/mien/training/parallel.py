@@ -1,11 +1,14 @@
 """Work spread over every core, with a progress bar."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures.process import BrokenProcessPool
 from typing import Literal, TypeVar
 
 from joblib import Parallel, cpu_count, delayed
 from rich.console import Console
 from rich.progress import track
+
+from mien.errors import MienError
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
@@ -24,6 +27,12 @@ def in_parallel(
         map(delayed(work), jobs)
     )
     console = Console(stderr=True)
-    yield from track(
-        results, title, len(jobs), console=console, transient=True, disable=not console.is_terminal
-    )
+    try:
+        yield from track(
+            results, title, len(jobs), console=console, transient=True, disable=not console.is_terminal
+        )
+    except BrokenProcessPool:
+        raise MienError(
+            f"{title}: a worker process died. The machine may be out of memory, or a file may have crashed "
+            "a decoder."
+        ) from None

@@ -1,0 +1,36 @@
+"""Labelled data to train on. Two portraits stand for two expressions, and placements for people."""
+
+from mien.datasets.layouts import Naming, read_dataset
+from mien.training.commands import prepare
+from mien.training.corpus import Viewing
+from tests.faces import encode, face, scene
+
+PEOPLE = r"p\d+"
+ODD_LABEL = "<b>$_{ & 笑"
+
+
+def picture(who, person, step=0):
+    return scene(face(who, 120 + person + step, 110, 80 + 7 * person, 3 * person - 8), size=(240, 220))
+
+
+def save(path, pixels):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(encode(pixels))
+
+
+def write_stills(root, classes, people=6):
+    for label, who in classes.items():
+        for person in range(people):
+            save(root / label / f"p{person}.jpg", picture(who, person))
+    return root
+
+
+def write_sequences(root, label, cast):
+    for person in range(6):
+        for step, who in enumerate(cast):
+            save(root / label / f"p{person}" / f"{step}.jpg", picture(who, person, step))
+    return root
+
+
+def prepared(root, recipe="lbp", **viewing):
+    return prepare(recipe, read_dataset(root, Naming(subject_pattern=PEOPLE)), Viewing(**viewing))

@@ -1,0 +1,119 @@
+"""`mien train` as a process: what it leaves on the disk and in the terminal when things go wrong."""
+
+import contextlib
+import os
+import resource
+import shutil
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+from joblib import cpu_count
+
+import mien
+from mien.errors import InvalidRequestError
+from mien.manifest import SHIPPED
+from mien.training.model_folder import check_model_folder, save_model
+from tests.faces import CALM, SMILING, story, write_video
+from tests.labelled import write_stills
+from tests.processes import clean_environment, wait_until
+
+ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+
+
+def start(*arguments, environment=None, **options):
+    return subprocess.Popen(
+        [sys.executable, "-m", "mien", *map(str, arguments)],
+        env=clean_environment() | (environment or {}),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        **options,
+    )
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+@pytest.fixture
+def old_model(tmp_path):
+    folder = shutil.copytree(SHIPPED / "default", tmp_path / "models/old")
+    (folder / "notes.txt").write_text("mine")
+    return folder
+
+
+def test_the_old_model_survives_a_full_disk(old_model, tmp_path):
+    data, before = (
+        write_stills(tmp_path / "data", {"neutral": CALM, "joy": SMILING}),
+        contents(old_model.parent),
+    )
+    run = start(
+        *("train", data, "--recipe", "lbp", "--out", old_model, "--force"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
+    )
+    assert "could not be written" in run.communicate()[0]
+    assert (run.returncode, contents(old_model.parent)) == (1, before)
+
+
+def test_a_new_model_takes_the_place_of_the_old_ones_files_alone(old_model):
+    save_model(mien.Analyzer("lbp").model, old_model)
+    assert mien.Analyzer(old_model).model.settings.recipe == "lbp"
+    assert sorted(map(str, contents(old_model))) == ["README.md", "arrays.npz", "manifest.json", "notes.txt"]
+
+
+@pytest.mark.parametrize("name", ["manifest.json", "network.onnx", "arrays.npz"])
+def test_force_spares_a_users_file_that_has_the_name_of_a_models(tmp_path, name):
+    (tmp_path / name).write_text('{"name": "my web app"}')
+    with pytest.raises(InvalidRequestError, match=f"{name} is not part of a mien model"):
+        check_model_folder(tmp_path, force=True)
+
+
+def test_a_damaged_model_can_be_trained_over(old_model):
+    (old_model / "manifest.json").write_text('{"format_ver')
+    check_model_folder(old_model, force=True)
+    save_model(mien.Analyzer("lbp").model, old_model)
+    assert mien.Analyzer(old_model).model.settings.recipe == "lbp"
+
+
+def test_names_keep_their_letters_in_an_ascii_locale_and_cannot_steer_the_terminal(tmp_path):
+    data = write_stills(tmp_path / "data", {"gêne": CALM, "gène": SMILING}, people=3)
+    (data / "gêne/a\x1b[2J.jpg").touch()
+    run = start("train", data, "--recipe", "lbp", "--out", tmp_path / "modèle", environment=ASCII_LOCALE)
+    said = run.communicate()[0]
+    assert (run.returncode, "\x1b" in said, r"g\xeane/a\x1b[2J.jpg" in said) == (0, False, True), said
+    assert mien.Analyzer(tmp_path / "modèle").model.labels == ("gène", "gêne")
+
+
+@pytest.mark.skipif(cpu_count() < 2, reason="One core needs no workers.")
+@pytest.mark.parametrize(
+    ("command", "send", "number"),
+    [
+        (("train", "--recipe", "daf", "--out"), os.kill, signal.SIGTERM),
+        (("evaluate", "--model", "lbp", "--report"), os.killpg, signal.SIGINT),
+    ],
+    ids=["SIGTERM", "Ctrl-C"],
+)
+def test_a_stopped_command_leaves_no_worker_and_no_file(tmp_path, command, send, number):
+    clip = write_video(tmp_path / "clip.mp4", story((SMILING, 20)))
+    (tmp_path / "data.csv").write_text("path,label\n" + f"{clip},joy\n{clip},neutral\n" * 500)
+    (scratch := tmp_path / "scratch").mkdir()
+    run = start(
+        *(*command, scratch / "out", tmp_path / "data.csv"),
+        environment={"TMPDIR": str(scratch), "JOBLIB_TEMP_FOLDER": str(scratch)},
+        start_new_session=True,
+        # A shell ignores Ctrl-C in what it runs in the background, as it may run these tests.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    try:
+        family = psutil.Process(run.pid)
+        wait_until(lambda: sum("LokyProcess" in " ".join(each.cmdline()) for each in family.children()) > 1)
+        send(run.pid, number)
+        # Every worker holds the pipe, so it closes only when the last has gone.
+        run.communicate(timeout=30)
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(run.pid, signal.SIGKILL)
+    assert (run.returncode, list(scratch.iterdir())) == (128 + number, [])
