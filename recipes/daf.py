@@ -7,6 +7,7 @@ import typer
 
 from mien.datasets.dataset import Clip, Dataset
 from mien.labels import LABELS, NEUTRAL
+from mien.model_files import write_model
 from mien.training.corpus import Corpus, Viewing, build_corpus
 from mien.training.embedding import Block, ManifoldPlan
 from mien.training.mean_shape import fit_mean_shape
@@ -30,7 +31,7 @@ def gather(fer: Path, london: Path) -> tuple[Recipe, Corpus]:
         Clip(str(index), LABELS[votes.argmax()], image, votes=dict(zip(LABELS, votes, strict=True)))
         for index, (image, votes) in enumerate([*((each.image, each.votes) for each in real), *drawn])
     ]
-    return recipe, build_corpus(Dataset(clips), recipe.features, Viewing()).only(is_frontal)
+    return recipe, build_corpus(Dataset(clips), recipe.extractor, Viewing()).only(is_frontal)
 
 
 def main(fer: Path, london: Path, out: Path = Path("model_store/daf")) -> None:
@@ -38,7 +39,7 @@ def main(fer: Path, london: Path, out: Path = Path("model_store/daf")) -> None:
     shape, texture = recipe.aam.lengths
     # Many more faces than a user has bear more components, and need less of a ridge.
     plan = ManifoldPlan((Block(shape, 60), Block(texture, 200)), ridge=0.05)
-    train(replace(recipe, plan=plan, balance=1.0, neutral_weight=1.2), corpus).save(out)
+    write_model(train(replace(recipe, plan=plan, balance=1.0, neutral_weight=1.2), corpus), out)
     print(f"Trained {out} on {len(corpus.recordings):,} faces.")
 
 

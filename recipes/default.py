@@ -9,9 +9,11 @@ import numpy as np
 import typer
 
 from mien.features import lbp
-from mien.features.combined import build_features, describe
+from mien.features.extractor import Extractor
 from mien.labels import LABELS
-from mien.model import NETWORK, ModelSettings
+from mien.manifest import NETWORK
+from mien.model import ModelSettings
+from mien.model_files import write_model
 from mien.temporal.filter import FilterSettings
 from mien.training.embedding import Block, ManifoldPlan
 from mien.training.fitting import fit_model
@@ -32,13 +34,15 @@ _CONFIDENCE = 1.8
 
 def main(fer: Path, london: Path, folder: Path = Path("model_store/default")) -> None:
     network = (folder / NETWORK).read_bytes()
-    parts = build_features(SETTINGS.lbp, network)
+    extractor = Extractor(SETTINGS.lbp, network)
     faces = gallery_faces(fer, london, network)
-    rows = [(describe(parts, image, face), label**_CONFIDENCE) for image, face, label in faces]
+    rows = [(extractor.describe(image, face).features, label**_CONFIDENCE) for image, face, label in faces]
     features, votes = map(np.array, zip(*rows, strict=True))
     blocks = Block(lbp.LENGTH, 150, weight=0.3), Block(features.shape[1] - lbp.LENGTH, 10)
     targets = votes / votes.sum(axis=1, keepdims=True)
-    fit_model(SETTINGS, features, targets, ManifoldPlan(blocks, ridge=0.3), network=network).save(folder)
+    write_model(
+        fit_model(SETTINGS, features, targets, ManifoldPlan(blocks, ridge=0.3), network=network), folder
+    )
     print(f"Trained {folder} on {len(features):,} faces.")
 
 

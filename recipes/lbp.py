@@ -6,6 +6,7 @@ from pathlib import Path
 import typer
 
 from mien.datasets.fer import read_fer
+from mien.model_files import write_model
 from mien.training.commands import prepare
 from mien.training.corpus import Viewing
 from mien.training.recipes import train
@@ -16,7 +17,7 @@ _MAX_TURN = 25
 
 
 def is_frontal(recording: Recording) -> bool:
-    pose = recording.frames[0].sighting.observations[0].pose
+    pose = recording.frames[0].observed.faces[0].pose
     return max(abs(pose.yaw), abs(pose.pitch)) < _MAX_TURN
 
 
@@ -25,7 +26,7 @@ def main(fer: Path, out: Path = Path("model_store/lbp")) -> None:
     frontal = corpus.only(is_frontal)
     # FER's mix of classes says nothing of a user's, except that most faces are at rest.
     recipe = replace(recipe, plan=replace(recipe.plan, neighbours=100), balance=1.0, neutral_weight=1.3)
-    train(recipe, frontal).save(out)
+    write_model(train(recipe, frontal), out)
     print(f"Trained {out} on {len(frontal.recordings):,} faces.")
 
 

@@ -5,42 +5,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mien.catalog import load_model
-from mien.face.geometry import Region
 from mien.labels import LABELS
-from mien.options import SessionOptions, Stamp
-from mien.pipeline.observe import Observation, Sighting
-from mien.results import Box, Pose
-from mien.sessions.record import Arrival, Record
+from tests.scripts import Script, typical, without_projection
 
-MODEL = load_model("default")
-TYPICAL = {
-    label: np.average(MODEL.gallery.points, axis=0, weights=MODEL.gallery.votes[:, index] ** 4)
-    for index, label in enumerate(LABELS)
-}
+MODEL = without_projection("default")
+TYPICAL = {label: typical(label) for label in LABELS}
 
 
-class Script:
-    """Plays (label, seconds) parts; a label of None is no face."""
-
-    def __init__(self, *parts, fps=30, timed=True, trim=False, quality=(), **options):
-        self.record = Record(
-            SessionOptions(**{"baseline": "off"} | options, fps=fps if timed else None), MODEL.version
-        )
-        self.results = []
-        for label, seconds in parts:
-            point = TYPICAL.get(label) if label is None or isinstance(label, str) else label
-            seen = Observation(Region(0.5, 0.4, 0.3, 0), Box(0, 0, 1, 1), Pose(0, 0, 0), list(quality), point)
-            for _ in range(round(seconds * fps)):
-                arrival = Arrival(Stamp())
-                sighting = Sighting(
-                    640, 480, [] if point is None else [seen], None, self.record.plan(arrival)
-                )
-                self.results.append(self.record.apply(MODEL, sighting, arrival))
-                if trim:
-                    self.record.trim()
-        self.summary = self.record.summarize(MODEL)
-        self.events = [event for result in self.results for event in result.events]
+def between(first, second, is_wanted):
+    steps = (TYPICAL[first] + part * (TYPICAL[second] - TYPICAL[first]) for part in np.linspace(0, 1, 2000))
+    return next(point for point in steps if is_wanted(MODEL.by_label(MODEL.likelihood(point))))
 
 
 @pytest.mark.parametrize("fps", [5, 15, 30, 60])
@@ -48,8 +22,8 @@ def test_an_expression_is_one_episode_at_any_frame_rate(fps):
     script = Script(("neutral", 1), ("joy", 1), ("neutral", 2), fps=fps)
     (face,) = script.summary.faces
     (episode,) = face.episodes
-    assert 999 <= episode.start_ms <= 1201
-    assert episode.start_ms <= episode.peak_ms < 2000 <= episode.end_ms <= 2201
+    assert episode.start_ms == pytest.approx(1000)
+    assert episode.start_ms <= episode.peak_ms < episode.end_ms == pytest.approx(2000)
     assert [(event.type, event.timestamp_ms) for event in script.events] == [
         ("face_found", 0),
         ("expression_started", episode.start_ms),
@@ -75,13 +49,20 @@ def test_the_expression_that_dominated_wins_and_one_under_way_has_no_end():
     ]
 
 
-def test_the_vote_overrules_a_label_that_held_on_in_a_close_race():
-    steps = (
-        TYPICAL["anger"] + part * (TYPICAL["disgust"] - TYPICAL["anger"]) for part in np.linspace(0, 1, 200)
-    )
-    close = next(point for point in steps if 0.05 < MODEL.likelihood(point) @ [0, -1, 1, 0, 0, 0, 0] < 0.12)
-    last = Script(("anger", 0.1), (close, 10)).results[-1]
-    assert (last.faces[0].label, last.verdict.label) == ("anger", "disgust")
+@pytest.mark.parametrize("fps", [5, 10, 30, 60])
+def test_a_narrow_lead_that_lasts_takes_over_and_is_dated_from_its_start(fps):
+    close = between("neutral", "anger", lambda shares: 0.04 < shares["anger"] - shares["neutral"] < 0.12)
+    script = Script(("neutral", 1), (close, 3), fps=fps)
+    faces = [(result.timestamp_ms, result.faces[0]) for result in script.results]
+    leads_ms = next(time for time, face in faces if face.posterior["anger"] > face.posterior["neutral"])
+    assert all(face.label == "anger" for time, face in faces if time >= leads_ms + 400)
+    assert [(episode.label, round(episode.start_ms)) for episode in script.episodes] == [("anger", 1000)]
+
+
+def test_a_narrow_lead_that_does_not_last_changes_nothing():
+    close = between("neutral", "anger", lambda shares: 0.04 < shares["anger"] - shares["neutral"] < 0.12)
+    script = Script(*[("neutral", 0.1), (close, 0.25)] * 10)
+    assert {result.faces[0].label for result in script.results} == {"neutral"}
 
 
 def test_untimed_frames_sent_all_at_once_still_get_their_verdict():
@@ -116,8 +97,8 @@ def test_an_ambiguous_face_stays_ambiguous():
     steps = (
         TYPICAL["neutral"] + part * (TYPICAL["joy"] - TYPICAL["neutral"]) for part in np.linspace(0, 1, 50)
     )
-    between = min(steps, key=lambda point: MODEL.likelihood(point).max())
-    assert max(Script((between, 10)).results[-1].faces[0].posterior.values()) < 0.7
+    halfway = min(steps, key=lambda point: MODEL.likelihood(point).max())
+    assert max(Script((halfway, 10)).results[-1].faces[0].posterior.values()) < 0.7
 
 
 @given(
@@ -128,9 +109,35 @@ def test_an_ambiguous_face_stays_ambiguous():
     )
 )
 def test_trimming_loses_no_count_and_changes_no_verdict(parts):
-    complete, trimmed = (Script(*parts, fps=5, trim=trim) for trim in (False, True))
+    complete, trimmed = (Script(*parts, fps=5, complete=whole) for whole in (True, False))
     assert trimmed.results == complete.results
     assert len(trimmed.summary.faces) + trimmed.summary.faces_omitted == len(complete.summary.faces)
     kept, every = (sum(len(face.episodes) for face in script.summary.faces) for script in (trimmed, complete))
     assert kept + trimmed.summary.episodes_omitted == every
     assert kept <= 21
+
+
+def test_expression_events_carry_their_confidence():
+    script = Script(("neutral", 1), ("joy", 2), ("neutral", 1))
+    found, started, ended = script.events
+    assert found.confidence is None
+    assert 0.3 < started.confidence < ended.confidence == pytest.approx(script.verdict.confidence, abs=1e-3)
+
+
+def test_valence_is_joy_less_the_likeliest_negative_expression():
+    for label, sign in (("joy", 1), ("fear", -1)):
+        face = Script((label, 1)).results[-1].faces[0]
+        worst = max(face.posterior[each] for each in ("anger", "disgust", "fear", "sadness"))
+        assert face.valence == pytest.approx(face.posterior["joy"] - worst)
+        assert sign * face.valence > 0.5
+
+
+def test_a_covered_face_begins_no_expression():
+    script = Script(("joy", 1), ("neutral", 1), ("surprise", 1), quality=["covered"])
+    assert {result.faces[0].label for result in script.results} == {"neutral"}
+
+
+def test_finishing_ends_what_is_under_way():
+    script = Script(("neutral", 1), ("joy", 1))
+    assert [event.type for event in script.sequence.finish()] == ["expression_ended", "face_lost"]
+    assert script.sequence.summary().verdict == script.verdict

@@ -1,7 +1,6 @@
-"""The stored form of a session.
+"""Stored sessions and model folders: their size, and that those of every release still open.
 
-Workers of two releases share Redis during a rolling restart. So when the record's fields change, raise
-FORMAT_VERSION and write the new example with `python -m tests.test_record`.
+`released/` holds files exactly as release 0.1.0 wrote them, each beside that release's own answers.
 """
 
 import json
@@ -10,55 +9,161 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import mien
 from mien.catalog import load_model
-from mien.errors import ModelChangedError
+from mien.errors import DamagedModelError, ModelChangedError
 from mien.media.images import decode_image
-from mien.options import SessionOptions, Stamp
+from mien.model_files import write_model
+from mien.options import SessionOptions
+from mien.pipeline.clock import Timing
 from mien.pipeline.history import KEPT_EPISODES, KEPT_FACES
 from mien.pipeline.observe import Plan, observe
-from mien.pipeline.update import give_baseline
-from mien.sessions.record import FORMAT_VERSION, Arrival, Record
-from tests.faces import CALM, SMILING, jpeg
+from mien.pipeline.sequence import Sequence
+from mien.pipeline.still import resting_face
+from mien.sessions.record import FORMAT_VERSION, Record
+from tests.faces import CALM, SMILING, encode, face, jpeg, scene
 
+RELEASED = Path(__file__).parent / "released"
 EXAMPLE = Path(__file__).parent / "records" / f"format-{FORMAT_VERSION}.json"
+"""Written by `python -m tests.test_record` when the format is new, and never again."""
 
 
 def eventful_records(model, visits, smiles):
     """The record after each frame of a long session in which people come, smile again and again, and go."""
-    seen = {who: observe(model, decode_image(jpeg(who)), Plan([], 1)) for who in (CALM, SMILING, None)}
-    record, random = Record(SessionOptions(), model.version), np.random.default_rng(0)
+    plan = Plan([], 1, actions=True)
+    seen = {who: observe(model.extractor, decode_image(jpeg(who)), plan) for who in (CALM, SMILING, None)}
+    sequence, random = Sequence(model, SessionOptions()), np.random.default_rng(0)
     timestamp_ms, seq = 1.8e12, 10**15
     for visit in range(visits):
         for who in [None] * 15 + ([CALM] * 6 + [SMILING] * 6) * smiles:
             timestamp_ms, seq = timestamp_ms + random.uniform(90, 110), seq + 1
-            record.apply(model, seen[who], Arrival(Stamp(seq=seq, timestamp_ms=timestamp_ms), timestamp_ms))
-            record.trim()
-            yield record
+            sequence.apply(seen[who], Timing(seq, timestamp_ms, timestamp_ms))
+            yield Record(FORMAT_VERSION, sequence.options, model.version, sequence.state)
         if visit == visits - 2:
-            give_baseline(record.state, record.options, seen[CALM].observations[0])
-    give_baseline(record.state, record.options, seen[CALM].observations[0])
-    yield record
+            sequence.give_baseline(resting_face(model, seen[CALM].faces[0]))
+
+
+def read(stored):
+    return Record.read(stored, lambda name: load_model(name).labels)
+
+
+def holds(whole, part):
+    if isinstance(part, dict):
+        return all(name in whole and holds(whole[name], value) for name, value in part.items())
+    if isinstance(part, list):
+        return len(whole) == len(part) and all(map(holds, whole, part))
+    return whole == (pytest.approx(part, abs=2e-4) if isinstance(part, float) else part)
+
+
+def restore(redis_server, server, name, **changes):
+    """A live session whose record is one that the release wrote."""
+    session, record = server.session(), json.loads((RELEASED / f"sessions/{name}.json").read_bytes())
+    with redis_server.client() as client:
+        client.hset(f"mien:session:{session}", "record", json.dumps(record | changes))
+    return session, record
 
 
 def test_a_one_face_record_stays_under_8_kb():
-    model, largest = load_model("default"), 0
-    for record in eventful_records(model, visits=KEPT_FACES + 4, smiles=KEPT_EPISODES + 2):
+    largest = 0
+    for record in eventful_records(load_model("default"), visits=KEPT_FACES + 4, smiles=KEPT_EPISODES + 2):
         largest = max(largest, len(record.to_json()))
-    summary = record.summarize(model)
-    assert summary.faces_omitted and summary.episodes_omitted
+    assert record.state.history.faces_omitted and record.state.history.episodes_omitted
     assert largest < 8000
 
 
 def test_a_record_of_this_format_opens_with_every_field_as_it_was():
-    assert Record.read(EXAMPLE.read_bytes()).to_dict() == json.loads(EXAMPLE.read_bytes()), __doc__
+    assert holds(read(EXAMPLE.read_bytes()).to_dict(), json.loads(EXAMPLE.read_bytes()))
 
 
 @pytest.mark.parametrize("change", [{"format_version": FORMAT_VERSION + 1}, {"state": "something else"}])
-def test_a_record_of_another_format_is_refused(change):
+def test_a_record_of_an_unknown_format_is_refused(change):
     with pytest.raises(ModelChangedError):
-        Record.read(json.dumps(json.loads(EXAMPLE.read_bytes()) | change).encode())
+        read(json.dumps(json.loads(EXAMPLE.read_bytes()) | change).encode())
+
+
+@pytest.mark.parametrize("rebuilt", [False, True])
+@pytest.mark.parametrize("name", ["new", "default", "given-baseline", "daf", "two-faces"])
+def test_a_released_session_keeps_its_history_and_goes_on(redis_server, workers, name, rebuilt):
+    server = workers[0]
+    session, record = restore(redis_server, server, name, **({"model_version": "older"} if rebuilt else {}))
+    before = json.loads((RELEASED / f"sessions/{name}.summary.json").read_bytes())
+    assert holds(server.summary(session), before | {"last_seq": record["last_seq"]})
+
+    def image(who):
+        return encode(scene(face(who, 170), face(CALM, 470))) if name == "two-faces" else jpeg(who)
+
+    last_ms = record["last_timestamp_ms"] or 0
+    results = [
+        server.frame(session, image(who), timestamp_ms=last_ms + 100 * count).json()
+        for count, who in enumerate([SMILING] * 3 + [CALM] * 8, start=1)
+    ]
+    events = [(event["type"], event["label"]) for result in results for event in result["events"]]
+    assert events[-1:] == [("expression_ended", "joy")]
+    assert len(events) == (3 if name == "new" else 1)
+    after = server.summary(session)
+    assert (after["frame_count"], after["verdict"]["label"]) == (before["frame_count"] + 11, "joy")
+    starts = [
+        {each["start_ms"] for one in summary["faces"] for each in one["episodes"]}
+        for summary in (before, after)
+    ]
+    assert starts[0] <= starts[1]
+
+
+@pytest.mark.parametrize("name", ["default", "given-baseline"])
+def test_a_baseline_from_another_build_of_the_model_is_absent_and_then_found_again(
+    redis_server, workers, name
+):
+    session, record = restore(redis_server, workers[0], name, model_version="older")
+    results = [
+        workers[0].frame(session, jpeg(who), timestamp_ms=record["last_timestamp_ms"] + 100 * count).json()
+        for count, who in enumerate([SMILING] + [CALM] * 5, start=1)
+    ]
+    assert [result["faces"][0]["baseline"] for result in (results[0], results[-1])] == ["absent", "found"]
+
+
+def test_a_baseline_crosses_the_upgrade_if_the_model_is_the_same(redis_server, workers):
+    session, _ = restore(redis_server, workers[0], "two-faces", model_version=load_model("lbp").version)
+    faces = workers[0].frame(session, encode(scene(face(SMILING, 170), face(CALM, 470)))).json()["faces"]
+    assert [each["baseline"] for each in faces] == ["absent", "given"]
+
+
+@pytest.mark.parametrize("recipe", ["default", "lbp", "daf"])
+def test_a_model_that_the_release_trained_gives_the_same_answers(recipe):
+    analyzer = mien.Analyzer(RELEASED / "models" / recipe)
+    session = analyzer.session(fps=10)
+    answers = {
+        "stills": [analyzer.image(jpeg(who)).faces[0] for who in (CALM, SMILING)],
+        "session": [session.frame(jpeg(who)).faces[0] for who in [CALM] * 4 + [SMILING] * 4],
+    }
+    for kind, expected in json.loads((RELEASED / "models/answers.json").read_bytes())[recipe].items():
+        for answer, old in zip(answers[kind], expected, strict=True):
+            assert (answer.label, answer.baseline) == (old["label"], old["baseline"])
+            for name in ("posterior", "embedding", "intensity"):
+                # Processors round the face networks differently.
+                assert getattr(answer, name) == pytest.approx(old[name], abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [
+        ("projection", lambda array: array[1:]),
+        ("projection", lambda array: array[:, 1:]),
+        ("projection", lambda array: array * np.nan),
+        ("votes", lambda array: array[1:]),
+        ("transitions", lambda array: array[1:, 1:]),
+        ("paths", lambda array: array[..., 1:]),
+        ("steps", lambda array: array[..., 1:]),
+    ],
+)
+def test_a_model_whose_parts_do_not_fit_is_refused_at_load(tmp_path, name, damage):
+    model = load_model("daf")
+    model.arrays = dict(model.arrays) | {name: damage(model.arrays[name])}
+    write_model(model, tmp_path)
+    with pytest.raises(DamagedModelError):
+        mien.Analyzer(tmp_path)
 
 
 if __name__ == "__main__":
     *_, last = eventful_records(load_model("default"), visits=2, smiles=2)
+    EXAMPLE.parent.mkdir(exist_ok=True)
     EXAMPLE.write_bytes(last.to_json() + b"\n")

@@ -9,7 +9,7 @@ from mien.errors import OverloadedError
 from mien.metrics import Metrics
 from mien.options import Stamp
 from mien.scheduling.scheduler import Scheduler
-from mien.sessions.service import Frame
+from mien.sessions.frame import Frame
 
 
 def served(lanes, max_queue, leaving=()):

@@ -115,10 +115,7 @@ def test_a_number_is_read_rightly_or_refused(tmp_path_factory, wholes, decimals,
         ("path\né\n".encode("cp1252"), "CSV UTF-8"),
         ("path;start_ms\na;20\nb;1.500\n", r"line 3: the start_ms '1\.500' could mean 1\.5 or 1500"),
         ("path;start_ms\na;2,5\nb;2.5\nc;1,500\n", "line 4: .* could mean"),
-        *(
-            (f"path;start_ms\na;{cell}\n", "not a number")
-            for cell in ("inf", "1e999", "2 s", "1,50,0", "-")
-        ),
+        *((f"path;start_ms\na;{cell}\n", "not a number") for cell in ("inf", "1e999", "2 s", "1,50,0", "-")),
     ],
 )
 def test_an_unclear_table_is_refused_with_the_cause(tmp_path, text, cause):

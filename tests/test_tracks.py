@@ -109,3 +109,53 @@ def test_sensor_noise_does_not_make_the_label_flicker(analyzer, who):
     session = analyzer.session(fps=30)
     noisy = ((clean + random.normal(0, 8, clean.shape)).clip(0, 255).astype(np.uint8) for _ in range(60))
     assert len({session.frame(pixels).faces[0].label for pixels in noisy}) == 1
+
+
+def room(*faces, left=(120, 126, 132), right=(120, 126, 132), light=1.0):
+    """A scene whose walls have these colours on either side of the middle."""
+    frame = scene(*faces)
+    frame[:, :170], frame[:, 470:] = left, right
+    return (frame * light).clip(0, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize("fps", [2, 25])
+def test_each_shot_has_a_face_and_a_baseline_of_its_own(analyzer, fps):
+    shots = [room(face(CALM), left=255, right=255), room(face(CALM)), room(face(SMILING), left=0, right=30)]
+    results = play(analyzer.session(fps=fps), [shot for shot in shots for _ in range(8)])
+    assert [ids(result) for result in results] == [[1]] * 8 + [[2]] * 8 + [[3]] * 8
+    assert [results[index].faces[0].baseline for index in (15, 23)] == ["found", "absent"]
+
+
+@pytest.mark.parametrize("light", [0.45, 1.6])
+def test_a_change_of_light_or_of_expression_is_no_cut(analyzer, light):
+    scenes = [
+        room(face(who), left=255, right=40, light=lit)
+        for who, lit in ((CALM, 1), (CALM, light), (SMILING, light))
+    ]
+    assert ids(play(analyzer.session(fps=25), [each for each in scenes for _ in range(4)])[-1]) == [1]
+
+
+@pytest.mark.parametrize("max_faces", [1, 5])
+@pytest.mark.parametrize(("poster_width", "sway"), [(70, 0), (130, 25), (170, 25)])
+def test_a_person_takes_over_from_a_picture_on_the_wall(analyzer, max_faces, poster_width, sway):
+    poster, session = face(SMILING, 500, 170, poster_width), analyzer.session(fps=5, max_faces=max_faces)
+    visit = [scene(poster, face(CALM, 170 + sway * np.sin(index / 3), 260, 140)) for index in range(25)]
+    results = play(session, [scene(poster)] * 4 + visit + [scene(poster)] * 40)
+    person = results[28].faces[0]
+    assert (person.box.x < 320, person.label) == (True, "neutral")
+    assert (session.summary().verdict.label, session.summary().verdict.face_id) == ("neutral", person.id)
+
+
+def test_a_person_who_has_stirred_keeps_their_place_against_a_much_larger_face(analyzer):
+    alone = [scene(face(CALM, 120 + 4 * index, width=80)) for index in range(8)]
+    joined = [scene(face(CALM, 150, width=80), face(SMILING, 420 + index, width=190)) for index in range(25)]
+    assert ids(play(analyzer.session(fps=5), alone + joined)[-1]) == [1]
+
+
+def test_one_given_baseline_can_be_forgotten_alone(analyzer):
+    session, faces = analyzer.session(max_faces=2, baseline="off"), (face(CALM, 160), face(SMILING, 480))
+    session.frame(scene(*faces), color="rgb")
+    first, second = (session.set_baseline(scene(each), color="rgb").face_id for each in faces)
+    session.forget_baseline(first)
+    status = {found.id: found.baseline for found in session.frame(scene(*faces), color="rgb").faces}
+    assert status == {first: "absent", second: "given"}

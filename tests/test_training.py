@@ -14,6 +14,7 @@ from mien.datasets.layouts import Naming, read_dataset
 from mien.evaluation.folds import hold_out, split_folds
 from mien.evaluation.scores import wilson_interval
 from mien.evaluation.validation import cross_validate
+from mien.model_files import write_model
 from mien.training.commands import prepare
 from mien.training.corpus import Viewing
 from mien.training.recipes import train
@@ -85,7 +86,7 @@ def test_nothing_is_overwritten_without_force(stills, tmp_path):
 
 @pytest.mark.parametrize("recipe", ["lbp", "daf", "default"])
 def test_each_recipe_learns_to_leave_neutral_and_to_come_back(onsets, recipe, tmp_path):
-    train(*prepared(onsets, recipe)).save(tmp_path)
+    write_model(train(*prepared(onsets, recipe)), tmp_path)
     session = mien.Analyzer(tmp_path).session(fps=30)
     results = [session.frame(frame, color="rgb") for frame in story((CALM, 8), (SMILING, 14), (CALM, 8))]
     assert [results[index].faces[0].label for index in (7, 21, 29)] == ["neutral", ODD_LABEL, "neutral"]
@@ -139,7 +140,7 @@ def test_one_picture_under_two_labels_is_refused(tmp_path):
 
 def test_training_twice_writes_the_same_model(stills, tmp_path):
     for name in "ab":
-        train(*prepared(stills, "daf")).save(tmp_path / name)
+        write_model(train(*prepared(stills, "daf")), tmp_path / name)
     assert mien.Analyzer(tmp_path / "a").model.version == mien.Analyzer(tmp_path / "b").model.version
 
 

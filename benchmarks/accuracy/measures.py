@@ -13,9 +13,10 @@ from benchmarks.accuracy.judges import NO_FACE, Mien, Peer, label_of, pixels
 from benchmarks.accuracy.sets import Item, Sets
 from mien.evaluation.scores import Trial, score
 from mien.labels import LABELS, NEUTRAL
-from mien.options import SessionOptions, Stamp
-from mien.pipeline.observe import observe_still
-from mien.sessions.record import Arrival, Record
+from mien.options import SessionOptions, StillChoices
+from mien.pipeline.clock import Timing
+from mien.pipeline.sequence import Sequence as FrameSequence
+from mien.pipeline.still import observe_still
 
 FPS = 30
 _CLEAR = 0.6
@@ -107,11 +108,11 @@ def _at_four_rates(judge: Mien, paths: Sequence[Path]) -> set[str]:
 
 
 def _belief(judge: Mien, item: Item) -> tuple[float, bool]:
-    """Sessions take no crops, so the crop's observation is handed to a session's record thirty times."""
+    """Sessions take no crops, so the crop's observation is handed to a sequence thirty times."""
     model = judge.analyzer.model
-    record = Record(SessionOptions(fps=FPS), model.version)
-    sighting = observe_still(model, pixels(item.last), 1, cropped=True)
-    *_, result = (record.apply(model, sighting, Arrival(Stamp())) for _ in range(FPS))
+    sequence = FrameSequence(model, SessionOptions(fps=FPS))
+    observed = observe_still(model.extractor, pixels(item.last), StillChoices(cropped=True))
+    *_, result = (sequence.apply(observed, Timing()) for _ in range(FPS))
     face = result.faces[0]
     return face.posterior[face.label], face.label == item.label
 

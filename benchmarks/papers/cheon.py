@@ -11,7 +11,7 @@ from mien.evaluation.folds import hold_out, split_folds
 from mien.evaluation.scores import score
 from mien.model import Model
 from mien.options import SessionOptions
-from mien.sessions.record import Record
+from mien.pipeline.sequence import Sequence
 from mien.temporal.sequences import Trail
 from mien.training.commands import prepare
 from mien.training.corpus import Viewing
@@ -72,9 +72,9 @@ def _picks_early(model: Model, recording: Recording) -> bool:
 
 def _picks_early_live(model: Model, recording: Recording) -> bool:
     """The baseline that a session holds at the end; having none is a miss."""
-    record = Record(SessionOptions(), model.version)
-    replay(model, there_and_back(recording), record)
-    found = record.state.tracks[0].found.point
+    sequence = Sequence(model, SessionOptions())
+    replay(model, there_and_back(recording), sequence)
+    found = sequence.state.tracks[0].found.point
     if found is None:
         return False
     return np.linalg.norm(_points(model, recording) - found, axis=1).argmin() < len(recording.frames) / 3

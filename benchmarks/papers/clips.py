@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from mien.arrays import Grey
 from mien.datasets.dataset import Clip
+from mien.features.extractor import Extractor
 from mien.training.recording import Frame, Picture, Recorder, Recording
 
 FRAME_MS = 1000 / 30
@@ -23,7 +24,7 @@ def is_complete(clip: Clip) -> bool:
 
 def held(clip: Clip, rng: Generator) -> list[Picture]:
     """The sequence, then its last frame for a second more, each time with new sensor noise."""
-    pictures = list(Recorder([]).pictures(clip, []))
+    pictures = list(Recorder(Extractor()).pictures(clip, []))
     apex = pictures[-1]
     return pictures + [
         Picture(apex.timestamp_ms + count * FRAME_MS, _noisy(apex.image, _SENSOR_NOISE, rng))
@@ -33,7 +34,7 @@ def held(clip: Clip, rng: Generator) -> list[Picture]:
 
 def degraded(pictures: list[Picture], clean: Recording, rng: Generator) -> Iterator[Picture]:
     """A quarter of the frames, at random, are partly covered, smeared or drowned in noise."""
-    box = clean.faces[0].sighting.observations[0].box
+    box = clean.faces[0].observed.faces[0].box
     for picture, is_chosen in zip(pictures, _a_quarter(len(pictures), rng), strict=True):
         image, kind = picture.image.copy(), rng.integers(3) if is_chosen else None
         if kind == 0:
@@ -89,7 +90,7 @@ def _a_quarter(count: int, rng: Generator) -> list[bool]:
 
 
 def _read_as(frame: Frame, other: Frame) -> Frame:
-    return replace(frame, sighting=frame.seen_as(other.features))
+    return frame.with_features(other.features)
 
 
 def _noisy(image: Grey, spread: float, rng: Generator) -> Grey:

@@ -21,10 +21,10 @@ def run(data: Dataset) -> None:
     recipe, corpus = prepare("lbp", data, Viewing())
     show_score("lbp recipe, CK+ 415, 10 folds", cross_validate(recipe, corpus, 10).scores["stills"])
     raw = lbp_recipe(replace(recipe.settings.lbp, square_root=False))
-    raw_corpus = build_corpus(data, raw.features, Viewing())
+    raw_corpus = build_corpus(data, raw.extractor, Viewing())
     show_score("  on raw histograms, as in the paper", cross_validate(raw, raw_corpus, 10).scores["stills"])
 
-    recorder, rng = Recorder(recipe.features()), np.random.default_rng(0)
+    recorder, rng = Recorder(recipe.extractor), np.random.default_rng(0)
     outcomes = defaultdict(Trials)
     for model, filmed in leave_person_out(recipe, corpus):
         pictures = held(filmed.clip, rng)

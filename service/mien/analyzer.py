@@ -2,10 +2,9 @@
 
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from itertools import islice
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Self, Unpack
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,27 +13,32 @@ from mien.catalog import load_model
 from mien.media.images import ColorOrder, array_to_grey, decode_image
 from mien.media.sources import ImageSource, VideoSource, file_bytes, open_binary
 from mien.model import Model
-from mien.options import MAX_FACES, SessionChoices, SessionOptions, Stamp, VideoChoices, VideoOptions, checked
-from mien.pipeline.observe import observe, observe_resting_face, observe_still
-from mien.pipeline.reading import report_still
-from mien.pipeline.update import forget_baselines, give_baseline
-from mien.results import BaselineResult, FrameResult, Summary, VideoResult
-from mien.sessions.record import Arrival, Record
-
-if TYPE_CHECKING:
-    from av import VideoFrame
-
-    from mien.media.video import Video
-
-_VIDEO_BATCH = 8
+from mien.options import (
+    MAX_FACES,
+    SessionChoices,
+    SessionOptions,
+    Stamp,
+    StillChoices,
+    VideoArguments,
+    VideoOptions,
+    checked,
+    keywords_of,
+    source_and_keywords_of,
+)
+from mien.pipeline.clock import Timing
+from mien.pipeline.observe import observe
+from mien.pipeline.sequence import Sequence
+from mien.pipeline.still import observe_resting_face, observe_still, report_still
+from mien.results import BaselineResult, Event, FrameResult, Summary, VideoResult
+from mien.temporal.baseline import RestingFace
+from mien.videos import VideoAnalysis
 
 
 class Session:
     """A sequence of frames, given one at a time from one thread."""
 
-    def __init__(self, model: Model, options: SessionOptions, *, complete: bool = False) -> None:
-        """A `complete` session keeps every face and episode, so its memory is not bounded."""
-        self._model, self._record, self._complete = model, Record(options, model.version), complete
+    def __init__(self, sequence: Sequence) -> None:
+        self._sequence = sequence
 
     def __enter__(self) -> Self:
         return self
@@ -45,43 +49,24 @@ class Session:
     def frame(
         self, image: ImageSource, *, color: ColorOrder | None = None, timestamp_ms: float | None = None
     ) -> FrameResult:
-        arrival = Arrival(checked(Stamp, {"timestamp_ms": timestamp_ms}), time.monotonic() * 1000)
-        sighting = observe(self._model, _grey(image, color), self._record.plan(arrival))
-        result = self._record.apply(self._model, sighting, arrival)
-        if not self._complete:
-            self._record.trim()
-        return result
+        stamp, sequence = checked(Stamp, {"timestamp_ms": timestamp_ms}), self._sequence
+        timing = Timing(timestamp_ms=stamp.timestamp_ms, arrived_ms=time.monotonic() * 1000)
+        observed = observe(sequence.model.extractor, _grey(image, color), sequence.plan(timing))
+        return sequence.apply(observed, timing)
 
     def set_baseline(self, image: ImageSource, *, color: ColorOrder | None = None) -> BaselineResult:
-        seen = observe_resting_face(self._model, _grey(image, color))
-        return BaselineResult("given", give_baseline(self._record.state, self._record.options, seen))
+        return self._sequence.give_baseline(observe_resting_face(self._sequence.model, _grey(image, color)))
 
-    def forget_baseline(self) -> None:
-        forget_baselines(self._record.state)
+    def forget_baseline(self, face_id: int | None = None) -> None:
+        """Forget every baseline that was given, or only this face's."""
+        self._sequence.forget_baselines(face_id)
 
-    def summary(self) -> Summary:
-        return self._record.summarize(self._model)
-
-
-class VideoAnalysis:
-    """Iterate over it once for the frame results, then ask for the summary."""
-
-    def __init__(self, model: Model, video: "Video", options: VideoOptions) -> None:
-        self.video, self._sample_fps = video, options.sample_fps
-        self._session = Session(model, options, complete=True)
-
-    def __iter__(self) -> Iterator[FrameResult]:
-        return (result for _, result in self.with_frames())
-
-    def with_frames(self) -> Iterator[tuple["VideoFrame", FrameResult]]:
-        frames = self.video.frames(self._sample_fps)
-        # Taking turns frame by frame, the decoder and the networks would push each other out of the cache.
-        while batch := list(islice(frames, _VIDEO_BATCH)):
-            for timestamp_ms, frame in batch:
-                yield frame, self._session.frame(self.video.upright(frame), timestamp_ms=timestamp_ms)
+    def finish(self) -> list[Event]:
+        """End every face and episode at its last frame, and return the events that say so."""
+        return self._sequence.finish()
 
     def summary(self) -> Summary:
-        return self._session.summary()
+        return self._sequence.summary()
 
 
 class Analyzer:
@@ -90,6 +75,7 @@ class Analyzer:
     def __init__(self, model: str | Path | Model = "default") -> None:
         """`model` is `default`, `lbp`, `daf`, or a folder written by `mien train`."""
         self.model = model if isinstance(model, Model) else load_model(model)
+        self.model_name = model.settings.recipe if isinstance(model, Model) else Path(model).resolve().name
 
     def image(
         self,
@@ -98,28 +84,51 @@ class Analyzer:
         color: ColorOrder | None = None,
         cropped: bool = False,
         max_faces: int = MAX_FACES,
+        actions: bool = True,
+        points: bool = False,
+        baseline_from: ImageSource | VideoSource | RestingFace | None = None,
     ) -> FrameResult:
-        """Every face in a still. `cropped` says that the image is one face already."""
-        return report_still(
-            self.model, observe_still(self.model, _grey(image, color), max_faces, cropped=cropped)
+        """Every face in a still. `cropped` says that the image is one face already. `baseline_from` shows
+        the owner of the largest face at rest."""
+        options = checked(
+            StillChoices, {"cropped": cropped, "max_faces": max_faces, "actions": actions, "points": points}
         )
+        observed = observe_still(self.model.extractor, _grey(image, color), options)
+        rest = None if baseline_from is None else self.resting_face(baseline_from, color=color)
+        return report_still(self.model, observed, options, rest)
 
-    def session(self, **options: Unpack[SessionChoices]) -> Session:
-        return Session(self.model, checked(SessionOptions, options))
+    @keywords_of(SessionChoices)
+    def session(self, **options: Any) -> Session:
+        chosen = SessionOptions(model=self.model_name, **dict(checked(SessionChoices, options)))
+        return Session(Sequence(self.model, chosen))
 
-    def video(self, video: VideoSource, **options: Unpack[VideoChoices]) -> VideoResult:
-        with self.open_video(video, **options) as analysis:
+    @source_and_keywords_of(VideoArguments)
+    def video(self, video: VideoSource, **options: Any) -> VideoResult:
+        with self._open_video(video, checked(VideoArguments, options)) as analysis:
             frames = list(analysis)
             return VideoResult(**analysis.summary().fields(), frames=frames)
 
-    @contextmanager
-    def open_video(self, video: VideoSource, **options: Unpack[VideoChoices]) -> Iterator[VideoAnalysis]:
+    @source_and_keywords_of(VideoArguments)
+    def open_video(self, video: VideoSource, **options: Any) -> AbstractContextManager[VideoAnalysis]:
         """For long videos: gives each frame's result as it comes, and keeps none."""
+        return self._open_video(video, checked(VideoArguments, options))
+
+    def resting_face(
+        self, source: ImageSource | VideoSource | RestingFace, *, color: ColorOrder | None = None
+    ) -> RestingFace:
+        """Reads a picture or a short video of one person at rest, once, for any number of `baseline_from`."""
+        if isinstance(source, RestingFace):
+            return source
+        return observe_resting_face(self.model, _grey(source, color))
+
+    @contextmanager
+    def _open_video(self, video: VideoSource, arguments: VideoArguments) -> Iterator[VideoAnalysis]:
         from mien.media.video import Video  # FFmpeg takes a while to load, and stills do not need it.
 
-        chosen = checked(VideoOptions, options)
+        options = VideoOptions(model=self.model_name, **arguments.model_dump())
+        rest = None if arguments.baseline_from is None else self.resting_face(arguments.baseline_from)
         with open_binary(video) as file, Video(file) as opened:
-            yield VideoAnalysis(self.model, opened, chosen)
+            yield VideoAnalysis(self.model, opened, options, rest)
 
 
 def _grey(image: ImageSource, color: ColorOrder | None) -> Grey:

@@ -3,8 +3,10 @@
 from pathlib import Path
 
 from mien.errors import DamagedModelError, ModelNotFoundError
+from mien.labels import colour_of
 from mien.manifest import MANIFEST, SHIPPED
 from mien.model import Model
+from mien.model_files import read_model
 from mien.results import ModelInfo
 
 SHIPPED_NAMES = ("default", "lbp", "daf")
@@ -12,12 +14,12 @@ SHIPPED_NAMES = ("default", "lbp", "daf")
 
 def load_model(name_or_folder: str | Path) -> Model:
     if name_or_folder in SHIPPED_NAMES:
-        return Model.load(SHIPPED / name_or_folder)
+        return read_model(SHIPPED / name_or_folder)
     if not Path(name_or_folder).is_dir():
         raise ModelNotFoundError(
             f"There is no model {str(name_or_folder)!r}. Give {', '.join(SHIPPED_NAMES)} or a trained folder."
         )
-    return Model.load(Path(name_or_folder))
+    return read_model(Path(name_or_folder))
 
 
 class Catalog:
@@ -28,7 +30,7 @@ class Catalog:
         for folder in _model_folders(model_dir) if model_dir else []:
             if folder.name in SHIPPED_NAMES:
                 raise DamagedModelError(f"The model folder {folder} has a shipped model's name. Rename it.")
-            self._models[folder.name] = Model.load(folder)
+            self._models[folder.name] = read_model(folder)
 
     def get(self, name: str) -> Model:
         if name not in self._models:
@@ -37,7 +39,13 @@ class Catalog:
 
     def describe(self) -> list[ModelInfo]:
         return [
-            ModelInfo(name, model.version, model.settings.recipe, list(model.labels))
+            ModelInfo(
+                name=name,
+                version=model.version,
+                recipe=model.settings.recipe,
+                labels=list(model.labels),
+                colors={label: colour_of(label, model.labels) for label in model.labels},
+            )
             for name, model in self._models.items()
         ]
 

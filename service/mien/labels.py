@@ -1,14 +1,20 @@
-"""The names of the seven expressions, and their colours in pictures."""
+"""The names of the seven expressions, and their valence and their colours."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 NEUTRAL = "neutral"
 LABELS = (NEUTRAL, "anger", "disgust", "fear", "joy", "sadness", "surprise")
+_NEGATIVE = ("anger", "disgust", "fear", "sadness")
 
 _COLOURS = dict(
     zip(LABELS, ("#94a3b8", "#ef4444", "#84cc16", "#a855f7", "#f59e0b", "#3b82f6", "#06b6d4"), strict=True)
 )
 _SPARE_COLOURS = ("#ec4899", "#10b981", "#6366f1", "#a16207", "#f97316", "#0f766e", "#eab308", "#9f1239")
+
+
+def valence_of(posterior: Mapping[str, float]) -> float | None:
+    negative = [posterior[label] for label in _NEGATIVE if label in posterior]
+    return round(posterior["joy"] - max(negative), 7) if negative and "joy" in posterior else None
 
 
 def colour_of(label: str, labels: Sequence[str]) -> str:

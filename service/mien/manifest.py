@@ -12,7 +12,7 @@ from mien.errors import DamagedModelError
 
 RecipeName = Literal["lbp", "daf", "default"]
 FORMAT_VERSION = 1
-MANIFEST = "manifest.json"
+MANIFEST, ARRAYS, NETWORK = "manifest.json", "arrays.npz", "network.onnx"
 SHIPPED = Path(str(resources.files("mien_models")))
 
 

@@ -1,30 +1,24 @@
 """A model: features, their projection onto the manifold, the gallery there, and the filter."""
 
 import functools
-import io
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from mien.arrays import Floats, Grey
-from mien.face.geometry import Face
+from mien.arrays import Floats
 from mien.features.aam import AamFeatures
-from mien.features.combined import build_features, choose_fit, describe
+from mien.features.extractor import Extractor
 from mien.features.lbp import LbpFeatures
 from mien.labels import NEUTRAL
-from mien.manifest import RecipeName, damaged, read_folder, write_folder
+from mien.manifest import RecipeName
 from mien.manifold.gallery import Gallery, raise_floor, reserve_for_absent
 from mien.temporal.baseline import BaselineFinder, RestingMean
 from mien.temporal.dfepdm import Dfepdm
 from mien.temporal.filter import BayesFilter, FilterSettings
 from mien.temporal.sequences import SequenceGallery
 from mien.temporal.verdict import Vote
-
-ARRAYS, NETWORK = "arrays.npz", "network.onnx"
 
 
 class ModelSettings(BaseModel):
@@ -65,8 +59,7 @@ class Model:
         self.labels = settings.labels
         self.neutral = self.labels.index(NEUTRAL) if NEUTRAL in self.labels else None
         self.aam = AamFeatures.from_arrays(arrays) if "mean_shape" in arrays else None
-        self.features = build_features(settings.lbp, network, self.aam)
-        self.fit = choose_fit(self.features)
+        self.extractor = Extractor(settings.lbp, network, self.aam)
         self.gallery = Gallery(arrays["points"], arrays["votes"])
         self.filter = BayesFilter(arrays["prior"], arrays["transitions"], settings.filter)
         self.rest: Floats = arrays["rest"]
@@ -78,28 +71,6 @@ class Model:
         )
         self._projection = np.ascontiguousarray(arrays["projection"].T, np.float32)
         self._offset = arrays["offset"].astype(np.float64)
-
-    @classmethod
-    def load(cls, path: Path) -> "Model":
-        folder = read_folder(path)
-        try:
-            with np.load(io.BytesIO(folder.files[ARRAYS]), allow_pickle=False) as arrays:
-                settings = ModelSettings.model_validate(folder.settings)
-                model = cls(settings, dict(arrays), folder.files.get(NETWORK), folder.version)
-            # Parts that do not fit together must fail here, not on the first frame.
-            model.by_label(model.filter.start(model.likelihood(model.rest)))
-        except (ValueError, KeyError, IndexError, BadZipFile) as error:
-            raise damaged(path, error) from error
-        return model
-
-    def save(self, path: Path) -> None:
-        arrays = io.BytesIO()
-        np.savez(arrays, **self.arrays)
-        files = {ARRAYS: arrays.getvalue()} | ({NETWORK: self.network} if self.network else {})
-        write_folder(path, self.settings.model_dump(mode="json"), files)
-
-    def embed(self, image: Grey, face: Face) -> Floats:
-        return self.project(describe(self.features, image, face))
 
     def project(self, features: Floats) -> Floats:
         embedding: Floats = self._projection @ features + self._offset

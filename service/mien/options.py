@@ -1,7 +1,11 @@
-"""What a caller chooses for a session, a video or a frame."""
+"""What a caller chooses for a session, a video, a still or a frame.
 
-from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Literal, TypedDict, TypeVar
+An option is declared here alone. The API and its description, the keyword arguments in Python and the
+command line's flags all come from these classes.
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Annotated, Any, Concatenate, Literal, ParamSpec, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -9,31 +13,73 @@ from mien.errors import InvalidRequestError
 
 MAX_FACES = 100
 _LARGEST_JSON_INTEGER = 2**53 - 1
+_WEEK_S = 7 * 86400
 
-BaselineMode = Literal["auto", "off"]
 _Rate = Annotated[float, Field(ge=0.001, le=1000)]
+_Count = Annotated[int, Field(ge=0, le=_LARGEST_JSON_INTEGER)]
 
 
-class SessionOptions(BaseModel):
-    """How a sequence of frames is analysed."""
-
+class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, frozen=True, defer_build=True)
 
-    model: str = Field("default", max_length=200, description="A name from `/v1/models`.")
-    max_faces: int = Field(1, ge=1, description="How many faces to follow.")
-    fps: _Rate | None = Field(None, description="Times the frames that come without `timestamp_ms`.")
-    baseline: BaselineMode = Field("auto", description="Whether to look for each person's resting face.")
-    min_episode_ms: float = Field(200, ge=0, le=3.6e6, description="Shorter expressions are not counted.")
-    ttl_s: float = Field(
-        3600, gt=0, le=7 * 86400, description="The session ends this long after its last frame."
+
+class _NamesModel(_Strict):
+    model: str = Field(default="default", max_length=200, description="A name from `/v1/models`.")
+
+
+class _Outputs(_Strict):
+    actions: bool = Field(default=True, description="Measure the eighteen facial actions.")
+    points: bool = Field(default=False, description="Give each face's fourteen key points.")
+
+
+class StillChoices(_Outputs):
+    max_faces: int = Field(default=MAX_FACES, ge=1, description="Read at most this many faces.")
+    cropped: bool = Field(
+        default=False, description="The image is one face already, so none is searched for."
     )
 
 
-class VideoOptions(SessionOptions):
-    """A video keeps its own timestamps, so `fps` and `ttl_s` have no effect."""
+class SessionChoices(_Outputs):
+    max_faces: int = Field(default=1, ge=1, description="How many faces to follow.")
+    fps: _Rate | None = Field(default=None, description="Times the frames that have no timestamp.")
+    baseline: Literal["auto", "off"] = Field(
+        default="auto", description="Whether to look for each person's resting face."
+    )
+    min_episode_ms: float = Field(
+        default=200, ge=0, le=3.6e6, description="Shorter expressions are not counted."
+    )
+    window_s: Annotated[float, Field(ge=0.1, le=_WEEK_S)] | None = Field(
+        default=None, description="Verdicts cover only the last so many seconds; unless given, everything."
+    )
+    ttl_s: float = Field(
+        default=3600, gt=0, le=_WEEK_S, description="The session ends this long after its last frame."
+    )
 
-    max_faces: int = Field(MAX_FACES, ge=1, description="How many faces to follow; all, unless given.")
-    sample_fps: _Rate | None = Field(None, description="Analyse at most this many frames a second.")
+
+class VideoChoices(SessionChoices):
+    max_faces: int = Field(
+        default=MAX_FACES, ge=1, description="How many faces to follow; unless given, all."
+    )
+    sample_fps: _Rate | None = Field(default=None, description="Analyse at most this many frames a second.")
+
+
+class VideoArguments(VideoChoices):
+    """What Python's `video` takes."""
+
+    baseline_from: Any = Field(default=None, exclude=True)
+    """A picture or a short video of the person at rest."""
+
+
+class StillOptions(StillChoices, _NamesModel):
+    """How a picture is analysed."""
+
+
+class SessionOptions(SessionChoices, _NamesModel):
+    """How a sequence of frames is analysed."""
+
+
+class VideoOptions(VideoChoices, SessionOptions):
+    """A video keeps its own timestamps, so `fps` and `ttl_s` have no effect."""
 
 
 class SessionInfo(SessionOptions):
@@ -41,40 +87,23 @@ class SessionInfo(SessionOptions):
 
     model_config = ConfigDict(extra="ignore")
 
-    id: str
-    expires_at: str
-    model_version: str
+    id: str = Field(description="Names the session in its routes. Without keys, it is its only secret.")
+    expires_at: str = Field(description="When it ends if no frame comes, in RFC 3339.")
+    model_version: str = Field(description="The build of the model that it begins with.")
     token: str | None = Field(
-        None,
+        default=None,
         exclude_if=lambda token: token is None,
         description="For a browser; only when the server has keys.",
     )
 
 
-class Stamp(BaseModel):
+class Stamp(_Strict):
     """A frame's place in its session."""
 
-    model_config = ConfigDict(allow_inf_nan=False, frozen=True, defer_build=True)
-
-    seq: int | None = Field(None, ge=0, le=_LARGEST_JSON_INTEGER, description="Makes resending safe.")
-    timestamp_ms: float | None = Field(None, ge=0, le=_LARGEST_JSON_INTEGER, description="When it was taken.")
-
-
-class Choices(TypedDict, total=False):
-    """The options as keyword arguments."""
-
-    max_faces: int
-    baseline: BaselineMode
-    min_episode_ms: float
-
-
-class SessionChoices(Choices, total=False):
-    fps: float | None
-    ttl_s: float
-
-
-class VideoChoices(Choices, total=False):
-    sample_fps: float | None
+    seq: _Count | None = Field(default=None, description="Makes resending safe.")
+    timestamp_ms: Annotated[float, Field(ge=0, le=_LARGEST_JSON_INTEGER)] | None = Field(
+        default=None, description="When it was taken."
+    )
 
 
 _Options = TypeVar("_Options", bound=BaseModel)
@@ -93,6 +122,34 @@ def checked(kind: type[_Options], given: bytes | str | Mapping[str, Any]) -> _Op
 def explain(errors: Iterable[Mapping[str, Any]]) -> str:
     """Name each bad field and its fault. Values are left out: they may be images or secrets."""
     faults = [
-        f"{str(error['loc'][-1])[:40]}: {error['msg']}" if error["loc"] else error["msg"] for error in errors
+        f"{str(error['loc'][-1])[:40]}: {_fault(error)}" if error["loc"] else _fault(error)
+        for error in errors
     ]
     return "; ".join(faults[:5]) + "."
+
+
+def _fault(error: Mapping[str, Any]) -> str:
+    return "there is no such option here" if error["type"] == "extra_forbidden" else str(error["msg"])
+
+
+_Keywords = ParamSpec("_Keywords")
+_Self = TypeVar("_Self")
+_Source = TypeVar("_Source")
+_Result = TypeVar("_Result")
+
+
+def keywords_of(
+    _: Callable[_Keywords, BaseModel],
+) -> Callable[[Callable[Concatenate[_Self, ...], _Result]], Callable[Concatenate[_Self, _Keywords], _Result]]:
+    """Tells type checkers and editors that a method's `**options` are the fields of this class."""
+    return lambda method: cast(Any, method)
+
+
+def source_and_keywords_of(
+    _: Callable[_Keywords, BaseModel],
+) -> Callable[
+    [Callable[Concatenate[_Self, _Source, ...], _Result]],
+    Callable[Concatenate[_Self, _Source, _Keywords], _Result],
+]:
+    """The same, for a method that takes a file first."""
+    return lambda method: cast(Any, method)

@@ -1,24 +1,19 @@
 """The route for stills."""
 
-from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import BaseModel, Field
 
 from mien.api.bodies import read_image
 from mien.api.schema import GUARDED, IMAGE_BODY, WITH_BODY, refusals
 from mien.api.worker import worker_of
-from mien.pipeline.observe import observe_still
-from mien.pipeline.reading import report_still
+from mien.arrays import Grey
+from mien.options import StillOptions
+from mien.pipeline.observe import ObservedFrame
+from mien.pipeline.still import observe_still, report_still
 from mien.results import FrameResult
 
 router = APIRouter(tags=["files"])
-
-
-class StillOptions(BaseModel):
-    model: str = Field("default", description="A name from `/v1/models`.")
-    cropped: bool = Field(False, description="The image is one face already, so none is searched for.")
 
 
 @router.post(
@@ -32,10 +27,14 @@ async def analyze_image(request: Request, options: Annotated[StillOptions, Query
     worker = worker_of(request)
     model = worker.catalog.get(options.model)
 
-    observe = partial(observe_still, model, cropped=options.cropped)
+    def observe(image: Grey, max_faces: int) -> ObservedFrame:
+        return observe_still(model.extractor, image, options.model_copy(update={"max_faces": max_faces}))
+
+    limit = worker.settings.max_faces
+    max_faces = min(options.max_faces, limit) if "max_faces" in request.query_params else limit
     async with read_image(request) as (image, _):
         caller = request.client.host if request.client else ""
         async with worker.observer.turn(caller):
-            sighting = await worker.observer.look_for_all(image, observe, worker.settings.max_faces)
+            observed = await worker.observer.look_for_all(image, observe, max_faces)
     worker.metrics.stills.inc()
-    return Response(report_still(model, sighting).to_json(), media_type="application/json")
+    return Response(report_still(model, observed, options).to_json(), media_type="application/json")

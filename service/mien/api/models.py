@@ -1,11 +1,13 @@
 """Routes that describe the models."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Query, Request
 
 from mien.api.schema import GUARDED, refusals
 from mien.api.worker import worker_of
+from mien.columns import Column, frame_columns
 from mien.results import ModelList
 
 _DRAWN_POINTS = 1500
@@ -34,3 +36,14 @@ async def read_manifold(request: Request, name: str) -> Manifold:
     sample = slice(None, None, len(model.gallery.points) // _DRAWN_POINTS + 1)
     labels = [model.labels[index] for index in model.gallery.votes[sample].argmax(axis=1)]
     return Manifold(model.gallery.points[sample].astype(float).round(3).tolist(), labels)
+
+
+@router.get("/{name}/columns", responses=refusals(*GUARDED, "model_not_found", "invalid_request"))
+async def read_columns(
+    request: Request,
+    name: str,
+    gestures: Annotated[list[str] | None, Query(description="The names of the session's gestures.")] = None,
+    points: Annotated[bool, Query(description="Whether the session has the option `points`.")] = False,
+) -> list[Column]:
+    """The columns of `mien analyze --csv`, so that a client can write the same table from frame results."""
+    return frame_columns(worker_of(request).catalog.get(name).labels, gestures or (), points=points)

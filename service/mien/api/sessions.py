@@ -18,7 +18,7 @@ from mien.api.schema import (
 from mien.api.worker import worker_of
 from mien.options import SessionInfo, SessionOptions, Stamp, checked
 from mien.results import BaselineResult, FrameResult, SessionSummary
-from mien.sessions.service import Frame
+from mien.sessions.frame import Frame
 
 router = APIRouter(prefix="/v1/sessions", tags=["sessions"])
 
@@ -33,8 +33,8 @@ async def send_frame(request: Request) -> Response:
     """One frame in, its result out. Repeating the last `seq` returns its result again and applies nothing."""
     async with read_image(request, checked(Stamp, dict(request.query_params))) as (image, stamp):
         frame = Frame(image, stamp, monotonic())
-        view = await worker_of(request).sessions.submit(request.path_params["id"], frame)
-    return Response(view.stored.reply, media_type="application/json")
+        session = await worker_of(request).sessions.submit(request.path_params["id"], frame)
+    return Response(session.stored.reply, media_type="application/json")
 
 
 @router.post(
@@ -77,6 +77,6 @@ async def set_baseline(request: Request, id: str) -> BaselineResult:
 
 
 @router.delete("/{id}/baseline", status_code=204, responses=refusals(*IN_SESSION))
-async def forget_baseline(request: Request, id: str) -> None:
-    """Forget every baseline that was given."""
-    await worker_of(request).sessions.forget_baseline(id)
+async def forget_baseline(request: Request, id: str, face_id: int | None = None) -> None:
+    """Forget every baseline that was given, or with `face_id` only the one that this face has."""
+    await worker_of(request).sessions.forget_baseline(id, face_id)

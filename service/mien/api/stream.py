@@ -20,7 +20,8 @@ from mien.errors import (
     StoreUnavailableError,
 )
 from mien.options import Stamp, checked
-from mien.sessions.service import Frame, View
+from mien.sessions.frame import Frame
+from mien.sessions.service import OpenSession
 
 REFUSAL = "mien.refusal"
 """The key under which the connection hands over an error in place of a message that it would not take."""
@@ -37,9 +38,9 @@ async def stream(socket: WebSocket, id: str, mode: str = "all") -> None:
             if mode not in ("all", "latest"):
                 raise InvalidRequestError("mode: give `latest` to skip stale frames, or leave it out.")
             with worker.streams.hold(), worker.metrics.streams.track_inprogress():
-                view = await worker.sessions.open(id)
+                session = await worker.sessions.open(id)
                 await accept(socket)
-                await _Stream(socket, view).run(latest=mode == "latest")
+                await _Stream(socket, session).run(latest=mode == "latest")
         except _LastFrameError as last:
             await close_with(socket, last.error, last.stamp.seq)
         except MienError as error:
@@ -57,9 +58,9 @@ class _LastFrameError(Exception):
 
 
 class _Stream:
-    def __init__(self, socket: WebSocket, view: View) -> None:
-        self._socket, self._worker, self._id = socket, worker_of(socket), view.id
-        self._view: View | None = view
+    def __init__(self, socket: WebSocket, session: OpenSession) -> None:
+        self._socket, self._worker, self._id = socket, worker_of(socket), session.id
+        self._session: OpenSession | None = session
         self._alive_s = monotonic()
         self._unreported_drops, self._held = 0, self._worker.buffers.hold(0)
         self._waiting: asyncio.Queue[Frame] = asyncio.Queue(1)
@@ -97,11 +98,11 @@ class _Stream:
 
     async def _answer(self, frame: Frame) -> None:
         frame.dropped, self._unreported_drops = frame.dropped + self._unreported_drops, 0
-        remembered, self._view = self._view, None
+        remembered, self._session = self._session, None
         try:
             try:
                 self._held.resize(len(frame.image))
-                self._view = await self._worker.sessions.submit(self._id, frame, remembered)
+                self._session = await self._worker.sessions.submit(self._id, frame, remembered)
             finally:
                 frame.is_final, frame.image = True, b""
                 self._held.resize(0)
@@ -112,7 +113,7 @@ class _Stream:
             await self._refuse(error, frame.stamp)
         else:
             self._alive_s = monotonic()
-            await self._socket.send_text(self._view.stored.reply.decode())
+            await self._socket.send_text(self._session.stored.reply.decode())
 
     async def _receive(self) -> Frame:
         stamp = NO_STAMP

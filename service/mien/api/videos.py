@@ -14,7 +14,6 @@ from fastapi import APIRouter, Depends, Query, Request
 from starlette.requests import ClientDisconnect
 from starlette.responses import StreamingResponse
 
-from mien.analyzer import VideoAnalysis
 from mien.api.bodies import spool_video
 from mien.api.problems import problem
 from mien.api.schema import GUARDED, VIDEO_BODY, WITH_BODY, refusals
@@ -24,6 +23,7 @@ from mien.options import VideoOptions
 from mien.output.video_json import VideoJson
 from mien.results import FrameResult, VideoResult
 from mien.settings import Settings
+from mien.videos import VideoAnalysis
 
 if TYPE_CHECKING:
     from mien.media.video import Video

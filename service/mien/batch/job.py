@@ -10,15 +10,17 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from mien.analyzer import Analyzer, Session
+from mien.analyzer import Analyzer
 from mien.batch import tables
 from mien.batch.inputs import Input
 from mien.batch.readable import describe_sequence, describe_still
-from mien.errors import InvalidImageError, MienError
+from mien.errors import MienError
+from mien.media.frame_files import FrameFiles
 from mien.options import VideoOptions
 from mien.output.files import replacing
 from mien.output.video_json import VideoJson
 from mien.results import FaceSummary, FrameResult, Summary
+from mien.videos import VideoAnalysis
 
 Progress = Callable[[float], None]
 """Told what fraction of an input is done."""
@@ -78,7 +80,7 @@ def _still(job: Job) -> Outcome:
         FaceSummary(face.id, face.posterior, face.verdict, dict.fromkeys(face.posterior, 0), [])
         for face in result.faces
     ]
-    rows = tables.summary_rows(job.name, Summary(1, result.verdict, faces, 0, 0))
+    rows = tables.summary_rows(job.name, Summary(1, result.verdict, faces, 0, 0, job.options))
     return Outcome(describe_still(job.name, result), list(rows))
 
 
@@ -86,32 +88,19 @@ def _moving(job: Job, progress: Progress) -> Outcome:
     analyzer = analyzer_for(job.model)
     with ExitStack() as files:
         if job.source.kind == "sequence":
-            session = Session(analyzer.model, job.options, complete=True)
-            summary = _record(job, _sequence_frames(job, session, progress), session.summary, files)
+            options = job.options.model_copy(update={"model": analyzer.model_name})
+            analysis = VideoAnalysis(analyzer.model, FrameFiles(job.source.frames, options.fps), options)
         else:
-            choices = job.options.model_dump(exclude={"model", "fps", "ttl_s"})
+            choices = job.options.model_dump(exclude={"model"})
             analysis = files.enter_context(analyzer.open_video(job.source.path, **choices))
 
-            def frames() -> Iterator[tuple[FrameResult, _Picture]]:
-                for frame, result in analysis.with_frames():
-                    progress(result.timestamp_ms / 1000 / (analysis.video.duration_s or float("inf")))
-                    yield result, functools.partial(analysis.video.in_colour, frame)
+        def frames() -> Iterator[tuple[FrameResult, _Picture]]:
+            for frame, result in analysis.with_frames():
+                progress(result.timestamp_ms / 1000 / (analysis.video.duration_s or float("inf")))
+                yield result, functools.partial(analysis.video.in_colour, frame)
 
-            summary = _record(job, frames(), analysis.summary, files)
+        summary = _record(job, frames(), analysis.summary, files)
     return Outcome(describe_sequence(job.name, summary), list(tables.summary_rows(job.name, summary)))
-
-
-def _sequence_frames(
-    job: Job, session: Session, progress: Progress
-) -> Iterator[tuple[FrameResult, _Picture]]:
-    paths, fps = job.source.frames, job.options.fps or 30
-    for index in range(0, len(paths), max(round(fps / (job.options.sample_fps or fps)), 1)):
-        progress(index / len(paths))
-        try:
-            result = session.frame(paths[index], timestamp_ms=index * 1000 / fps)
-        except InvalidImageError as error:
-            raise InvalidImageError(f"{paths[index].name}: {error}") from error
-        yield result, functools.partial(_in_colour, paths[index])
 
 
 def _record(

@@ -1,12 +1,17 @@
 """`mien analyze`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from mien.cli.session_flags import with_flags
+from mien.options import VideoOptions
 
+
+@with_flags(VideoOptions, leave_out=("model", "ttl_s"))
 def analyze(
+    options: VideoOptions,
     paths: Annotated[
         list[Path], Argument(metavar="FILE_OR_FOLDER...", help="Images, videos, or folders of them.")
     ],
@@ -17,13 +22,6 @@ def analyze(
         bool, Option("--sequence", help="Take each folder's images as one sequence.")
     ] = False,
     cropped: Annotated[bool, Option("--cropped", help="Each still is one face already.")] = False,
-    max_faces: Annotated[int | None, Option(help="Follow at most this many faces.  [default: all]")] = None,
-    fps: Annotated[float, Option(help="The frame rate of a --sequence.")] = 30,
-    sample_fps: Annotated[float | None, Option(help="Analyse at most this many frames a second.")] = None,
-    baseline: Annotated[Literal["auto", "off"], Option(help="Look for each person's resting face.")] = "auto",
-    min_episode_ms: Annotated[
-        float | None, Option(help="Ignore shorter expressions.  [default: 200]")
-    ] = None,
     json: Annotated[bool, Option("--json", help="Print a line of JSON for each input.")] = False,
     csv: Annotated[
         Path | None, Option(metavar="FILE", help="Write a row for each file, frame and face.")
@@ -39,15 +37,6 @@ def analyze(
 ) -> None:
     """Analyse images and videos, with no server. Exits with 1 if any input failed."""
     from mien.batch.run import Request, run
-    from mien.options import VideoOptions, checked
 
-    flags = {
-        "max_faces": max_faces,
-        "fps": fps,
-        "sample_fps": sample_fps,
-        "baseline": baseline,
-        "min_episode_ms": min_episode_ms,
-    }
-    options = checked(VideoOptions, {name: value for name, value in flags.items() if value is not None})
     if run(Request(paths, model, options, sequence, cropped, json, csv, summary, plot, annotate, force)):
         raise Exit(1)

@@ -6,7 +6,7 @@ import random
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import suppress
-from typing import Any, Self, TypeVar, Unpack
+from typing import Any, Self, TypeVar
 
 import httpx
 from websockets.asyncio.client import ClientConnection, connect
@@ -16,13 +16,20 @@ from mien.client.wire import content_of, encode_image, error_from
 from mien.errors import OverloadedError, StoreUnavailableError, UnreachableError
 from mien.media.images import ColorOrder
 from mien.media.sources import ImageSource, VideoSource, open_binary
-from mien.options import SessionChoices, SessionInfo, Stamp, VideoChoices, checked
+from mien.options import (
+    SessionChoices,
+    SessionInfo,
+    Stamp,
+    VideoArguments,
+    checked,
+    keywords_of,
+    source_and_keywords_of,
+)
 from mien.results import BaselineResult, FrameResult, ModelInfo, ModelList, SessionSummary, VideoResult
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 PATIENCE_S, JPEG_QUALITY = 30, 95
 _REPLY_TIMEOUT_S = 10
-_SHORTEST_STEP_MS = 1000 / 30
 _BUSY = (OverloadedError, StoreUnavailableError)
 _Reply = TypeVar("_Reply")
 
@@ -67,13 +74,20 @@ class AsyncClient:
         return ModelList.from_json(await self._request("GET", "/v1/models")).models
 
     async def image(
-        self, image: ImageSource, *, color: ColorOrder | None = None, cropped: bool = False
+        self,
+        image: ImageSource,
+        *,
+        color: ColorOrder | None = None,
+        cropped: bool = False,
+        actions: bool = True,
+        points: bool = False,
     ) -> FrameResult:
-        query = {"model": self.model, "cropped": cropped}
+        query = {"model": self.model, "cropped": cropped, "actions": actions, "points": points}
         content = encode_image(image, color, self.jpeg_quality)
         return FrameResult.from_json(await self._request("POST", "/v1/images", params=query, content=content))
 
-    async def video(self, video: VideoSource, **options: Unpack[VideoChoices]) -> VideoResult:
+    @source_and_keywords_of(VideoArguments)
+    async def video(self, video: VideoSource, **options: Any) -> VideoResult:
         query: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
         with open_binary(video) as file:
 
@@ -91,14 +105,15 @@ class AsyncClient:
 
             return VideoResult.from_json(await self._persist(upload))
 
-    async def session(self, **options: Unpack[SessionChoices]) -> "AsyncSession":
+    @keywords_of(SessionChoices)
+    async def session(self, **options: Any) -> "AsyncSession":
         reply = await self._request("POST", "/v1/sessions", json={"model": self.model, **options})
         info = SessionInfo.model_validate_json(reply)
-        return AsyncSession(self, info.id, fps=info.fps, token=info.token)
+        return AsyncSession(self, info.id, token=info.token)
 
-    async def resume(self, session_id: str, *, fps: float | None = None) -> "AsyncSession":
+    async def resume(self, session_id: str) -> "AsyncSession":
         """Carry on with a session that was begun elsewhere."""
-        session = AsyncSession(self, session_id, fps=fps)
+        session = AsyncSession(self, session_id)
         await session.catch_up()
         return session
 
@@ -136,15 +151,12 @@ class AsyncClient:
 class AsyncSession:
     """Streams frames over a WebSocket. Each is numbered and resent until answered, so it counts once."""
 
-    def __init__(
-        self, client: AsyncClient, session_id: str, *, fps: float | None, token: str | None = None
-    ) -> None:
+    def __init__(self, client: AsyncClient, session_id: str, *, token: str | None = None) -> None:
         self.id, self.token = session_id, token
-        self._client, self._fps, self._path = client, fps, f"/v1/sessions/{session_id}"
+        self._client, self._path = client, f"/v1/sessions/{session_id}"
         self._socket: ClientConnection | None = None
         self._one_at_a_time = asyncio.Lock()
-        self._next_seq, self._sent_s = 0, time.monotonic()
-        self._timestamp_ms: float | None = None
+        self._next_seq = 0
 
     async def __aenter__(self) -> Self:
         return self
@@ -155,16 +167,13 @@ class AsyncSession:
     async def frame(
         self, image: ImageSource, *, color: ColorOrder | None = None, timestamp_ms: float | None = None
     ) -> FrameResult:
-        """Without `timestamp_ms`, frames are 1/fps apart; with no `fps`, as sent but at least 1/30 s."""
+        """Without `timestamp_ms`, the server times the frame by `fps`, or else as it arrives."""
         content = encode_image(image, color, self._client.jpeg_quality)
         async with self._one_at_a_time:
-            when = self._next_timestamp() if timestamp_ms is None else timestamp_ms
-            label = checked(Stamp, {"seq": self._next_seq, "timestamp_ms": when}).model_dump_json()
+            label = checked(Stamp, {"seq": self._next_seq, "timestamp_ms": timestamp_ms}).model_dump_json()
             # Spent even if this call fails: the frame may be in, and its number must not pass for the next.
-            self._next_seq, self._sent_s = self._next_seq + 1, time.monotonic()
-            result = await self._client._persist(lambda: self._exchange(label, content))
-            self._timestamp_ms = result.timestamp_ms
-            return result
+            self._next_seq += 1
+            return await self._client._persist(lambda: self._exchange(label, content))
 
     async def set_baseline(self, image: ImageSource, *, color: ColorOrder | None = None) -> BaselineResult:
         content = encode_image(image, color, self._client.jpeg_quality)
@@ -172,8 +181,10 @@ class AsyncSession:
             await self._client._request("POST", f"{self._path}/baseline", content=content)
         )
 
-    async def forget_baseline(self) -> None:
-        await self._client._request("DELETE", f"{self._path}/baseline")
+    async def forget_baseline(self, face_id: int | None = None) -> None:
+        """Forget every baseline that was given, or only this face's."""
+        query = {} if face_id is None else {"face_id": face_id}
+        await self._client._request("DELETE", f"{self._path}/baseline", params=query)
 
     async def summary(self) -> SessionSummary:
         return SessionSummary.from_json(await self._client._request("GET", self._path))
@@ -182,7 +193,6 @@ class AsyncSession:
         """Continue from wherever the server has got to, after another writer has sent frames."""
         summary = await self.summary()
         self._next_seq = 0 if summary.last_seq is None else summary.last_seq + 1
-        self._timestamp_ms = summary.last_timestamp_ms
 
     async def delete(self) -> None:
         await self.close()
@@ -194,12 +204,6 @@ class AsyncSession:
         self._client._sessions.discard(self)
         if socket:
             await socket.close()
-
-    def _next_timestamp(self) -> float:
-        if self._timestamp_ms is None:
-            return 0.0
-        waited_ms = max((time.monotonic() - self._sent_s) * 1000, _SHORTEST_STEP_MS)
-        return self._timestamp_ms + (1000 / self._fps if self._fps else waited_ms)
 
     async def _exchange(self, label: str, image: bytes) -> FrameResult:
         socket, self._socket = self._socket or await self._connect(), None

@@ -4,10 +4,10 @@ import asyncio
 import threading
 from collections.abc import Callable, Coroutine
 from functools import wraps
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar, Unpack
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from mien.client.asynchronous import DEFAULT_URL, JPEG_QUALITY, PATIENCE_S, AsyncClient, AsyncSession
-from mien.options import SessionChoices
+from mien.options import SessionChoices, keywords_of
 
 _Inner = TypeVar("_Inner")
 _Reply = TypeVar("_Reply")
@@ -95,12 +95,13 @@ class Client(_Blocking[AsyncClient]):
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def session(self, **options: Unpack[SessionChoices]) -> RemoteSession:
+    @keywords_of(SessionChoices)
+    def session(self, **options: Any) -> RemoteSession:
         return RemoteSession(self._wait(self._inner.session(**options)), self._loop)
 
-    def resume(self, session_id: str, *, fps: float | None = None) -> RemoteSession:
+    def resume(self, session_id: str) -> RemoteSession:
         """Carry on with a session that was begun elsewhere."""
-        return RemoteSession(self._wait(self._inner.resume(session_id, fps=fps)), self._loop)
+        return RemoteSession(self._wait(self._inner.resume(session_id)), self._loop)
 
     def close(self) -> None:
         if not self._loop.is_closed():

@@ -73,7 +73,7 @@ def try_sequence(model: Model, recording: Recording, trials: Trials) -> None:
 def _try_ends(model: Model, recording: Recording, trials: Trials, rested: set[str]) -> None:
     """The apex as a still, and one first frame for each person, so that neutral does not swamp the rest."""
     label, (first, apex) = recording.clip.label, recording.ends
-    if not (first.sighting.observations and apex.sighting.observations):
+    if not (first.observed.faces and apex.observed.faces):
         first, apex = recording.faces[0], recording.faces[recording.apex]
     if label != NEUTRAL:
         trials.add("stills", recording, label, label_still(model, apex))

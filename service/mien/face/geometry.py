@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.arrays import Floats
+from mien.face.points import VERTEX_OF_POINT
 
-KEY_POINTS = np.array([33, 133, 362, 263, 61, 291, 13, 14, 1, 2, 10, 152, 234, 454])
-"""Mesh vertices: four eye corners, two mouth corners, two lips, nose tip and base, brow, chin, two cheeks."""
+KEY_POINTS = np.array(list(VERTEX_OF_POINT.values()))
 
-_BROW, _CHIN, _LEFT_CHEEK, _RIGHT_CHEEK = 10, 11, 12, 13
+_BROW, _CHIN, _CHEEK_ON_LEFT, _CHEEK_ON_RIGHT = 10, 11, 12, 13
 _ANCHOR_WEIGHTS = np.zeros((3, len(KEY_POINTS)))
 _ANCHOR_WEIGHTS[0, 0:2] = _ANCHOR_WEIGHTS[1, 2:4] = 1 / 2
 _ANCHOR_WEIGHTS[2, 4:8] = 1 / 4
@@ -81,7 +81,7 @@ class Face:
     def pose(self) -> tuple[float, float, float]:
         """Degrees of yaw (towards the image's right), pitch (up) and roll (clockwise)."""
         points = self.points.tolist()
-        yaw = _tilt(points[_LEFT_CHEEK], points[_RIGHT_CHEEK])
+        yaw = _tilt(points[_CHEEK_ON_LEFT], points[_CHEEK_ON_RIGHT])
         return yaw, -_tilt(points[_BROW], points[_CHIN]), math.degrees(self.region.angle)
 
 

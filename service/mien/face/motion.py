@@ -11,6 +11,10 @@ _REACH = 0.5
 _REACH_PER_S = 0.6
 _MAX_COAST_S = 1.0
 _MISSED_PENALTY = 0.1
+STIRRED = 0.04
+"""In sides of its region: several times the noise of a fit, and less than anyone sways who sits still."""
+_STIRRED_FOR_S = 0.25
+"""Someone who passes in front of a picture moves its fit for a moment."""
 
 
 @dataclass(slots=True)
@@ -20,13 +24,29 @@ class Motion:
     velocity: tuple[float, float] = (0.0, 0.0)
     missed: bool = False
     """The face was not in the latest frame."""
+    home: Region | None = None
+    """Where it was first seen, for as long as it has shown no sign of life."""
+    away_s: float = 0.0
+    is_picture: bool = False
+
+    @property
+    def is_in_person(self) -> bool:
+        return not (self.missed or self.is_picture)
+
+    def show_life(self) -> None:
+        self.home, self.is_picture = None, False
 
     def expected(self, now_s: float) -> Region:
         x, y, size, angle = self.region
         elapsed = min(now_s - self.seen_s, _MAX_COAST_S)
         return Region(x + self.velocity[0] * elapsed, y + self.velocity[1] * elapsed, size, angle)
 
-    def move_to(self, region: Region, now_s: float) -> None:
+    def move_to(self, region: Region, now_s: float, seconds: float) -> None:
+        """It is at `region` in a frame that stands for so many `seconds`."""
+        if self.home:
+            self.away_s = self.away_s + seconds if self.home.distance(region) > STIRRED else 0.0
+            if self.away_s >= _STIRRED_FOR_S:
+                self.show_life()
         expected = self.expected(now_s)
         gain = 1 / (now_s - self.seen_s + _VELOCITY_MEMORY_S)
         self.velocity = (

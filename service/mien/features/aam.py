@@ -6,7 +6,7 @@ projection onto the manifold, and the AAM parameters are never computed on their
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, ClassVar, cast
+from typing import Any, cast
 
 import cv2
 import numpy as np
@@ -30,8 +30,6 @@ def procrustes(shape: Floats, target: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class AamFeatures:
-    needs_mesh: ClassVar[bool] = True
-
     mean_shape: Floats
     """(468, 3), centred, in pixels of the texture."""
     corners: Integers

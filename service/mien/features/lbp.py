@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar, cast
+from typing import cast
 
 import cv2
 import numpy as np
@@ -82,8 +82,6 @@ def lbp_histogram(face: Grey) -> Floats:
 
 @dataclass(frozen=True)
 class LbpFeatures:
-    needs_mesh: ClassVar[bool] = False
-
     eye_distance: float = EYE_DISTANCE
     """The detail of the training faces, in pixels between the eyes. LBP compares like with like only,
     so a sharper face is first brought down to this."""

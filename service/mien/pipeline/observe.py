@@ -1,24 +1,15 @@
-"""The heavy half: from a frame and where its faces should be, to points on the manifold."""
+"""The heavy half: from a frame's pixels and where its faces should be, to their features."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 from mien.arrays import Floats, Grey
-from mien.errors import InvalidRequestError, NoFaceError
+from mien.face.cuts import Thumbnail, thumbnail_of
 from mien.face.finder import shared_finder
 from mien.face.geometry import Face, Fit, Region
 from mien.face.quality import find_flaws, visible_box
 from mien.face.views import Depth
-from mien.model import Model
+from mien.features.extractor import Extractor
 from mien.results import Box, Flaw, Pose
-
-
-class Embedder(Protocol):
-    """A model; or, in training, features that have no model yet."""
-
-    fit: Fit
-
-    def embed(self, image: Grey, face: Face) -> Floats: ...
 
 
 @dataclass(slots=True)
@@ -32,69 +23,62 @@ class Plan:
     """Look for other faces, even if every expected one is there."""
     refit: bool = True
     """Check each known face with the landmark network, even if the tracker is sure of it."""
+    bystanders: int = 0
+    """Faces to fit beyond `max_faces`, because one of them may take a place."""
+    actions: bool = False
 
 
 @dataclass(slots=True)
-class Observation:
+class ObservedFace:
+    fit: Face
     region: Region
     """In image widths."""
     box: Box
     pose: Pose
     quality: list[Flaw]
-    embedding: Floats
+    features: Floats
+    actions: Floats | None = None
 
 
 @dataclass(slots=True)
-class Sighting:
+class ObservedFrame:
     width: int
     height: int
-    observations: list[Observation]
+    faces: list[ObservedFace]
     ignored: int | None
     """Faces past the limit; None if the detector did not run."""
     plan: Plan
+    thumbnail: Thumbnail | None = None
 
 
-def observe(model: Embedder, image: Grey, plan: Plan) -> Sighting:
+def observe(extractor: Extractor, image: Grey, plan: Plan) -> ObservedFrame:
+    """Follow the faces that are expected, search for others if that is due, and describe each."""
     finder = shared_finder()
     height, width = image.shape
     expected = [region.scaled(width) for region in plan.expected]
-    faces = finder.follow(image, expected, quickly=not plan.refit and model.fit is not Fit.MESH)
+    fits = finder.follow(image, expected, quickly=not plan.refit and extractor.fit is not Fit.MESH)
     ignored = None
-    if plan.search or len(faces) < max(len(expected), 1):
-        room = plan.max_faces - len(faces)
+    if plan.search or len(fits) < max(len(expected), 1):
+        room = plan.max_faces - len(fits)
         depth = Depth.GLANCE if not (plan.search and room) else Depth.CLOSE if expected else Depth.THOROUGH
-        newcomers, ignored = finder.search(image, room, faces, depth, quickly=model.fit is Fit.QUICK)
-        faces += newcomers
-    return Sighting(width, height, [_describe(model, image, face) for face in faces], ignored, plan)
+        quickly = extractor.fit is Fit.QUICK
+        newcomers, ignored = finder.search(image, room + plan.bystanders, fits, depth, quickly=quickly)
+        fits += newcomers
+    faces = [describe(extractor, image, fit, actions=plan.actions) for fit in fits]
+    thumbnail = thumbnail_of(image, faces[0].box) if faces else None
+    return ObservedFrame(width, height, faces, ignored, plan, thumbnail)
 
 
-def observe_still(model: Embedder, image: Grey, max_faces: int, *, cropped: bool = False) -> Sighting:
-    plan = Plan([], max_faces)
-    if not cropped:
-        return observe(model, image, plan)
-    height, width = image.shape
-    return Sighting(width, height, [_describe(model, image, shared_finder().fit_crop(image))], 0, plan)
-
-
-def observe_resting_face(model: Model, image: Grey) -> Observation:
-    if model.neutral is None:
-        raise InvalidRequestError("This model has no neutral class, so it cannot use a baseline.")
-    faces = observe_still(model, image, max_faces=2).observations
-    if not faces:
-        raise NoFaceError("No face was found. A baseline is a picture of one face at rest.")
-    if len(faces) > 1:
-        raise InvalidRequestError(
-            "The picture holds several faces. A baseline shows exactly one; hide the others."
-        )
-    return faces[0]
-
-
-def _describe(model: Embedder, image: Grey, face: Face) -> Observation:
-    box, (yaw, pitch, roll) = visible_box(image, face), face.pose()
-    return Observation(
-        face.region.scaled(1 / image.shape[1]),
-        box,
-        Pose(round(yaw, 1), round(pitch, 1), round(roll, 1)),
-        find_flaws(image, face, box, yaw, pitch),
-        model.embed(image, face),
+def describe(extractor: Extractor, image: Grey, fit: Face, *, actions: bool = False) -> ObservedFace:
+    box, (yaw, pitch, roll) = visible_box(image, fit), fit.pose()
+    description = extractor.describe(image, fit, actions=actions)
+    quality = find_flaws(image, fit, box, yaw, pitch)
+    return ObservedFace(
+        fit=fit,
+        region=fit.region.scaled(1 / image.shape[1]),
+        box=box,
+        pose=Pose(yaw=round(yaw, 1), pitch=round(pitch, 1), roll=round(roll, 1)),
+        quality=[*quality, "covered"] if description.is_covered else quality,
+        features=description.features,
+        actions=description.actions,
     )

@@ -1,4 +1,4 @@
-"""One face over time: its baseline, posterior, episodes and verdict."""
+"""One face over time: its baseline, posterior, actions, episodes and verdict."""
 
 from dataclasses import dataclass, field
 
@@ -8,27 +8,23 @@ from mien.arrays import Floats
 from mien.face.motion import Motion
 from mien.model import Model
 from mien.options import SessionOptions
-from mien.pipeline.observe import Observation
-from mien.pipeline.reading import Reading
-from mien.results import BaselineStatus, Episode, Event, EventType, FaceResult, FaceSummary
-from mien.temporal.baseline import FoundBaseline
-from mien.temporal.episodes import OpenEpisode
-from mien.temporal.filter import FRAME_S
+from mien.pipeline.clock import Step
+from mien.pipeline.observe import ObservedFace
+from mien.pipeline.report import report_face
+from mien.results import BaselineStatus, Episode, Event, EventType, FaceResult, FaceSummary, Verdict
+from mien.temporal.baseline import FoundBaseline, RestingFace
+from mien.temporal.labelling import Labelling
+from mien.temporal.levels import ActionLevels, against_rest
 from mien.temporal.sequences import Trail
-from mien.temporal.verdict import Tally, add, decide, soft_vote
+from mien.temporal.stretch import Stretch
+from mien.temporal.verdict import ALWAYS, add, decide, soft_vote
 
 _WEIGHT_PER_FLAW = 0.6
-
-
-@dataclass(slots=True)
-class Moment:
-    timestamp_ms: float
-    elapsed_ms: float
-    """Since the frame before, by the timestamps."""
-    clock_s: float
-    """The filter's time. It outruns the timestamps when untimed frames come faster than a camera's."""
-    duration_s: float
-    """Since the frame before, by that clock."""
+"""A poor frame counts as a shorter look: it moves the posterior and the baseline less."""
+_SHORTEST_LOOK_S = 0.001
+"""For a face that is found in a frame with the same timestamp as the one before."""
+_BLINK = 0.3
+"""No noise moves an action this far from one frame to the next."""
 
 
 @dataclass(slots=True)
@@ -36,119 +32,184 @@ class Track:
     id: int
     motion: Motion
     seen_ms: float
-    """The timestamp of its latest sighting."""
-    tally: Tally
-    """Finished episodes, and neutral frames."""
-    time_ms: list[float]
+    """The timestamp of its latest frame."""
+    labelling: Labelling
     seen_s: float = 0.0
     posterior: list[float] = field(default_factory=list)
-    label: int | None = None
-    given: list[float] | None = None
+    given: RestingFace | None = None
     found: FoundBaseline = field(default_factory=FoundBaseline)
-    episode: OpenEpisode | None = None
+    actions: ActionLevels | None = None
     episodes: list[Episode] = field(default_factory=list)
 
     @classmethod
-    def begin(cls, face_id: int, motion: Motion, timestamp_ms: float, classes: int) -> "Track":
-        return cls(face_id, motion, timestamp_ms, Tally.empty(classes), [0.0] * classes)
+    def begin(cls, face_id: int, motion: Motion, step: Step, classes: int) -> "Track":
+        stretch = Stretch.begin(0, step.timestamp_ms, classes)
+        return cls(face_id, motion, step.timestamp_ms, Labelling(stretch, [0.0] * classes))
 
     def advance(
-        self, model: Model, options: SessionOptions, seen: Observation, moment: Moment, events: list[Event]
+        self, model: Model, options: SessionOptions, face: ObservedFace, step: Step, events: list[Event]
     ) -> FaceResult:
-        is_new = self.label is None
-        duration_s = FRAME_S if is_new else moment.duration_s
-        reading = self._read(model, options, seen, moment.clock_s - self.motion.seen_s, duration_s)
-        self.posterior, self.label = reading.posterior.tolist(), reading.label
-        self.motion.move_to(seen.region, moment.clock_s)
-        self.seen_ms = moment.timestamp_ms
-        self.seen_s += duration_s
-        self.time_ms[reading.label] += 0.0 if is_new else moment.elapsed_ms
-
-        if self.episode and self.episode.label != reading.label:
-            self.end_episode(model, events)
-        if reading.label == model.neutral:
-            self.tally.seconds[reading.label] += duration_s
-            self.tally.posterior_seconds[reading.label] += duration_s * self.posterior[reading.label]
-        else:
-            episode = self._extend_episode(model, reading, duration_s)
-            if not episode.announced and episode.has_lasted(options.min_episode_ms):
-                episode.announced = True
-                events.append(
-                    self._event("expression_started", model.labels[episode.label], episode.start_ms)
-                )
-        verdict = decide(self.full_tally(), self.seen_s, model.labels, model.neutral)
-        return reading.report(model, self.id, seen, verdict)
-
-    def end_episode(self, model: Model, events: list[Event]) -> None:
-        episode = self.episode
-        # Without a neutral class there is nothing else that a short episode's frames could count as.
-        if episode and (episode.announced or model.neutral is None):
-            self.tally = self.full_tally()
-        if episode and episode.announced:
-            label = model.labels[episode.label]
-            self.episodes.append(Episode(label, episode.start_ms, episode.peak_ms, self.seen_ms))
-            events.append(self._event("expression_ended", label, self.seen_ms))
-        self.episode = None
-
-    def full_tally(self) -> Tally:
-        """The tally, with the episode under way."""
-        return self.tally + self.episode.tally() if self.episode else self.tally
-
-    def summarize(self, model: Model) -> FaceSummary:
-        episodes = list(self.episodes)
-        if self.episode:
-            label = model.labels[self.episode.label]
-            episodes.append(Episode(label, self.episode.start_ms, self.episode.peak_ms, None))
-        verdict = decide(self.full_tally(), self.seen_s, model.labels, model.neutral)
-        return FaceSummary(
-            self.id, model.by_label(self.posterior), verdict, model.by_label(self.time_ms, 3), episodes
-        )
-
-    def _read(
-        self, model: Model, options: SessionOptions, seen: Observation, elapsed_s: float, duration_s: float
-    ) -> Reading:
-        # A poor frame counts as a shorter look: it moves the posterior and the baseline less.
-        weight = _WEIGHT_PER_FLAW ** len(seen.quality)
-        if options.baseline == "auto" and self.given is None:
-            self._look_for_baseline(model, seen.embedding, weight * duration_s)
-        embedding, baseline = self._apply_baseline(model, seen.embedding)
+        """Read one more frame of this face. What begins or ends with it is added to `events`."""
+        weight = _WEIGHT_PER_FLAW ** len(face.quality)
+        embedding, baseline = self._against_baseline(model, options, face, weight * step.own_s)
         likelihood = model.likelihood(embedding)
-        if self.label is None:
-            posterior = model.filter.start(likelihood)
+        evidence = (
+            self._without_new_expressions(model, likelihood) if "covered" in face.quality else likelihood
+        )
+        if self.posterior:
+            unseen_s = step.now_s - self.motion.seen_s
+            posterior = model.filter.step(np.array(self.posterior), evidence, weight * unseen_s)
         else:
-            posterior = model.filter.step(np.array(self.posterior), likelihood, weight * elapsed_s)
-        label = model.filter.choose(posterior, self.label)
-        return Reading(
-            embedding, likelihood, posterior, label, model.intensity(embedding, posterior), baseline
+            posterior = model.filter.start(evidence)
+        intensity = model.intensity(embedding, posterior)
+
+        stretch, seconds = self._add_to_stretch(posterior, evidence, intensity, step)
+        _vote(model, stretch, embedding, evidence, seconds)
+        self._change_label(model, options, step, events)
+        actions = self._follow_actions(model, face, step, baseline)
+        self.motion.move_to(face.region, step.now_s, step.own_s)
+        self.seen_ms = step.timestamp_ms
+        return report_face(
+            model,
+            face,
+            face_id=self.id,
+            label=self.labelling.current.label,
+            embedding=embedding,
+            likelihood=likelihood,
+            posterior=posterior,
+            intensity=intensity,
+            actions=actions if options.actions else None,
+            baseline=baseline,
+            verdict=self.verdict(model, options),
+            points=options.points,
         )
 
-    def _look_for_baseline(self, model: Model, embedding: Floats, duration_s: float) -> None:
-        if model.baseline_finder:
-            model.baseline_finder.observe(self.found, embedding, model.neutrality(embedding), duration_s)
-
-    def _apply_baseline(self, model: Model, embedding: Floats) -> tuple[Floats, BaselineStatus]:
-        if self.given is not None:
-            return model.relative_to(embedding, self.given), "given"
-        if self.found.point is not None:
-            return model.relative_to(embedding, self.found.point, self.found.trust), "found"
-        return embedding, "absent"
-
-    def _extend_episode(self, model: Model, reading: Reading, duration_s: float) -> OpenEpisode:
-        episode = self.episode = self.episode or OpenEpisode.begin(
-            reading.label, self.seen_ms, len(model.labels)
+    def finish(self, model: Model, options: SessionOptions, events: list[Event]) -> FaceSummary:
+        """The face has left: end what is under way. `labelling.spans` is then its whole account."""
+        self.labelling.drop_rival()
+        time_ms = self.labelling.all_time_ms()
+        self._end_stretch(model, options, self.seen_ms, events)
+        events.append(Event("face_lost", self.id, None, self.seen_ms))
+        verdict = decide(self.labelling.spans, self._since_s(options), model.labels, model.neutral)
+        assert verdict, "a face is seen in the window that ends at its last frame"
+        return FaceSummary(
+            self.id, model.by_label(self.posterior), verdict, model.by_label(time_ms, 3), self.episodes
         )
-        episode.extend(self.posterior, reading.intensity, self.seen_ms, duration_s)
-        if model.sequences:
-            episode.trail = episode.trail or Trail()
-            episode.trail.extend(reading.embedding, episode.seconds)
-            episode.votes = [episode.seconds * share for share in model.sequences.vote(episode.trail)]
-        elif model.settings.vote == "soft":
-            episode.votes = add(
-                episode.votes, soft_vote(reading.likelihood.tolist(), model.neutral), duration_s
+
+    def summarize(self, model: Model, options: SessionOptions) -> FaceSummary:
+        current, episodes = self.labelling.current, list(self.episodes)
+        if current.label != model.neutral:
+            episodes.append(Episode(model.labels[current.label], current.start_ms, current.peak_ms, None))
+        time_ms = model.by_label(self.labelling.all_time_ms(), 3)
+        return FaceSummary(
+            self.id, model.by_label(self.posterior), self.verdict(model, options), time_ms, episodes
+        )
+
+    def verdict(self, model: Model, options: SessionOptions) -> Verdict:
+        spans = self.labelling.all_spans(model.neutral)
+        verdict = decide(spans, self._since_s(options), model.labels, model.neutral)
+        assert verdict, "a face is seen in the window that ends at its last frame"
+        return verdict
+
+    def _against_baseline(
+        self, model: Model, options: SessionOptions, face: ObservedFace, seconds: float
+    ) -> tuple[Floats, BaselineStatus]:
+        embedding = model.project(face.features)
+        if self.given:
+            return model.relative_to(embedding, self.given.point), "given"
+        if options.baseline == "auto" and model.baseline_finder and "covered" not in face.quality:
+            model.baseline_finder.observe(self.found, embedding, model.neutrality(embedding), seconds)
+        if self.found.point is None:
+            return embedding, "absent"
+        return model.relative_to(embedding, self.found.point, self.found.trust), "found"
+
+    def _without_new_expressions(self, model: Model, likelihood: Floats) -> Floats:
+        """A covered face may keep the expression that it had, or lose it, but not begin one."""
+        if model.neutral is None:
+            return likelihood
+        kept = [model.neutral, self.labelling.current.label] if self.posterior else [model.neutral]
+        evidence = np.full_like(likelihood, likelihood.min())
+        evidence[kept] = likelihood[kept]
+        evidence[model.neutral] += 1 - evidence.sum()
+        return evidence
+
+    def _add_to_stretch(
+        self, posterior: Floats, likelihood: Floats, intensity: float, step: Step
+    ) -> tuple[Stretch, float]:
+        """Returns the stretch that the frame joined, and the seconds that it brought."""
+        labelling, leader, likeliest = self.labelling, int(posterior.argmax()), int(likelihood.argmax())
+        if not self.posterior:
+            stretch, seconds, ms = labelling.current, max(step.own_s, _SHORTEST_LOOK_S), 0.0
+            stretch.label = leader
+        else:
+            if step.sets_pace:
+                labelling.current.lengthen_to(step.interval_s)
+                self.seen_s = labelling.current.seconds
+            # A stall belongs to a label only if the face looked the same on both sides of it.
+            looks_the_same = likeliest == labelling.latest.label and not self.motion.missed
+            seconds, ms = (step.interval_s, step.interval_ms) if looks_the_same else (step.own_s, step.own_ms)
+            stretch = labelling.stretch_for(
+                (leader, likeliest), step.timestamp_ms, self.seen_ms + step.own_ms
             )
-        else:
-            episode.votes[reading.label] += duration_s
-        return episode
+        self.posterior, self.seen_s, labelling.end_s = posterior.tolist(), self.seen_s + seconds, step.now_s
+        stretch.extend(self.posterior, intensity, step.timestamp_ms, seconds=seconds, ms=ms)
+        return stretch, seconds
 
-    def _event(self, kind: EventType, label: str, timestamp_ms: float) -> Event:
-        return Event(kind, self.id, label, timestamp_ms)
+    def _change_label(self, model: Model, options: SessionOptions, step: Step, events: list[Event]) -> None:
+        self._announce(model, options, events)
+        if self.labelling.rival_has_won(self.posterior, model.settings.filter.lead):
+            self._end_stretch(model, options, self.labelling.before_rival_ms, events)
+            self._announce(model, options, events)
+            # A picture's label can drift while its baseline is found, but it does not begin to smile.
+            if self.labelling.current.label != model.neutral:
+                self.motion.show_life()
+
+    def _announce(self, model: Model, options: SessionOptions, events: list[Event]) -> None:
+        current = self.labelling.current
+        if (
+            not current.announced
+            and current.label != model.neutral
+            and current.has_lasted(options.min_episode_ms)
+        ):
+            current.announced = True
+            events.append(self._event("expression_started", model, current.start_ms))
+
+    def _end_stretch(self, model: Model, options: SessionOptions, end_ms: float, events: list[Event]) -> None:
+        ended = self.labelling.current
+        if ended.announced:
+            self.episodes.append(Episode(model.labels[ended.label], ended.start_ms, ended.peak_ms, end_ms))
+            events.append(self._event("expression_ended", model, end_ms))
+        self.labelling.close_current(model.neutral, self._since_s(options))
+
+    def _follow_actions(
+        self, model: Model, face: ObservedFace, step: Step, baseline: BaselineStatus
+    ) -> Floats | None:
+        if face.actions is None:
+            return None
+        actions = self.actions = self.actions or ActionLevels(face.actions.tolist())
+        levels, change = actions.follow(face.actions, step.now_s - self.motion.seen_s)
+        if change > _BLINK and not face.quality:
+            self.motion.show_life()
+        if baseline == "found" and step.own_s and self.labelling.latest.label == model.neutral:
+            actions.learn_rest(levels, step.own_s)
+        return against_rest(levels, self.given.actions if self.given else actions.rest)
+
+    def _since_s(self, options: SessionOptions) -> float:
+        return self.labelling.end_s - options.window_s if options.window_s else ALWAYS
+
+    def _event(self, kind: EventType, model: Model, timestamp_ms: float) -> Event:
+        current = self.labelling.current
+        return Event(kind, self.id, model.labels[current.label], timestamp_ms, current.confidence)
+
+
+def _vote(model: Model, stretch: Stretch, embedding: Floats, likelihood: Floats, seconds: float) -> None:
+    if stretch.label == model.neutral:
+        return
+    if model.sequences:
+        stretch.trail = stretch.trail or Trail()
+        stretch.trail.extend(embedding, stretch.seconds)
+        stretch.votes = [stretch.seconds * share for share in model.sequences.vote(stretch.trail)]
+    elif model.settings.vote == "soft":
+        stretch.votes = add(stretch.votes, soft_vote(likelihood.tolist(), model.neutral), seconds)
+    else:
+        stretch.votes = [stretch.seconds * (label == stretch.label) for label in range(len(stretch.votes))]

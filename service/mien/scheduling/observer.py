@@ -7,7 +7,7 @@ from typing import TypeVar
 from mien.arrays import Grey
 from mien.media.images import EncodedImage
 from mien.metrics import Metrics
-from mien.pipeline.observe import Sighting
+from mien.pipeline.observe import ObservedFrame
 from mien.scheduling.scheduler import Scheduler
 
 _QUICK_FACES = 4
@@ -25,8 +25,8 @@ class Observer:
         return await self._run(image, opened, observe)
 
     async def look_for_all(
-        self, image: bytes, observe: Callable[[Grey, int], Sighting], max_faces: int
-    ) -> Sighting:
+        self, image: bytes, observe: Callable[[Grey, int], ObservedFrame], max_faces: int
+    ) -> ObservedFrame:
         """Most small pictures hold few faces, so each is first tried as one that needs no thread."""
         if opened := EncodedImage.if_quick(image, self._max_pixels):
             few = await self._run(image, opened, lambda pixels: observe(pixels, min(max_faces, _QUICK_FACES)))

@@ -1,4 +1,4 @@
-"""The session rules: read the record, observe, update, and write it back if nobody else has."""
+"""Loads a session's sequence, steps it, and stores it again if nobody else has."""
 
 import asyncio
 import math
@@ -9,61 +9,41 @@ from functools import partial
 from time import monotonic, perf_counter
 from weakref import WeakValueDictionary
 
-from mien.catalog import Catalog
+from mien.catalog import SHIPPED_NAMES, Catalog
 from mien.errors import ModelChangedError, ModelNotFoundError
 from mien.metrics import Metrics
-from mien.model import Model
-from mien.options import SessionInfo, SessionOptions, Stamp
-from mien.pipeline.observe import observe, observe_resting_face
-from mien.pipeline.update import forget_baselines, give_baseline
+from mien.options import SessionInfo, SessionOptions
+from mien.pipeline.clock import Timing
+from mien.pipeline.observe import ObservedFrame, observe
+from mien.pipeline.sequence import Sequence
+from mien.pipeline.still import observe_resting_face
 from mien.results import BaselineResult, SessionSummary
 from mien.scheduling.crowd import Crowd
 from mien.scheduling.observer import Observer
-from mien.sessions.record import Arrival, Record
+from mien.sessions.frame import Frame
+from mien.sessions.record import FORMAT_VERSION, Record
 from mien.stores.store import Store, Stored, unavailable
 
 _COMMIT_DEADLINE_S = 1.8
+"""So that a caller hears of an outage within two seconds."""
 
 
 @dataclass(slots=True)
-class Frame:
-    image: bytes
-    stamp: Stamp
-    arrived_s: float
-    """By `time.monotonic`."""
-    dropped: int = 0
-    is_final: bool = False
-    """Work on it has begun, or it has been answered."""
-
-    def give_way_to(self, newer: "Frame") -> bool:
-        """Hand its place in the queue to a newer frame, so that a long wait gives no stale answer."""
-        seq, newer_seq = self.stamp.seq, newer.stamp.seq
-        if self.is_final or (newer_seq is not None and (seq is None or newer_seq <= seq)):
-            return False
-        self.image, self.stamp, self.arrived_s = newer.image, newer.stamp, newer.arrived_s
-        self.dropped += 1
-        return True
-
-
-@dataclass(slots=True)
-class View:
+class OpenSession:
     """One version of a session, as this worker last saw it."""
 
     id: str
     stored: Stored
-    record: Record
-    model: Model
+    sequence: Sequence
     seen_s: float
 
-    def arrival(self, frame: Frame) -> Arrival:
-        """The frame's arrival on the store's clock, the one clock that all workers share."""
-        return Arrival(
-            frame.stamp, self.stored.now_ms + (frame.arrived_s - self.seen_s) * 1000, frame.dropped
-        )
+    def timing(self, frame: Frame) -> Timing:
+        # Arrivals are told on the store's clock, the one clock that all workers share.
+        arrived_ms = self.stored.now_ms + (frame.arrived_s - self.seen_s) * 1000
+        return Timing(frame.stamp.seq, frame.stamp.timestamp_ms, arrived_ms, frame.dropped)
 
-
-_Change = Callable[[View], bytes | None]
-"""Changes the view's record in place. Returns the frame's reply, or None if the change is not a frame."""
+    def has(self, frame: Frame) -> bool:
+        return self.sequence.state.clock.is_repeat(frame.stamp.seq)
 
 
 class Sessions:
@@ -74,124 +54,144 @@ class Sessions:
         self._crowd = crowd
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def create(self, session_id: str, options: SessionOptions) -> SessionInfo:
-        version = self._catalog.get(options.model).version
-        stored = await self._store.create(session_id, Record(options, version).to_json(), _ttl_ms(options))
-        return SessionInfo(id=session_id, expires_at=_expiry(stored), model_version=version, **dict(options))
+    async def submit(
+        self, session_id: str, frame: Frame, remembered: OpenSession | None = None
+    ) -> OpenSession:
+        """Apply a frame exactly once. Its result is the `stored.reply` of the session that is returned.
 
-    async def open(self, session_id: str) -> View:
-        return self._view(session_id, await self._store.read(session_id))
-
-    async def submit(self, session_id: str, frame: Frame, remembered: View | None = None) -> View:
-        """Apply a frame exactly once; the reply is in the returned view.
-
-        A stream passes the view from its last frame, which saves a read. That view is spent either way.
+        A stream passes the session from its last frame, which saves a read. That one is spent either way.
         """
         self._crowd.enter(session_id)
         try:
-            return await self._apply_once(session_id, frame, remembered)
+            session = (
+                remembered if remembered and _is_next(remembered, frame) else await self.open(session_id)
+            )
+            if session.has(frame):
+                return session
+            observed = await self._observe(session, frame)
+            if session is remembered:
+                written, session = await self._write(session, partial(_apply, observed, frame))
+                if written or session.has(frame):
+                    return session
+                # The faces were sought where an old version expected them.
+                observed = await self._observe(session, frame)
+            return await self._commit(session, partial(_apply, observed, frame), frame)
         finally:
             self._crowd.leave(session_id)
 
+    async def create(self, session_id: str, options: SessionOptions) -> SessionInfo:
+        model = self._catalog.get(options.model)
+        stored = await self._store.create(session_id, _record(Sequence(model, options)), _ttl_ms(options))
+        return SessionInfo(
+            id=session_id, expires_at=_expiry(stored), model_version=model.version, **dict(options)
+        )
+
+    async def open(self, session_id: str) -> OpenSession:
+        return self._load(session_id, await self._store.read(session_id))
+
     async def set_baseline(self, session_id: str, image: bytes) -> BaselineResult:
-        view = await self.open(session_id)
+        session = await self.open(session_id)
+        look = partial(observe_resting_face, session.sequence.model)
         async with self._observer.turn(session_id):
-            seen = await self._observer.look(image, partial(observe_resting_face, view.model), max_faces=2)
-        result = BaselineResult("given", None)
+            rest = await self._observer.look(image, look, max_faces=2)
+        results: list[BaselineResult] = []
+        await self._commit(session, lambda latest: results.append(latest.sequence.give_baseline(rest)))
+        return results[-1]
 
-        def give(view: View) -> None:
-            result.face_id = give_baseline(view.record.state, view.record.options, seen)
-
-        await self._commit(view, give)
-        return result
-
-    async def forget_baseline(self, session_id: str) -> None:
-        await self._commit(await self.open(session_id), lambda view: forget_baselines(view.record.state))
+    async def forget_baseline(self, session_id: str, face_id: int | None) -> None:
+        await self._commit(
+            await self.open(session_id), lambda latest: latest.sequence.forget_baselines(face_id)
+        )
 
     async def summarize(self, session_id: str) -> SessionSummary:
-        view = await self.open(session_id)
+        session = await self.open(session_id)
+        clock = session.sequence.state.clock
         return SessionSummary(
-            **view.record.summarize(view.model).fields(),
-            last_seq=view.record.last_seq,
-            last_timestamp_ms=view.record.last_timestamp_ms,
-            expires_at=_expiry(view.stored),
+            **session.sequence.summary().fields(),
+            last_seq=clock.seq,
+            last_timestamp_ms=clock.timestamp_ms,
+            expires_at=_expiry(session.stored),
         )
 
     async def delete(self, session_id: str) -> None:
         await self._store.delete(session_id)
 
-    async def _apply_once(self, session_id: str, frame: Frame, remembered: View | None) -> View:
-        if remembered and not (
-            remembered.record.is_repeat(frame.stamp) or remembered.record.is_older(frame.stamp)
-        ):
-            written, stored = await self._write(remembered, await self._observe(remembered, frame))
-            if written:
-                return View(session_id, stored, remembered.record, remembered.model, monotonic())
-            # The faces were sought where an old version expected them, so the frame is observed again.
-            view = self._view(session_id, stored)
-        else:
-            view = await self.open(session_id)
-        if view.record.is_repeat(frame.stamp):
-            return view
-        return await self._commit(view, await self._observe(view, frame), frame.stamp)
-
-    async def _observe(self, view: View, frame: Frame) -> _Change:
-        async with self._observer.turn(view.id):
+    async def _observe(self, session: OpenSession, frame: Frame) -> ObservedFrame:
+        async with self._observer.turn(session.id):
             frame.is_final = True
-            plan = view.record.plan(view.arrival(frame))
-            look = partial(observe, view.model, plan=plan)
-            sighting = await self._observer.look(frame.image, look, plan.max_faces)
+            plan = session.sequence.plan(session.timing(frame))
+            look = partial(observe, session.sequence.model.extractor, plan=plan)
+            return await self._observer.look(frame.image, look, plan.max_faces)
 
-        def apply(view: View) -> bytes:
-            result = view.record.apply(view.model, sighting, view.arrival(frame))
-            view.record.trim()
-            return result.to_json()
-
-        return apply
-
-    async def _commit(self, view: View, change: _Change, stamp: Stamp | None = None) -> View:
+    async def _commit(
+        self, session: OpenSession, change: Callable[[OpenSession], bytes | None], frame: Frame | None = None
+    ) -> OpenSession:
         """Redo `change` on each newer version until it is written, or its frame turns out to be in."""
         # With one contender from each worker, a write rarely needs a third try.
-        lock = self._locks.setdefault(view.id, asyncio.Lock())
+        lock = self._locks.setdefault(session.id, asyncio.Lock())
         try:
             async with asyncio.timeout(_COMMIT_DEADLINE_S), lock:
-                while not (stamp and view.record.is_repeat(stamp)):
-                    written, stored = await self._write(view, change)
-                    if written:
-                        return View(view.id, stored, view.record, view.model, monotonic())
-                    view = self._view(view.id, stored)
+                written = False
+                while not (written or (frame and session.has(frame))):
+                    written, session = await self._write(session, change)
         except TimeoutError:
             raise unavailable("did not answer") from None
-        return view
+        return session
 
-    async def _write(self, view: View, change: _Change) -> tuple[bool, Stored]:
-        began = perf_counter()
-        reply = change(view)
-        record = view.record.to_json()
+    async def _write(
+        self, session: OpenSession, change: Callable[[OpenSession], bytes | None]
+    ) -> tuple[bool, OpenSession]:
+        """`change` returns a frame's reply, or None if it is no frame. The latest version comes back."""
+        began, sequence = perf_counter(), session.sequence
+        reply = change(session)
+        record = _record(sequence)
         updated = perf_counter()
-        ttl_ms = _ttl_ms(view.record.options) if reply else None
+        ttl_ms = _ttl_ms(sequence.options) if reply else None
         written, stored = await self._store.write(
-            view.id, view.stored.write_id, record, reply or view.stored.reply, ttl_ms
+            session.id, session.stored.write_id, record, reply or session.stored.reply, ttl_ms
         )
         self._metrics.updating.observe(updated - began)
         self._metrics.storing.observe(perf_counter() - updated)
         if not written:
             self._metrics.conflicts.inc()
-        elif reply:
+            return False, self._load(session.id, stored)
+        if reply:
             self._metrics.session_frames.inc()
-        return written, stored
+        return True, OpenSession(session.id, stored, sequence, monotonic())
 
-    def _view(self, session_id: str, stored: Stored) -> View:
-        seen_s, record = monotonic(), Record.read(stored.record)
+    def _load(self, session_id: str, stored: Stored) -> OpenSession:
+        seen_s = monotonic()
         try:
-            model = self._catalog.get(record.options.model)
+            record = Record.read(stored.record, lambda name: self._catalog.get(name).labels)
+            sequence = Sequence(self._catalog.get(record.options.model), record.options, record.state)
         except ModelNotFoundError:
-            model = None
-        if model is None or model.version != record.model_version:
-            raise ModelChangedError(
-                "The model that this session began with is not served here. Create a new session."
-            )
-        return View(session_id, stored, record, model, seen_s)
+            raise _model_changed() from None
+        if sequence.model.version != record.model_version:
+            # A shipped model keeps its labels from build to build. A user's own may be anything by now.
+            if record.options.model not in SHIPPED_NAMES:
+                raise _model_changed()
+            sequence.leave_manifold()
+        return OpenSession(session_id, stored, sequence, seen_s)
+
+
+def _is_next(session: OpenSession, frame: Frame) -> bool:
+    """Otherwise only the store's version can say whether the frame is a repeat, or out of order."""
+    clock = session.sequence.state.clock
+    return not (session.has(frame) or clock.is_past(frame.stamp.seq, frame.stamp.timestamp_ms))
+
+
+def _apply(observed: ObservedFrame, frame: Frame, session: OpenSession) -> bytes:
+    return session.sequence.apply(observed, session.timing(frame)).to_json()
+
+
+def _record(sequence: Sequence) -> bytes:
+    return Record(FORMAT_VERSION, sequence.options, sequence.model.version, sequence.state).to_json()
+
+
+def _model_changed() -> ModelChangedError:
+    return ModelChangedError(
+        "The model that this session began with is not served here. Create a new session."
+    )
 
 
 def _ttl_ms(options: SessionOptions) -> int:

@@ -6,11 +6,22 @@ from typing import Protocol
 import numpy as np
 
 from mien.arrays import Floats
+from mien.face.geometry import Region
 
 MIN_NEUTRAL = 0.5
 """Only a frame that looks this neutral without any baseline may become one, so a held smile never does."""
 _MEMORY_S = 20.0
 _SETTLING_S = 0.2
+
+
+@dataclass(slots=True)
+class RestingFace:
+    """A baseline that a caller gave."""
+
+    point: list[float]
+    actions: list[float] | None = None
+    region: Region | None = None
+    """Where the face was, if its picture came from the sequence's own camera."""
 
 
 @dataclass(slots=True)

@@ -21,7 +21,7 @@ class FilterSettings:
     sharpness: float = 1.0
     """With a memory, a held face's posterior settles near its likelihood to this power."""
     lead: float = 0.0
-    """How far another class must be ahead before the label changes."""
+    """How far another class must be ahead for the label to change at once."""
 
 
 def predict(posterior: Floats, transitions: Floats) -> Floats:
@@ -69,9 +69,3 @@ class BayesFilter:
             kept = math.exp(-elapsed_s / self.settings.memory_s)
             weight = self.settings.sharpness * (1 - kept)
         return correct(predict(posterior**kept, transitions), likelihood**weight)
-
-    def choose(self, posterior: Floats, current: int | None) -> int:
-        best = int(posterior.argmax())
-        return (
-            best if current is None or posterior[best] - posterior[current] > self.settings.lead else current
-        )

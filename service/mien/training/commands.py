@@ -1,12 +1,10 @@
 """One run of `mien train`. Every refusal to overwrite comes before any work."""
 
-import functools
 from pathlib import Path
 
 from mien.catalog import SHIPPED_NAMES
 from mien.datasets.dataset import Dataset
 from mien.datasets.layouts import Naming, read_dataset
-from mien.features.combined import build_features
 from mien.manifest import RecipeName
 from mien.model import Model
 from mien.output.terminal import say
@@ -18,13 +16,11 @@ from mien.training.recipes import Recipe, choose_recipe, train
 
 def prepare(name: RecipeName, data: Dataset, viewing: Viewing) -> tuple[Recipe, Corpus]:
     recipe = choose_recipe(name, data, viewing)
-    return recipe, build_corpus(data, recipe.features, viewing)
+    return recipe, build_corpus(data, recipe.extractor, viewing)
 
 
 def corpus_for(model: Model, data: Dataset, viewing: Viewing) -> Corpus:
-    return build_corpus(
-        data, functools.partial(build_features, model.settings.lbp, model.network, model.aam), viewing
-    )
+    return build_corpus(data, model.extractor, viewing)
 
 
 def run_training(

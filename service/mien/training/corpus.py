@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mien.datasets.dataset import Clip, DataError, Dataset
-from mien.features.combined import Features
+from mien.features.extractor import Extractor
 from mien.labels import NEUTRAL
 from mien.training.parallel import in_parallel
 from mien.training.recording import Recorder, Recording
@@ -49,16 +49,13 @@ class Corpus:
         return len(recording.faces) > 1 and (first.label == NEUTRAL or (self.onset and first.label is None))
 
 
-def record_all(
-    clips: list[Clip], features: Callable[[], list[Features]], viewing: Viewing
-) -> list[Recording]:
-    """`features` is called in each worker, since a network cannot be sent to another process."""
-    work = functools.partial(_record, features, viewing)
+def record_all(clips: list[Clip], extractor: Extractor, viewing: Viewing) -> list[Recording]:
+    work = functools.partial(_record, extractor, viewing)
     return list(itertools.chain(*in_parallel(work, list(_jobs(clips)), "Finding faces", "processes")))
 
 
-def build_corpus(data: Dataset, features: Callable[[], list[Features]], viewing: Viewing) -> Corpus:
-    recordings = record_all(data.clips, features, viewing)
+def build_corpus(data: Dataset, extractor: Extractor, viewing: Viewing) -> Corpus:
+    recordings = record_all(data.clips, extractor, viewing)
     left_out = data.left_out + [fault for recording in recordings for fault in recording.faults]
     recordings = [recording for recording in recordings if recording.faces]
     if not recordings:
@@ -112,8 +109,8 @@ def _explain_onset(onset: bool, has_neutral: bool) -> str:
     return f"Sequences are taken to begin at rest, and their early frames {early}. If not, add --no-onset."
 
 
-def _record(features: Callable[[], list[Features]], viewing: Viewing, clips: list[Clip]) -> list[Recording]:
-    recorder = Recorder(features(), cropped=viewing.cropped, fps=viewing.fps)
+def _record(extractor: Extractor, viewing: Viewing, clips: list[Clip]) -> list[Recording]:
+    recorder = Recorder(extractor, cropped=viewing.cropped, fps=viewing.fps)
     return [recorder.record(clip) for clip in clips]
 
 

@@ -4,8 +4,9 @@ import json
 from pathlib import Path
 
 from mien.errors import InvalidRequestError, MienError
-from mien.manifest import MANIFEST
-from mien.model import ARRAYS, NETWORK, Model
+from mien.manifest import ARRAYS, MANIFEST, NETWORK
+from mien.model import Model
+from mien.model_files import write_model
 from mien.output.files import check_writable, replacing_folder
 
 _MODEL_FILES = (MANIFEST, ARRAYS, NETWORK)
@@ -29,7 +30,7 @@ def check_model_folder(folder: Path, *, force: bool) -> None:
 def save_model(model: Model, folder: Path) -> None:
     try:
         with replacing_folder(folder, outdated=_old_model_files(folder)) as draft:
-            model.save(draft)
+            write_model(model, draft)
     except OSError as error:
         raise MienError(
             f"The model could not be written to {folder}: {error.strerror or error}. Nothing was changed."

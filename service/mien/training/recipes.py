@@ -2,17 +2,15 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
-from mien.arrays import Floats, Grey
 from mien.catalog import load_model
 from mien.datasets.dataset import Clip, DataError, Dataset
-from mien.face.geometry import Face
 from mien.features import lbp
 from mien.features.aam import AamFeatures
-from mien.features.combined import Features, build_features
+from mien.features.extractor import Extractor
 from mien.labels import LABELS, NEUTRAL
 from mien.manifest import RecipeName
 from mien.model import Model, ModelSettings
@@ -43,8 +41,9 @@ class Recipe:
     neutral_weight: float = 1.0
     differential: bool = False
 
-    def features(self) -> list[Features]:
-        return build_features(self.settings.lbp, self.network, self.aam)
+    @property
+    def extractor(self) -> Extractor:
+        return Extractor(self.settings.lbp, self.network, self.aam)
 
 
 def lbp_recipe(features: lbp.LbpFeatures) -> Recipe:
@@ -86,18 +85,15 @@ def choose_recipe(name: RecipeName, data: Dataset, viewing: Viewing) -> Recipe:
     return daf_recipe(AamFeatures.from_arrays(load_model("daf").arrays))
 
 
-class _EyeDistance:
-    needs_mesh: ClassVar[bool] = False
-
-    def __call__(self, image: Grey, face: Face) -> Floats:
-        return np.array([math.dist(*face.anchors[:2])])
-
-
 def measure_detail(clips: list[Clip], viewing: Viewing) -> float:
     """Pixels between the eyes in the sharper of the training faces, from the first frames of a sample."""
     sample = clips[:: math.ceil(len(clips) / _SAMPLED_CLIPS)]
-    recorder = Recorder([_EyeDistance()], cropped=viewing.cropped)
-    distances = [float(frame.features[0]) for clip in sample for frame in recorder.glance(clip)]
+    recorder = Recorder(Extractor(), cropped=viewing.cropped)
+    distances = [
+        math.dist(*frame.observed.faces[0].fit.anchors[:2])
+        for clip in sample
+        for frame in recorder.glance(clip)
+    ]
     return round(
         min(float(np.percentile(distances or [math.inf], 75, method="nearest")), lbp.EYE_DISTANCE), 1
     )

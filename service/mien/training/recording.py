@@ -17,23 +17,28 @@ from mien.errors import MienError
 from mien.face.alignment import warp_smoothly
 from mien.face.finder import shared_finder
 from mien.face.geometry import Face
-from mien.features.combined import Features, choose_fit, describe
+from mien.features.extractor import Extractor
+from mien.labels import NEUTRAL
+from mien.media.frame_files import USUAL_FPS, FrameFiles
 from mien.media.images import decode_image
 from mien.media.video import Video
 from mien.model import Model
-from mien.options import SessionOptions, Stamp
-from mien.pipeline.observe import Plan, Sighting, observe, observe_still
-from mien.sessions.record import Arrival, Record
+from mien.options import SessionOptions, StillChoices
+from mien.pipeline.clock import Timing
+from mien.pipeline.observe import ObservedFrame, Plan, observe
+from mien.pipeline.sequence import Sequence
+from mien.pipeline.still import observe_still
 
 _LARGEST_LIKELY_CROP = 128
 _THUMBNAIL_SIDE = 32
+_CROP = StillChoices(cropped=True, actions=False)
 
 
 @dataclass(slots=True)
 class Frame:
     timestamp_ms: float
-    sighting: Sighting
-    """Its observation, if there is a face, holds the features in place of an embedding."""
+    observed: ObservedFrame
+    """With the followed face alone, if there is one."""
     label: str | None = None
     is_clear: bool = True
     """Its label is sure enough to train on."""
@@ -44,12 +49,11 @@ class Frame:
 
     @property
     def features(self) -> Floats:
-        return self.sighting.observations[0].embedding
+        return self.observed.faces[0].features
 
-    def seen_as(self, embedding: Floats) -> Sighting:
-        return replace(
-            self.sighting, observations=[replace(self.sighting.observations[0], embedding=embedding)]
-        )
+    def with_features(self, features: Floats) -> "Frame":
+        faces = [replace(self.observed.faces[0], features=features)]
+        return replace(self, observed=replace(self.observed, faces=faces))
 
 
 @dataclass
@@ -64,7 +68,7 @@ class Recording:
 
     @property
     def faces(self) -> list[Frame]:
-        return [frame for frame in self.frames if frame.sighting.observations]
+        return [frame for frame in self.frames if frame.observed.faces]
 
     @property
     def is_sequence(self) -> bool:
@@ -79,15 +83,10 @@ class Picture:
 
 
 class Recorder:
-    """Stands where a model does in `observe`, and hands back features that are not yet projected."""
+    """Finds and follows faces as a session does, and keeps their features for a model that is yet to be."""
 
-    def __init__(self, features: list[Features], *, cropped: bool = False, fps: float = 30.0) -> None:
-        self._features, self._cropped, self._fps = features, cropped, fps
-        self.fit = choose_fit(features)
-
-    def embed(self, image: Grey, face: Face) -> Floats:
-        self._face = face
-        return describe(self._features, image, face).astype(np.float32, copy=False)
+    def __init__(self, extractor: Extractor, *, cropped: bool = False, fps: float = USUAL_FPS) -> None:
+        self._extractor, self._cropped, self._fps = extractor, cropped, fps
 
     def record(self, clip: Clip) -> Recording:
         recording = Recording(clip)
@@ -113,8 +112,8 @@ class Recorder:
     def pictures(self, clip: Clip, faults: list[tuple[str, str]]) -> Iterator[Picture]:
         source = clip.source
         if isinstance(source, tuple):
-            for file in source:
-                timestamp_ms = (file.number - source[0].number) * 1000 / self._fps
+            files = FrameFiles([file.path for file in source], self._fps, [file.number for file in source])
+            for (timestamp_ms, _), file in zip(files.frames(), source, strict=True):
                 try:
                     yield Picture(timestamp_ms, decode_image(file.path.read_bytes()), file.label)
                 except (MienError, OSError) as error:
@@ -147,39 +146,48 @@ class Recorder:
     def _track(self, pictures: Iterable[Picture], frames: list[Frame]) -> Iterator[tuple[Picture, Frame]]:
         """Adds every frame to `frames`, and yields those with a face. A shipped model keeps the session."""
         guide, first = _guide(), None
-        record = Record(SessionOptions(baseline="off"), guide.version)
+        sequence = Sequence(guide, SessionOptions(baseline="off", actions=False))
         for picture in pictures:
-            arrival = Arrival(Stamp(timestamp_ms=picture.timestamp_ms))
-            sighting = self._look(picture.image, record.plan(arrival), self._cropped)
-            frames.append(frame := Frame(picture.timestamp_ms, sighting, picture.label))
-            if not sighting.observations:
-                record.apply(guide, sighting, arrival)
-                continue
-            embedding = guide.embed(picture.image, self._face)
-            record.apply(guide, frame.seen_as(embedding), arrival)
-            thumbnail = _thumbnail(picture.image, self._face)
-            first = thumbnail if first is None else first
-            frame.departure = float(np.linalg.norm(thumbnail - first))
-            frame.resting = float(guide.likelihood(embedding)[guide.neutral])
-            yield picture, frame
+            timing = Timing(timestamp_ms=picture.timestamp_ms)
+            observed = self._look(picture.image, sequence.plan(timing), self._cropped)
+            for_guide = [
+                replace(face, features=guide.extractor.describe(picture.image, face.fit).features)
+                for face in observed.faces
+            ]
+            followed = sequence.apply(replace(observed, faces=for_guide), timing).faces
+            observed.faces = [face for face in observed.faces if followed and face.box is followed[0].box]
+            frames.append(frame := _kept(picture, observed))
+            if followed:
+                thumbnail = _thumbnail(picture.image, observed.faces[0].fit)
+                first = thumbnail if first is None else first
+                frame.departure = float(np.linalg.norm(thumbnail - first))
+                frame.resting = followed[0].likelihood[NEUTRAL]
+                yield picture, frame
 
     def _still(self, picture: Picture, clip: Clip) -> Frame:
         vouched = self._cropped or isinstance(clip.source, np.ndarray)
-        return Frame(picture.timestamp_ms, self._look(picture.image, Plan([], 1), vouched))
+        return _kept(picture, self._look(picture.image, Plan(expected=[], max_faces=1), vouched))
 
-    def _look(self, image: Grey, plan: Plan, vouched: bool) -> Sighting:
+    def _look(self, image: Grey, plan: Plan, vouched: bool) -> ObservedFrame:
         """A small picture is tried first as a face crop, and any other first as a scene."""
         if vouched:
-            return observe_still(self, image, 1, cropped=True)
+            return observe_still(self._extractor, image, _CROP)
         is_small = max(image.shape) <= _LARGEST_LIKELY_CROP
         if is_small and (crop := self._as_crop(image)):
             return crop
-        scene = observe(self, image, plan)
-        return scene if scene.observations or is_small else self._as_crop(image) or scene
+        scene = observe(self._extractor, image, plan)
+        return scene if scene.faces or is_small else self._as_crop(image) or scene
 
-    def _as_crop(self, image: Grey) -> Sighting | None:
-        sighting = observe_still(self, image, 1, cropped=True)
-        return sighting if shared_finder().follow(image, [self._face.region], quickly=False) else None
+    def _as_crop(self, image: Grey) -> ObservedFrame | None:
+        crop = observe_still(self._extractor, image, _CROP)
+        return crop if shared_finder().follow(image, [crop.faces[0].fit.region], quickly=False) else None
+
+
+def _kept(picture: Picture, observed: ObservedFrame) -> Frame:
+    for face in observed.faces:
+        # The mesh would double the memory of a data set.
+        face.fit = replace(face.fit, mesh=None)
+    return Frame(picture.timestamp_ms, observed, picture.label)
 
 
 @functools.cache

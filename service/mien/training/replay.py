@@ -4,28 +4,24 @@ from collections.abc import Iterable
 
 from mien.labels import NEUTRAL
 from mien.model import Model
-from mien.options import SessionOptions, Stamp
-from mien.pipeline.reading import read_still
+from mien.options import SessionOptions, StillChoices
+from mien.pipeline.clock import Timing
+from mien.pipeline.sequence import Sequence
+from mien.pipeline.still import report_still
 from mien.results import FrameResult
-from mien.sessions.record import Arrival, Record
 from mien.training.recording import Frame
 
+_STILL = StillChoices(actions=False)
 
-def replay(model: Model, frames: Iterable[Frame], record: Record | None = None) -> list[FrameResult]:
+
+def replay(model: Model, frames: Iterable[Frame], sequence: Sequence | None = None) -> list[FrameResult]:
     """What a session with default options answers to these frames."""
-    record = record or Record(SessionOptions(), model.version)
-    return [
-        record.apply(
-            model,
-            frame.seen_as(model.project(frame.features)) if frame.sighting.observations else frame.sighting,
-            Arrival(Stamp(timestamp_ms=frame.timestamp_ms)),
-        )
-        for frame in frames
-    ]
+    sequence = sequence or Sequence(model, SessionOptions(actions=False))
+    return [sequence.apply(frame.observed, Timing(timestamp_ms=frame.timestamp_ms)) for frame in frames]
 
 
 def label_still(model: Model, frame: Frame) -> str:
-    return model.labels[read_still(model, model.project(frame.features)).label]
+    return report_still(model, frame.observed, _STILL).faces[0].label
 
 
 def label_expression(model: Model, apex: Frame, rest: Frame | None) -> str:

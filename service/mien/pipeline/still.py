@@ -1,0 +1,92 @@
+"""Pictures that stand alone: a still to analyse, or a face at rest."""
+
+from mien.arrays import Grey
+from mien.errors import InvalidRequestError, NoFaceError
+from mien.face.finder import shared_finder
+from mien.features.extractor import Extractor
+from mien.model import Model
+from mien.options import StillChoices
+from mien.pipeline.observe import ObservedFace, ObservedFrame, Plan, describe, observe
+from mien.pipeline.report import report_face
+from mien.results import FaceResult, FrameResult, SessionVerdict, Verdict
+from mien.temporal.baseline import RestingFace
+from mien.temporal.levels import against_rest
+
+
+def observe_still(extractor: Extractor, image: Grey, options: StillChoices) -> ObservedFrame:
+    plan = Plan(expected=[], max_faces=options.max_faces, actions=options.actions)
+    if not options.cropped:
+        return observe(extractor, image, plan)
+    face = describe(extractor, image, shared_finder().fit_crop(image), actions=options.actions)
+    return ObservedFrame(width=image.shape[1], height=image.shape[0], faces=[face], ignored=0, plan=plan)
+
+
+def report_still(
+    model: Model, frame: ObservedFrame, options: StillChoices, rest: RestingFace | None = None
+) -> FrameResult:
+    """`rest` is the baseline of the largest face."""
+    largest_first = sorted(frame.faces, key=lambda face: -face.box.width * face.box.height)
+    faces = [
+        _read(model, face, face_id, options, rest if face_id == 1 else None)
+        for face_id, face in enumerate(largest_first, start=1)
+    ]
+    return FrameResult(
+        seq=0,
+        timestamp_ms=0.0,
+        frame_index=0,
+        width=frame.width,
+        height=frame.height,
+        dropped=0,
+        faces_ignored=frame.ignored or 0,
+        faces=faces,
+        events=[],
+        verdict=SessionVerdict.of(faces[0].verdict, face_id=1) if faces else None,
+    )
+
+
+def observe_resting_face(model: Model, image: Grey) -> RestingFace:
+    check_takes_baseline(model)
+    faces = observe_still(model.extractor, image, StillChoices(max_faces=2)).faces
+    if not faces:
+        raise NoFaceError("No face was found. A baseline is a picture of one face at rest.")
+    if len(faces) > 1:
+        raise InvalidRequestError(
+            "The picture holds several faces. A baseline shows exactly one; hide the others."
+        )
+    return resting_face(model, faces[0])
+
+
+def resting_face(model: Model, face: ObservedFace) -> RestingFace:
+    actions = None if face.actions is None else face.actions.astype(float).round(4).tolist()
+    return RestingFace(model.project(face.features).tolist(), actions, face.region)
+
+
+def check_takes_baseline(model: Model) -> None:
+    if model.neutral is None:
+        raise InvalidRequestError("This model has no neutral class, so it cannot use a baseline.")
+
+
+def _read(
+    model: Model, face: ObservedFace, face_id: int, options: StillChoices, rest: RestingFace | None
+) -> FaceResult:
+    embedding, actions = model.project(face.features), face.actions if options.actions else None
+    if rest:
+        embedding = model.relative_to(embedding, rest.point)
+        actions = None if actions is None else against_rest(actions, rest.actions)
+    likelihood = model.likelihood(embedding)
+    posterior = model.filter.still(likelihood)
+    label = int(posterior.argmax())
+    return report_face(
+        model,
+        face,
+        face_id=face_id,
+        label=label,
+        embedding=embedding,
+        likelihood=likelihood,
+        posterior=posterior,
+        intensity=model.intensity(embedding, posterior),
+        actions=actions,
+        baseline="given" if rest else "absent",
+        verdict=Verdict(model.labels[label], confidence=round(float(posterior[label]), 4), share=1.0),
+        points=options.points,
+    )

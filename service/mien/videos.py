@@ -1,0 +1,106 @@
+"""A recording played through a sequence: a video file, or a folder of frames."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, Protocol
+
+import numpy as np
+from PIL import Image
+
+from mien.arrays import Grey
+from mien.errors import NoFaceError
+from mien.model import Model
+from mien.options import SessionOptions, VideoOptions
+from mien.pipeline.clock import Sampler, Timing
+from mien.pipeline.observe import observe
+from mien.pipeline.sequence import Sequence
+from mien.pipeline.still import check_takes_baseline, resting_face
+from mien.results import FrameResult, VideoSummary
+from mien.temporal.baseline import RestingFace
+
+_BATCH = 8
+"""Taking turns frame by frame, the decoder and the networks would push each other out of the cache."""
+_BATCH_PIXELS = 8 * 1920 * 1088
+_REST_FPS, _REST_MS = 5, 60_000
+"""How much of a recording of a face at rest is read."""
+
+
+class Footage(Protocol):
+    """Frames with their own times, each turned into pixels only if it is wanted."""
+
+    @property
+    def duration_s(self) -> float | None: ...
+
+    def frames(self) -> Iterator[tuple[float, Any]]: ...
+
+    def upright(self, frame: Any) -> Grey: ...
+
+    def in_colour(self, frame: Any) -> Image.Image: ...
+
+
+class VideoAnalysis:
+    """Iterate over it once for the frame results, then ask for the summary."""
+
+    def __init__(
+        self, model: Model, video: Footage, options: VideoOptions, baseline_from: RestingFace | None = None
+    ) -> None:
+        self.video, self._options = video, options
+        self._sequence = Sequence(model, options, complete=True)
+        if baseline_from:
+            self._sequence.give_baseline(RestingFace(baseline_from.point, baseline_from.actions))
+
+    def __iter__(self) -> Iterator[FrameResult]:
+        return (result for result in self.steps() if result)
+
+    def steps(self) -> Iterator[FrameResult | None]:
+        """Once for every frame decoded, with None for each that sampling skips."""
+        return (result for _, result in self._play())
+
+    def with_frames(self) -> Iterator[tuple[Any, FrameResult]]:
+        """Each result, after the frame that `video.in_colour` takes."""
+        return ((frame, result) for frame, result in self._play() if result)
+
+    def summary(self) -> VideoSummary:
+        return VideoSummary(**self._sequence.summary().fields())
+
+    def _play(self) -> Iterator[tuple[Any, FrameResult | None]]:
+        sequence, sampler = self._sequence, Sampler(self._options.sample_fps)
+        frames, count = enumerate(self.video.frames()), 1
+        while batch := list(islice(frames, count)):
+            for index, (timestamp_ms, frame) in batch:
+                if not sampler.takes(timestamp_ms):
+                    yield frame, None
+                    continue
+                timing, image = (
+                    Timing(timestamp_ms=timestamp_ms, frame_index=index),
+                    self.video.upright(frame),
+                )
+                count = min(max(_BATCH_PIXELS // image.size, 1), _BATCH)
+                observed = observe(sequence.model.extractor, image, sequence.plan(timing))
+                yield frame, sequence.apply(observed, timing)
+
+
+def resting_face_in(model: Model, video: Footage) -> RestingFace:
+    """The median look of the main face, which leaves out blinks and a passing expression."""
+    check_takes_baseline(model)
+    sequence, sampler = Sequence(model, SessionOptions(baseline="off")), Sampler(_REST_FPS)
+    looks: dict[int, list[RestingFace]] = {}
+    first_ms = None
+    for timestamp_ms, frame in video.frames():
+        first_ms = timestamp_ms if first_ms is None else first_ms
+        if timestamp_ms - first_ms > _REST_MS:
+            break
+        if sampler.takes(timestamp_ms):
+            timing = Timing(timestamp_ms=timestamp_ms)
+            observed = observe(model.extractor, video.upright(frame), sequence.plan(timing))
+            for followed in sequence.apply(observed, timing).faces:
+                face = next(face for face in observed.faces if face.box is followed.box)
+                looks.setdefault(followed.id, []).append(resting_face(model, face))
+    if (verdict := sequence.summary().verdict) is None:
+        raise NoFaceError("No face was found. A baseline is a picture or a short video of one face at rest.")
+    main = looks[verdict.face_id]
+    actions = [look.actions for look in main if look.actions]
+    return RestingFace(
+        np.median([look.point for look in main], axis=0).tolist(),
+        np.median(actions, axis=0).tolist() if actions else None,
+    )
