@@ -6,10 +6,15 @@ import numpy as np
 
 from mien.arrays import Floats, Grey
 
-# Unless it finds this as it loads, onnxruntime sends usage reports to its publisher.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-
-import onnxruntime
+# Unless it finds this as it loads, onnxruntime sends usage reports to its publisher. It looks only then.
+_NO_REPORTS = "ORT_DISABLE_TELEMETRY"
+_host_has_chosen = _NO_REPORTS in os.environ
+os.environ.setdefault(_NO_REPORTS, "1")
+try:
+    import onnxruntime
+finally:
+    if not _host_has_chosen:
+        del os.environ[_NO_REPORTS]
 
 
 class Network:

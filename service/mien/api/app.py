@@ -1,7 +1,6 @@
 """Builds the ASGI application."""
 
 import functools
-import warnings
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from importlib.metadata import version
@@ -9,7 +8,6 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
-from pydantic.warnings import UnsupportedFieldAttributeWarning
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect
@@ -24,9 +22,6 @@ from mien.api.shedding import ShedSurplus
 from mien.api.worker import Worker
 from mien.errors import MienError, StoreUnavailableError
 from mien.settings import Settings, load_settings
-
-# FastAPI silences this warning of its own making, but not for models that are built on first use.
-warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:

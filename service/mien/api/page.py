@@ -15,18 +15,27 @@ _HEADERS = {
     # Browsers ask again each time, or after an upgrade they would mix old modules with new ones.
     "Cache-Control": "no-cache",
 }
+# Python would ask the system, and a Windows registry may call scripts plain text, which browsers do not run.
+_MEDIA_TYPES = {
+    ".html": "text/html; charset=utf-8",
+    ".js": "text/javascript; charset=utf-8",
+    ".css": "text/css; charset=utf-8",
+    ".svg": "image/svg+xml",
+}
 
 
 class _PageFiles(StaticFiles):
     async def get_response(self, path: str, scope: Scope) -> Response:
         response = await super().get_response(path, scope)
         response.headers.update(_HEADERS)
+        if media_type := _MEDIA_TYPES.get(Path(path).suffix):
+            response.headers["Content-Type"] = media_type
         return response
 
 
 def add_page(app: FastAPI) -> None:
     @app.get("/", include_in_schema=False)
     async def page() -> FileResponse:
-        return FileResponse(_STATIC / "index.html", headers=_HEADERS)
+        return FileResponse(_STATIC / "index.html", headers=_HEADERS, media_type=_MEDIA_TYPES[".html"])
 
     app.mount("/static", _PageFiles(directory=_STATIC))

@@ -1,9 +1,8 @@
 """Finds the faces in one frame, by following known ones and searching for the rest."""
 
 import functools
+import math
 from collections.abc import Sequence
-
-import cv2
 
 from mien.arrays import Grey
 from mien.face.detector import SAME_FACE, Detector, Proposal, is_new
@@ -15,8 +14,10 @@ from mien.manifest import SHIPPED, read_folder
 
 _CLEARLY_PRESENT = 10.0
 """The landmark network's log-odds that confirm a doubtful proposal. Faces score about 20, clutter under 0."""
-_PLAUSIBLE = 2.0
-"""The tracker's log-odds."""
+_WELL_FITTED = 15.0
+"""A face that is fitted upside down scores under 10."""
+_PLAUSIBLE, _UPRIGHT = 2.0, 8.0
+"""The tracker's log-odds. It gives a clear face about 12, and one that is upside down up to 5."""
 _CERTAIN = 1.0
 """The detector's."""
 _MAX_MISSES = 8
@@ -26,8 +27,6 @@ _CROP_MARGIN = 1.45
 
 class FaceFinder:
     def __init__(self) -> None:
-        # Parallelism comes from workers; on images this small OpenCV's pool only adds CPU time.
-        cv2.setNumThreads(1)
         files = read_folder(SHIPPED / "face").files
         self.detector = Detector(files["detector.onnx"])
         self.landmarker = Landmarker(files["landmarks.onnx"])
@@ -81,13 +80,25 @@ class FaceFinder:
         """The tracker goes first: it turns clutter away cheaply, and saves the landmarks a second pass."""
         glance, presence, _ = self.tracker.fit_once(image, proposal.region)
         if presence < _PLAUSIBLE:
-            return self.landmarker.fit(image, proposal.region) if proposal.is_sure else None
-        tracked = (
-            self.tracker.fit(image, glance.region) if quickly and proposal.log_odds >= _CERTAIN else None
-        )
-        return tracked or self.landmarker.fit(
-            image, glance.region, 0 if proposal.is_sure else _CLEARLY_PRESENT
-        )
+            face = self.landmarker.fit(image, proposal.region) if proposal.is_sure else None
+        else:
+            is_clear = quickly and proposal.log_odds >= _CERTAIN
+            tracked = self.tracker.fit(image, glance.region) if is_clear else None
+            least_presence = 0 if proposal.is_sure else _CLEARLY_PRESENT
+            face = tracked or self.landmarker.fit(image, glance.region, least_presence)
+        return self._right_way_up(image, face) if face and presence < _UPRIGHT else face
+
+    def _right_way_up(self, image: Grey, face: Face) -> Face:
+        """A face upside down or on its side can pass for a poor upright one, and its smile for sadness."""
+        _, presence = self.landmarker.fit_once(image, face.region)
+        if presence >= _WELL_FITTED:
+            return face
+        clearly_better = max(presence + _CLEARLY_PRESENT, _WELL_FITTED)
+        for quarters in (2, 1, 3):
+            turned = face.region._replace(angle=face.region.angle + quarters * math.pi / 2)
+            if better := self.landmarker.fit(image, turned, clearly_better):
+                return better
+        return face
 
 
 @functools.cache

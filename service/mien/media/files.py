@@ -1,41 +1,20 @@
-"""Which files in a folder are pictures and videos, and the order that people expect them in."""
+"""The files in a folder, in the order that people expect."""
 
 import re
 from pathlib import Path
 
-from mien.media.images import looks_like_image
-
-IMAGE_SUFFIXES = frozenset(
-    {
-        ".jpg",
-        ".jpeg",
-        ".jfif",
-        ".png",
-        ".webp",
-        ".bmp",
-        ".tif",
-        ".tiff",
-        ".avif",
-        ".heic",
-        ".heif",
-        ".pgm",
-        ".ppm",
-    }
-)
-VIDEO_SUFFIXES = frozenset({".mp4", ".m4v", ".mov", ".3gp", ".webm", ".mkv", ".avi", ".gif"})
+from mien.media.kinds import kind_of
 
 
 def is_image(path: Path) -> bool:
-    return path.suffix.lower() in IMAGE_SUFFIXES
+    return kind_of(path) == "still"
+
+
+is_picture = is_image
 
 
 def is_video(path: Path) -> bool:
-    return path.suffix.lower() in VIDEO_SUFFIXES
-
-
-def is_picture(path: Path) -> bool:
-    """A still, by its name or else by its header."""
-    return not (path.is_dir() or is_video(path)) and (is_image(path) or looks_like_image(path))
+    return kind_of(path) == "video"
 
 
 def natural_key(path: Path) -> list[int | str]:

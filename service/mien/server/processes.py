@@ -20,6 +20,7 @@ from mien.api.health import SHARED_METRICS
 from mien.api.logs import log_config
 from mien.server.connections import HttpConnection, StreamConnection
 from mien.server.listeners import claim_port, for_one_worker, for_several_workers
+from mien.server.tuning import tune_process
 from mien.settings import Settings, SettingsError, load_settings, misspelt_settings
 
 _logger = logging.getLogger(__name__)
@@ -27,6 +28,7 @@ _logger = logging.getLogger(__name__)
 
 def run(host: str, port: int, workers: int) -> None:
     settings = load_settings()
+    tune_process()
     if workers > 1 and not settings.redis_url:
         raise SettingsError(
             "Several workers need MIEN_REDIS_URL: without Redis, each would know only its own sessions."
@@ -61,7 +63,7 @@ class _Supervisor(Multiprocess):
 
 
 def _supervised_app() -> FastAPI:
-    logging.captureWarnings(True)
+    tune_process()
     threading.Thread(target=_stop_with_supervisor, daemon=True).start()
     return create_app()
 
@@ -91,7 +93,6 @@ def _uvicorn_options(settings: Settings) -> dict[str, Any]:
 
 
 def _announce(settings: Settings, listener: socket.socket) -> None:
-    logging.captureWarnings(True)
     host, port = listener.getsockname()[:2]
     address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
     store = "Redis" if settings.redis_url else "this process"
