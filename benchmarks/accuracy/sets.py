@@ -10,6 +10,8 @@ from mien.datasets.ckplus import read_ckplus
 from mien.datasets.fer import read_fer
 from mien.labels import NEUTRAL
 
+_TRAINED_SPEAKERS = ("s1", "s2", "s29")
+
 
 @dataclass(frozen=True)
 class Item:
@@ -18,6 +20,7 @@ class Item:
     paths: tuple[Path, ...]
     label: str | None
     held_out: bool
+    person: str = ""
 
     @property
     def last(self) -> Path:
@@ -28,18 +31,28 @@ class Item:
 class Sets:
     ck415: list[Item]
     ck_pairs: list[Item]
+    ck_rests: list[Item]
+    """The first frames of two takes of one person."""
     ck45: list[Item]
     fer: list[Item]
     london: list[Item]
     """Each person's neutral photo, then the smiling one."""
     clips: list[Item]
+    speech: list[Item]
 
 
-def read_sets(ckplus: Path, fer: Path, london: Path, clips: Path, scratch: Path) -> Sets:
+def read_sets(
+    ckplus: Path, fer: Path, london: Path, clips: Path, scratch: Path, speech: Path | None = None
+) -> Sets:
     sequences = read_ckplus(ckplus).clips
     people = sorted({clip.subject for clip in sequences})
     takes = [
-        Item(tuple(frame.path for frame in clip.source), clip.label, people.index(clip.subject) % 2 == 1)
+        Item(
+            tuple(frame.path for frame in clip.source),
+            clip.label,
+            people.index(clip.subject) % 2 == 1,
+            clip.subject,
+        )
         for clip in sequences
     ]
     first_takes = {clip.subject: take for clip, take in reversed(list(zip(sequences, takes, strict=True)))}
@@ -48,7 +61,22 @@ def read_sets(ckplus: Path, fer: Path, london: Path, clips: Path, scratch: Path)
         take for clip, take in zip(sequences, takes, strict=True) if len(take.paths) == clip.source[-1].number
     ]
     pairs = [Item((take.paths[0], take.last), take.label, take.held_out) for take in takes]
-    return Sets(takes + resting, pairs, complete, _fer(fer, scratch), _london(london), _clips(clips, scratch))
+    last_takes = {take.person: take for take in takes}
+    rests = [
+        Item((first.paths[0], last_takes[person].paths[0]), NEUTRAL, first.held_out)
+        for person, first in first_takes.items()
+        if last_takes[person] is not first
+    ]
+    return Sets(
+        ck415=takes + resting,
+        ck_pairs=pairs,
+        ck_rests=rests,
+        ck45=complete,
+        fer=_fer(fer, scratch),
+        london=_london(london),
+        clips=_clips(clips, scratch),
+        speech=_speech(speech) if speech else [],
+    )
 
 
 def _fer(folder: Path, scratch: Path) -> list[Item]:
@@ -62,9 +90,20 @@ def _fer(folder: Path, scratch: Path) -> list[Item]:
 
 def _london(folder: Path) -> list[Item]:
     return [
-        Item((path, path.with_name(path.name.replace("neutral", "smiling"))), "joy", index % 2 == 1)
+        Item(
+            (path, path.with_name(path.name.replace("neutral", "smiling"))),
+            "joy",
+            index % 2 == 1,
+            path.name[:3],
+        )
         for index, path in enumerate(sorted(folder.glob("*_neutral.jpg")))
     ]
+
+
+def _speech(folder: Path) -> list[Item]:
+    """Files are named after their speaker."""
+    speakers = {path: path.stem.rpartition("_")[0] for path in sorted(folder.glob("*.mp4"))}
+    return [Item((path,), NEUTRAL, who not in _TRAINED_SPEAKERS, who) for path, who in speakers.items()]
 
 
 def _clips(folder: Path, scratch: Path) -> list[Item]:

@@ -1,0 +1,72 @@
+"""Verdicts of whole sessions with default options, in which each face is read against its own rest."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import av
+import numpy as np
+
+from benchmarks.accuracy import plays
+from benchmarks.accuracy.plays import photo
+from benchmarks.accuracy.sets import Item, Sets
+from mien.labels import NEUTRAL
+
+Frames = Iterator[tuple[float, np.ndarray]]
+"""Each with its timestamp in milliseconds."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    name: str
+    items: list[Item]
+    play: Callable[[Item], Frames]
+    judges_end: bool = False
+    """Its outcome is the last frame's label, in place of the verdict."""
+
+
+def trials(sets: Sets) -> list[Trial]:
+    calm = [replace(item, paths=item.paths[:1], label=NEUTRAL) for item in sets.london]
+    return [
+        Trial("CK+ 415, rest then pose", sets.ck415, _rest_then_pose),
+        Trial("CK+, rest then the same person's rest on another take", sets.ck_rests, _rest_then_pose),
+        Trial("CK+ 45, rest, half way and held", sets.ck45, lambda item: _half_way(item, plays.REST_S)),
+        Trial("CK+ 45, half way and held, with no rest first", sets.ck45, lambda item: _half_way(item, 0)),
+        Trial("London, rest then smile", sets.london, _rest_then_pose),
+        Trial("London, calm throughout", calm, _rest_then_pose),
+        Trial("London, calm as the light moves to one side", calm, _relit),
+        Trial("London, smile then rest: the last label", _ending_calm(sets.london), _pose_then_rest, True),
+        Trial("Calm speech", sets.speech, _video),
+    ]
+
+
+def _timed(frames: list[np.ndarray], item: Item) -> Frames:
+    for index, frame in enumerate(plays.filmed(frames, item.last.name)):
+        yield index * 1000 / plays.FPS, frame
+
+
+def _rest_then_pose(item: Item) -> Frames:
+    return _timed(plays.rest_then_pose(photo(item.paths[0]), photo(item.last)), item)
+
+
+def _half_way(item: Item, rest_s: float) -> Frames:
+    return _timed(plays.half_way(item.paths, rest_s), item)
+
+
+def _relit(item: Item) -> Frames:
+    return _timed(plays.rest_then_pose(photo(item.last), plays.lit_from_the_side(photo(item.last))), item)
+
+
+def _ending_calm(items: list[Item]) -> list[Item]:
+    return [replace(item, label=NEUTRAL) for item in items]
+
+
+def _pose_then_rest(item: Item) -> Frames:
+    """A faint smile may be taken for the baseline, which must then heal."""
+    return _timed(plays.rest_then_pose(photo(item.last), photo(item.paths[0])), item)
+
+
+def _video(item: Item) -> Frames:
+    with av.open(str(Path(item.last))) as file:
+        for frame in file.decode(video=0):
+            yield 1000 * frame.time, frame.to_ndarray(format="gray")
