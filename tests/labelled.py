@@ -3,7 +3,7 @@
 from mien.datasets.layouts import Naming, read_dataset
 from mien.training.commands import prepare
 from mien.training.corpus import Viewing
-from tests.faces import encode, face, scene
+from tests.faces import CALM, SMILING, encode, face, jpeg, scene
 
 PEOPLE = r"p\d+"
 ODD_LABEL = "<b>$_{ & 笑"
@@ -34,3 +34,15 @@ def write_sequences(root, label, cast):
 
 def prepared(root, recipe="lbp", **viewing):
     return prepare(recipe, read_dataset(root, Naming(subject_pattern=PEOPLE)), Viewing(**viewing))
+
+
+def write_flawed_stills(root):
+    """Twelve good ones, one with no face and one cut short."""
+    write_stills(root, {"Neutral": CALM, "Happy": SMILING})
+    save(root / "Happy/p0_wall.jpg", scene())
+    (root / "Happy/p0_cut.jpg").write_bytes(jpeg(SMILING)[:900])
+    return root
+
+
+def write_onsets(root):
+    return write_sequences(write_stills(root, {"neutral": CALM}), ODD_LABEL, [CALM] * 3 + [SMILING] * 4)

@@ -1,69 +1,39 @@
-"""`mien train` and `mien evaluate`. Two portraits stand for two expressions, and placements for people."""
-
-import json
-import shutil
-from dataclasses import replace
+"""Training a model, and its check on its own data."""
 
 import cv2
 import numpy as np
 import pytest
 
 import mien
+from mien.catalog import load_model
 from mien.datasets.dataset import DataError
 from mien.datasets.layouts import Naming, read_dataset
-from mien.evaluation.folds import hold_out, split_folds
-from mien.evaluation.scores import wilson_interval
-from mien.evaluation.validation import cross_validate
 from mien.model_files import write_model
-from mien.training.commands import prepare
+from mien.training.check import check_model
+from mien.training.commands import corpus_for, run_training
 from mien.training.corpus import Viewing
 from mien.training.recipes import train
-from tests.faces import CALM, SMILING, encode, face, jpeg, scene, story, write_video
+from tests.faces import CALM, SMILING, face, jpeg, scene, story, write_video
+from tests.labelled import (
+    ODD_LABEL,
+    picture,
+    prepared,
+    save,
+    write_flawed_stills,
+    write_onsets,
+    write_stills,
+)
 from tests.processes import Server, run_mien
-
-PEOPLE = r"p\d+"
-ODD_LABEL = "<b>$_{ & 笑"
-
-
-def picture(who, person, step=0):
-    return scene(face(who, 120 + person + step, 110, 80 + 7 * person, 3 * person - 8), size=(240, 220))
-
-
-def save(path, pixels):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(encode(pixels))
-
-
-def write_stills(root, classes, people=6):
-    for label, who in classes.items():
-        for person in range(people):
-            save(root / label / f"p{person}.jpg", picture(who, person))
-    return root
-
-
-def write_sequences(root, label, cast):
-    for person in range(6):
-        for step, who in enumerate(cast):
-            save(root / label / f"p{person}" / f"{step}.jpg", picture(who, person, step))
-    return root
-
-
-def prepared(root, recipe="lbp", **viewing):
-    return prepare(recipe, read_dataset(root, Naming(subject_pattern=PEOPLE)), Viewing(**viewing))
 
 
 @pytest.fixture(scope="module")
 def stills(tmp_path_factory):
-    root = write_stills(tmp_path_factory.mktemp("stills"), {"Neutral": CALM, "Happy": SMILING})
-    save(root / "Happy/p0_wall.jpg", scene())
-    (root / "Happy/p0_cut.jpg").write_bytes(jpeg(SMILING)[:900])
-    return root
+    return write_flawed_stills(tmp_path_factory.mktemp("stills"))
 
 
 @pytest.fixture(scope="module")
 def onsets(tmp_path_factory):
-    root = write_stills(tmp_path_factory.mktemp("onsets"), {"neutral": CALM})
-    return write_sequences(root, ODD_LABEL, [CALM] * 3 + [SMILING] * 4)
+    return write_onsets(tmp_path_factory.mktemp("onsets"))
 
 
 def test_a_trained_folder_is_served_and_bad_files_are_listed(stills, tmp_path):
@@ -71,6 +41,8 @@ def test_a_trained_folder_is_served_and_bad_files_are_listed(stills, tmp_path):
     assert run.returncode == 0, run.stderr
     assert "Happy/p0_wall.jpg: no face" in run.stderr
     assert "Happy/p0_cut.jpg: The image is truncated" in run.stderr
+    assert "own data, the model is right on: neutral 6 of 6, joy 6 of 6" in run.stdout
+    assert "Warning" not in run.stderr
     with Server(model_dir=tmp_path) as server:
         (seen,) = server.http.post("/v1/images?model=mine", content=jpeg(SMILING)).json()["faces"]
     assert (seen["label"], list(seen["posterior"])) == ("joy", ["neutral", "joy"])
@@ -144,55 +116,47 @@ def test_training_twice_writes_the_same_model(stills, tmp_path):
     assert mien.Analyzer(tmp_path / "a").model.version == mien.Analyzer(tmp_path / "b").model.version
 
 
-def test_folds_hold_out_each_person_once_and_whole(onsets):
-    _, corpus = prepared(onsets)
-    parts = [hold_out(corpus, people) for people in split_folds(corpus, 4)]
-    assert not any(others.people & held_out.people for others, held_out in parts)
-    assert sorted(person for _, held_out in parts for person in held_out.people) == sorted(corpus.people)
+def write_gesture(root):
+    """One neutral still, and one clip from it to a face that the shipped model finds no less neutral."""
+    write_stills(root, {"neutral": SMILING}, people=1)
+    for step, who in enumerate([SMILING] * 6 + [CALM] * 6):
+        save(root / f"gesture/p0/{step}.jpg", picture(who, 0, step))
+    return root
 
 
-def test_a_label_that_only_one_person_has_cannot_leak_into_their_fold(stills):
-    recipe, corpus = prepared(stills)
-    loner = corpus.recordings[0]
-    loner.clip, loner.frames[0].label = replace(loner.clip, label="rare"), "rare"
-    corpus = replace(corpus, labels=(*corpus.labels, "rare"), recordings=corpus.recordings + [loner] * 3)
-    assert cross_validate(recipe, corpus, 3).scores["stills"].recall["rare"] == 0
+def test_a_gesture_that_the_shipped_model_cannot_see_is_found_to_begin_at_rest(tmp_path):
+    recipe, corpus = prepared(write_gesture(tmp_path))
+    assert [frame.label for frame in corpus.recordings[0].frames] == ["neutral"] * 6 + ["gesture"] * 6
+    model = train(recipe, corpus)
+    assert check_model(model, corpus, Viewing()).failure() is None
+    assert mien.Analyzer(model).image(jpeg(SMILING)).faces[0].label == "neutral"
 
 
-def test_evaluation_warns_when_people_are_unknown(stills):
-    run = run_mien("evaluate", stills, "--recipe", "lbp", "--folds", "3", "--json")
-    result = json.loads(run.stdout)
-    assert (result["scores"]["stills"]["count"], result["scores"]["stills"]["accuracy"]) == (12, 1)
-    assert any("optimistic" in note for note in result["notes"])
-    assert len(result["left_out"]) == 2
+def test_a_model_that_fires_on_resting_faces_is_written_only_on_request(tmp_path):
+    arguments = write_gesture(tmp_path / "data"), Naming(), Viewing(onset=False), "lbp", tmp_path / "model"
+    with pytest.raises(DataError, match="fires on resting faces"):
+        run_training(*arguments, seed=0, force=False, keep_failed=False)
+    assert not (tmp_path / "model").exists()
+    run_training(*arguments, seed=0, force=False, keep_failed=True)
+    assert mien.Analyzer(tmp_path / "model").image(jpeg(SMILING)).faces[0].label == "gesture"
 
 
-def test_a_finished_model_is_scored_on_the_labels_that_it_has(stills, tmp_path):
-    shutil.copytree(stills / "Happy", tmp_path / "joy")
-    shutil.copytree(stills / "Neutral", tmp_path / "bored")
-    result = json.loads(run_mien("evaluate", tmp_path, "--model", "lbp", "--json").stdout)
-    assert result["scores"]["stills"]["recall"] == {"joy": 1}
-    assert any("no such label: bored" in note for note in result["notes"])
+def test_a_model_that_cannot_tell_its_labels_apart_fails_its_check(tmp_path):
+    write_stills(tmp_path, {"neutral": CALM, "anger": SMILING}, people=2)
+    shipped = load_model("default")
+    corpus = corpus_for(shipped, read_dataset(tmp_path), Viewing())
+    assert "cannot tell its own training faces apart" in check_model(shipped, corpus, Viewing()).failure()
 
 
-def test_the_report_has_its_figures_and_keeps_labels_as_text(onsets, tmp_path):
-    run = run_mien(
-        "evaluate",
-        onsets,
-        "--recipe",
-        "lbp",
-        "--folds",
-        "2",
-        "--subject-pattern",
-        PEOPLE,
-        "--report",
-        tmp_path,
-    )
-    assert (run.returncode, "optimistic" in run.stdout, "Warning" in run.stderr) == (0, False, False)
-    page = (tmp_path / "index.html").read_text("utf-8")
-    assert (page.count("<img"), page.count("<table"), "<b>" in page) == (3, 8, False)
-    assert "&lt;b&gt;$_{ &amp; 笑" in page
-
-
-def test_the_interval_is_wilsons():
-    assert wilson_interval(43 / 45, 45) == pytest.approx((0.852, 0.988), abs=1e-3)
+def test_doubtful_data_is_warned_of(tmp_path):
+    save(tmp_path / "stern/p0.jpg", picture(CALM, 0))
+    for step, who in enumerate([SMILING] * 3 + [CALM]):
+        save(tmp_path / f"beaming/p1/{step}.jpg", picture(who, 1, step))
+    recipe, corpus = prepared(tmp_path)
+    warnings = " ".join(check_model(train(recipe, corpus), corpus, Viewing()).warnings())
+    for doubt in (
+        "stern is learned from only 1 face",
+        "changes markedly in 1 sequence",
+        "no face is labelled neutral",
+    ):
+        assert doubt in warnings

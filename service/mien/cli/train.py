@@ -32,6 +32,9 @@ def train(
     onset: Onset = None,
     seed: Seed = 0,
     force: Annotated[bool, Option("--force", help="Replace a model that is already there.")] = False,
+    keep_failed: Annotated[
+        bool, Option("--keep-failed", help="Write the model even if it fails on its own data.")
+    ] = False,
 ) -> None:
     """Train a model on your own labelled faces."""
     require_train_extra()
@@ -44,4 +47,13 @@ def train(
         label_pattern=label_pattern,
         renamed_labels=read_renamings(rename_label),
     )
-    run_training(data, naming, Viewing(cropped, fps, onset), recipe, out, seed=seed, force=force)
+    run_training(
+        data,
+        naming,
+        Viewing(cropped, fps, onset),
+        recipe,
+        out,
+        seed=seed,
+        force=force,
+        keep_failed=keep_failed,
+    )

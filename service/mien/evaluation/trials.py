@@ -12,14 +12,6 @@ from mien.training.corpus import Corpus
 from mien.training.recording import Recording
 from mien.training.replay import label_expression, label_still, replay
 
-MEASURES = {
-    "stills": "Stills",
-    "pairs": "Apex, given the first frame",
-    "frames": "Frames, filter",
-    "frames_knn": "Frames, k-NN",
-    "sequences": "Sequences, verdict",
-    "sequences_knn": "Sequences, k-NN vote",
-}
 MIN_FRAMES = 3
 """A sequence with only its first and last frames is scored as stills alone."""
 
@@ -31,7 +23,7 @@ class Trials:
     """The first sequence of each label, by name, for the report."""
 
     def add(self, measure: str, recording: Recording, truth: str, answer: str) -> None:
-        self.by_measure[measure].append(Trial(recording.clip.name, truth, answer))
+        self.by_measure[measure].append(Trial(recording.clip.name, truth, answer, recording.clip.subject))
 
     def merge(self, other: "Trials") -> None:
         for measure, trials in other.by_measure.items():
@@ -84,5 +76,10 @@ def _try_ends(model: Model, recording: Recording, trials: Trials, rested: set[st
     if person_of(recording) not in rested:
         rested.add(person_of(recording))
         trials.by_measure["stills"].append(
-            Trial(f"{recording.clip.name} at rest", NEUTRAL, label_still(model, first))
+            Trial(
+                f"{recording.clip.name}, first frame",
+                NEUTRAL,
+                label_still(model, first),
+                recording.clip.subject,
+            )
         )

@@ -119,14 +119,7 @@ def _gather(corpus: Corpus, results: list[_Fold], folds: int | None, notes: list
         for example in choose_examples(first.held_out)
     ]
     labels = first.model.labels
-    people = {recording.clip.name: recording.clip.subject for recording in corpus.recordings}
-    made = {
-        measure: [
-            trial._replace(person=people[trial.clip.removesuffix(" at rest")])
-            for trial in trials.by_measure[measure]
-        ]
-        for measure in MEASURES
-    }
+    made = {measure: trials.by_measure[measure] for measure in MEASURES}
     return Evaluation(
         labels=labels,
         folds=folds,

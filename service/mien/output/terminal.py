@@ -19,4 +19,4 @@ def printable(text: str) -> str:
 
 def say(lines: Iterable[str], *, error: bool = False) -> None:
     for line in lines:
-        print(printable(line), file=sys.stderr if error else sys.stdout)
+        print(printable(line), file=sys.stderr if error else sys.stdout, flush=True)

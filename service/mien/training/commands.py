@@ -3,12 +3,13 @@
 from pathlib import Path
 
 from mien.catalog import SHIPPED_NAMES
-from mien.datasets.dataset import Dataset
+from mien.datasets.dataset import DataError, Dataset
 from mien.datasets.layouts import Naming, read_dataset
 from mien.manifest import RecipeName
 from mien.model import Model
 from mien.output.terminal import say
 from mien.training import readable
+from mien.training.check import check_model
 from mien.training.corpus import Corpus, Viewing, build_corpus
 from mien.training.model_folder import check_model_folder, save_model
 from mien.training.recipes import Recipe, choose_recipe, train
@@ -24,7 +25,15 @@ def corpus_for(model: Model, data: Dataset, viewing: Viewing) -> Corpus:
 
 
 def run_training(
-    path: Path, naming: Naming, viewing: Viewing, name: RecipeName, out: Path, *, seed: int, force: bool
+    path: Path,
+    naming: Naming,
+    viewing: Viewing,
+    name: RecipeName,
+    out: Path,
+    *,
+    seed: int,
+    force: bool,
+    keep_failed: bool,
 ) -> None:
     check_model_folder(out, force=force)
     data = read_dataset(path, naming).part("train")
@@ -32,7 +41,15 @@ def run_training(
     say(readable.left_out(corpus.left_out), error=True)
     omissions = readable.left_out(data.set_aside + readable.unusable_files(corpus))
     say([readable.overview(corpus), *corpus.notes, *omissions])
-    save_model(train(recipe, corpus, seed), out)
+    model = train(recipe, corpus, seed)
+    check = check_model(model, corpus, viewing)
+    say([check.summary()])
+    say((f"Warning: {warning}" for warning in check.warnings()), error=True)
+    if failure := check.failure():
+        if not keep_failed:
+            raise DataError(f"{failure} No model was written; --keep-failed writes it all the same.")
+        say([failure], error=True)
+    save_model(model, out)
     say([f"Wrote {out}.", _how_to_serve(out.resolve())])
 
 

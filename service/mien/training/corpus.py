@@ -5,17 +5,15 @@ import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from mien.datasets.dataset import Clip, DataError, Dataset
 from mien.features.extractor import Extractor
 from mien.labels import NEUTRAL
+from mien.training.onset import seem_to_rise
 from mien.training.parallel import in_parallel
 from mien.training.recording import Recorder, Recording
 
 _STILL_AT_REST, _TURNING_POINT, _FULLY_SHOWN = 0.35, 0.5, 0.7
 """Fractions of the way from a sequence's first frame to its apex."""
-_ONSET_EVIDENCE = 0.15
 _FRAMES_PER_JOB = 200
 
 
@@ -68,9 +66,8 @@ def build_corpus(data: Dataset, extractor: Extractor, viewing: Viewing) -> Corpu
         f"No face is left for the label {label}." for label in data.labels if label not in labels
     ]
     unlabelled = [recording for recording in recordings if _needs_frame_labels(recording)]
-    onset = next(
-        (said for said in (viewing.onset, data.onset) if said is not None), _seem_to_rise(unlabelled)
-    )
+    said = data.onset if viewing.onset is None else viewing.onset
+    onset = seem_to_rise(unlabelled, recordings) if said is None else said
     for recording in recordings:
         label_frames(recording, onset=onset, has_neutral=NEUTRAL in labels)
     if unlabelled:
@@ -94,12 +91,6 @@ def label_frames(recording: Recording, *, onset: bool, has_neutral: bool) -> Non
 def _needs_frame_labels(recording: Recording) -> bool:
     has_labels = any(frame.label for frame in recording.frames)
     return len(recording.faces) > 1 and recording.clip.label != NEUTRAL and not has_labels
-
-
-def _seem_to_rise(recordings: list[Recording]) -> bool:
-    """Whether, to the shipped model, first frames look clearly more neutral than those least like them."""
-    falls = [each.faces[0].resting - each.faces[each.apex].resting for each in recordings]
-    return bool(falls) and float(np.mean(falls)) > _ONSET_EVIDENCE
 
 
 def _explain_onset(onset: bool, has_neutral: bool) -> str:

@@ -1,0 +1,148 @@
+"""Tries a new model on the faces that it was trained on. One that fails there will fail everywhere."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from mien.labels import NEUTRAL
+from mien.model import Model
+from mien.text import counted
+from mien.training.corpus import Corpus, Viewing
+from mien.training.examples import choose_examples
+from mien.training.recording import Frame, Recorder, Recording
+from mien.training.replay import label_still, replay
+
+_FACES_PER_LABEL, _SEQUENCES, _MIRRORED = 200, 30, 20
+"""Enough to tell a failure, and quick however large the data is."""
+_HELD_MS = range(0, 1000, 50)
+_FAILING, _DOUBTFUL = 0.25, 0.5
+"""Shares of right answers. Sound models of hard, noisy data lie between the two for some labels."""
+_FEW_FACES = 3
+_MARKED_CHANGE = 8.0
+"""In `Frame.departure`. From rest to apex, CK+'s faces change by 9 or more."""
+
+_Item = TypeVar("_Item")
+
+
+class Hits(NamedTuple):
+    right: int
+    tried: int
+
+    @classmethod
+    def of(cls, outcomes: Sequence[bool]) -> "Hits":
+        return cls(sum(outcomes), len(outcomes))
+
+    def below(self, share: float) -> bool:
+        return self.right < share * self.tried
+
+    def __str__(self) -> str:
+        return f"{self.right} of {self.tried}"
+
+
+@dataclass(frozen=True)
+class Check:
+    faces: dict[str, Hits]
+    """Training faces, by label."""
+    verdicts: Hits
+    mirrored: Hits
+    """Resting faces in a mirror, each held for a second. A model that knows rest only as the very pictures
+    that it was given reads those rightly, and these not."""
+    sizes: Counter[str]
+    """The number of training faces of each label."""
+    changing: int
+    """Sequences that change markedly, though they were guessed to show their label throughout."""
+
+    def summary(self) -> str:
+        parts = [", ".join(f"{label} {hits}" for label, hits in self.faces.items())]
+        others = {"verdicts of sequences": self.verdicts, "resting faces in a mirror": self.mirrored}
+        parts += [f"{name} {hits}" for name, hits in others.items() if hits.tried]
+        return f"Checked on its own data, the model is right on: {'; '.join(parts)}."
+
+    def failure(self) -> str | None:
+        if any(hits.below(_FAILING) for hits in (self.faces.get(NEUTRAL, Hits(0, 0)), self.mirrored)):
+            return (
+                "The model fires on resting faces, even those that it was trained on. Add neutral examples, "
+                "and if your sequences begin at rest, add --onset."
+            )
+        if sum(not hits.below(_FAILING) for hits in self.faces.values()) < 2:
+            return (
+                "The model cannot tell its own training faces apart. Check the labels, and add examples in "
+                "which they differ clearly."
+            )
+        return None
+
+    def warnings(self) -> Iterator[str]:
+        for label, hits in self.faces.items():
+            if hits.below(_DOUBTFUL):
+                yield f"the model misreads most of its own faces of {label}. Check them, or add clearer ones."
+            elif self.sizes[label] < _FEW_FACES:
+                yield (
+                    f"{label} is learned from only {counted(self.sizes[label], 'face')}, so new faces of it "
+                    "may get another label. Add more."
+                )
+        if self.mirrored.below(_DOUBTFUL):
+            yield "the model fires on most resting faces that are new to it. Add neutral examples."
+        if self.verdicts.below(_DOUBTFUL):
+            yield "most of the model's own sequences get the wrong verdict."
+        if self.changing:
+            yield (
+                f"the face changes markedly in {counted(self.changing, 'sequence')} whose every frame was "
+                "given its label. If they begin at rest, the model will fire on resting faces: add --onset. "
+                "If not, add --no-onset."
+            )
+        if NEUTRAL not in self.faces:
+            yield "no face is labelled neutral, so even a resting face will get one of these labels."
+
+
+def check_model(model: Model, corpus: Corpus, viewing: Viewing) -> Check:
+    examples = [example.frame for example in choose_examples(corpus)]
+    by_label = {label: [frame for frame in examples if frame.label == label] for label in corpus.labels}
+    sequences = _sample([each for each in corpus.recordings if each.is_sequence], _SEQUENCES)
+    resting = _sample([each for each in corpus.recordings if each.frames[0].label == NEUTRAL], _MIRRORED)
+    recorder = Recorder(model.extractor, cropped=viewing.cropped, fps=viewing.fps)
+    mirrored = [frame for recording in resting for frame in _first_face_mirrored(recorder, recording)]
+    return Check(
+        faces={
+            label: Hits.of(
+                [label_still(model, frame) == label for frame in _sample(frames, _FACES_PER_LABEL)]
+            )
+            for label, frames in by_label.items()
+            if frames
+        },
+        verdicts=Hits.of([_verdict(model, each.frames) == each.clip.label for each in sequences]),
+        mirrored=Hits.of([_stays_neutral(model, frame) for frame in mirrored]),
+        sizes=Counter(str(frame.label) for frame in examples),
+        changing=0 if corpus.onset or viewing.onset is not None else sum(map(_changes, corpus.recordings)),
+    )
+
+
+def _first_face_mirrored(recorder: Recorder, recording: Recording) -> list[Frame]:
+    pictures = islice(recorder.pictures(recording.clip, []), 1)
+    mirrored = Recording(recording.clip)
+    recorder.follow(
+        (replace(each, image=np.ascontiguousarray(each.image[:, ::-1])) for each in pictures), mirrored
+    )
+    return mirrored.faces
+
+
+def _changes(recording: Recording) -> bool:
+    first, apex = recording.faces[0], recording.faces[recording.apex]
+    return first.label == recording.clip.label != NEUTRAL and apex.departure > _MARKED_CHANGE
+
+
+def _stays_neutral(model: Model, frame: Frame) -> bool:
+    held = replay(model, [replace(frame, timestamp_ms=time) for time in _HELD_MS])
+    return held[-1].faces[0].label == NEUTRAL
+
+
+def _verdict(model: Model, frames: list[Frame]) -> str | None:
+    verdict = replay(model, frames)[-1].verdict
+    return verdict.label if verdict else None
+
+
+def _sample(items: list[_Item], most: int) -> list[_Item]:
+    return items[:: max(-(-len(items) // most), 1)]

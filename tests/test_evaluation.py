@@ -1,0 +1,142 @@
+"""`mien evaluate`: its folds, its scores and its report."""
+
+import json
+import re
+import shutil
+from dataclasses import replace
+
+import pytest
+
+from mien.catalog import load_model
+from mien.datasets.layouts import Naming, read_dataset
+from mien.evaluation.folds import hold_out, split_folds
+from mien.evaluation.measures import MEASURES
+from mien.evaluation.report import render_report
+from mien.evaluation.scores import wilson_interval
+from mien.evaluation.validation import cross_validate, evaluate_model
+from mien.training.commands import corpus_for
+from mien.training.corpus import Viewing
+from tests.faces import CALM, SMILING, scene
+from tests.labelled import (
+    PEOPLE,
+    picture,
+    prepared,
+    save,
+    write_flawed_stills,
+    write_onsets,
+    write_stills,
+)
+from tests.processes import run_mien
+
+
+@pytest.fixture(scope="module")
+def stills(tmp_path_factory):
+    return write_flawed_stills(tmp_path_factory.mktemp("stills"))
+
+
+@pytest.fixture(scope="module")
+def onsets(tmp_path_factory):
+    return write_onsets(tmp_path_factory.mktemp("onsets"))
+
+
+def test_folds_hold_out_each_person_once_and_whole(onsets):
+    _, corpus = prepared(onsets)
+    parts = [hold_out(corpus, people) for people in split_folds(corpus, 4)]
+    assert not any(others.people & held_out.people for others, held_out in parts)
+    assert sorted(person for _, held_out in parts for person in held_out.people) == sorted(corpus.people)
+
+
+def test_a_label_that_only_one_person_has_cannot_leak_into_their_fold(stills):
+    recipe, corpus = prepared(stills)
+    loner = corpus.recordings[0]
+    loner.clip, loner.frames[0].label = replace(loner.clip, label="rare"), "rare"
+    corpus = replace(corpus, labels=(*corpus.labels, "rare"), recordings=corpus.recordings + [loner] * 3)
+    assert cross_validate(recipe, corpus, 3).scores["stills"].recall["rare"] == 0
+
+
+def test_evaluation_warns_when_people_are_unknown(stills):
+    run = run_mien("evaluate", stills, "--recipe", "lbp", "--folds", "3", "--json")
+    result = json.loads(run.stdout)
+    assert (result["scores"]["stills"]["count"], result["scores"]["stills"]["accuracy"]) == (12, 1)
+    assert any("optimistic" in note for note in result["notes"])
+    assert len(result["left_out"]) == 2
+
+
+def test_a_finished_model_is_scored_on_the_labels_that_it_has(stills, tmp_path):
+    shutil.copytree(stills / "Happy", tmp_path / "joy")
+    shutil.copytree(stills / "Neutral", tmp_path / "bored")
+    result = json.loads(run_mien("evaluate", tmp_path, "--model", "lbp", "--json").stdout)
+    assert result["scores"]["stills"]["recall"] == {"joy": 1}
+    assert any("no such label: bored" in note for note in result["notes"])
+
+
+def test_the_report_has_its_figures_and_keeps_labels_as_text(onsets, tmp_path):
+    run = run_mien(
+        "evaluate",
+        onsets,
+        "--recipe",
+        "lbp",
+        "--folds",
+        "2",
+        "--subject-pattern",
+        PEOPLE,
+        "--report",
+        tmp_path,
+    )
+    assert (run.returncode, "optimistic" in run.stdout, "Warning" in run.stderr) == (0, False, False)
+    page = (tmp_path / "index.html").read_text("utf-8")
+    assert (page.count("<img"), page.count("<table"), "<b>" in page) == (3, 8, False)
+    assert "&lt;b&gt;$_{ &amp; 笑" in page
+    assert all(measure.meaning in page for measure in MEASURES.values())
+
+
+def test_people_and_misread_files_are_listed_from_labels_in_names(tmp_path):
+    cast = {"NA_HA": SMILING, "NA_NE": CALM, "Bo_ha": SMILING, "Bo_SA\x1b": SMILING, "Bo_03": SMILING}
+    for name, who in cast.items():
+        save(tmp_path / f"data/{name}.jpg", picture(who, 3))
+    run = run_mien(
+        *("evaluate", tmp_path / "data", "--model", "default", "--json", "--report", tmp_path / "report"),
+        *("--label-pattern", "_(..)", "--subject-pattern", "^..", "--rename-label", "03=joy"),
+    )
+    result = json.loads(run.stdout)
+    assert result["by_person"] == {
+        "Bo": {"stills": {"count": 3, "correct": 2, "accuracy": 0.6667}},
+        "NA": {"stills": {"count": 2, "correct": 2, "accuracy": 1}},
+    }
+    assert result["misread"] == [
+        {"name": "Bo_SA\x1b.jpg", "person": "Bo", "measure": "stills", "truth": "sadness", "answer": "joy"}
+    ]
+    page = (tmp_path / "report/index.html").read_text("utf-8")
+    for text in (r"Bo_SA\x1b.jpg", "2 of 3", "sadness read as joy, in 1 picture", "Nothing was left out"):
+        assert text in page
+
+
+def test_all_that_a_row_does_not_count_is_listed_as_left_out(tmp_path):
+    write_stills(tmp_path / "test", {"neutral": CALM, "bored": CALM}, people=1)
+    write_stills(tmp_path / "train", {"neutral": CALM}, people=1)
+    save(tmp_path / "test/joy/p0_wall.jpg", scene())
+    for take, cast in {
+        "a": [CALM, SMILING],
+        "b": [CALM, SMILING],
+        "c": [CALM, CALM, SMILING, SMILING],
+    }.items():
+        for step, who in enumerate(cast):
+            save(tmp_path / f"test/joy/p0{take}/{step}.jpg", picture(who, 0, step))
+    model, data = load_model("lbp"), read_dataset(tmp_path, Naming(subject_pattern=PEOPLE)).part("test")
+    corpus = corpus_for(model, data, Viewing(onset=True))
+    evaluation = evaluate_model(model, corpus, sweep=True)
+    assert (evaluation.scores["sequences"].count, evaluation.scores["stills"].count) == (1, 5)
+    page = render_report("", corpus, evaluation, data.set_aside + evaluation.unscored)
+    section = page.partition('id="left-out"')[2].partition("<h2>")[0]
+    assert re.findall("<strong>(.*?)</strong>", section) == [
+        "1 of 7 examples",
+        "1 example labelled bored",
+        "2 of 3 sequences, from the rows of frames and sequences",
+        "2 of 3 first frames, from the row of stills",
+        "1 file",
+    ]
+    assert "test/joy/p0_wall.jpg" in section
+
+
+def test_the_interval_is_wilsons():
+    assert wilson_interval(43 / 45, 45) == pytest.approx((0.852, 0.988), abs=1e-3)
