@@ -1,7 +1,6 @@
 """A recording played through a sequence: a video file, or a folder of frames."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any, Protocol
 
 import numpy as np
@@ -9,18 +8,18 @@ from PIL import Image
 
 from mien.arrays import Grey
 from mien.errors import NoFaceError
+from mien.media.kinds import kind_of
+from mien.media.pixels import ColorOrder
+from mien.media.sources import ImageSource, grey_pixels, open_binary
 from mien.model import Model
 from mien.options import SessionOptions, VideoOptions
 from mien.pipeline.clock import Sampler, Timing
 from mien.pipeline.observe import observe
 from mien.pipeline.sequence import Sequence
-from mien.pipeline.still import check_takes_baseline, resting_face
+from mien.pipeline.still import check_takes_baseline, observe_resting_face, resting_face
 from mien.results import FrameResult, VideoSummary
 from mien.temporal.baseline import RestingFace
 
-_BATCH = 8
-"""Taking turns frame by frame, the decoder and the networks would push each other out of the cache."""
-_BATCH_PIXELS = 8 * 1920 * 1088
 _REST_FPS, _REST_MS = 5, 60_000
 """How much of a recording of a face at rest is read."""
 
@@ -65,19 +64,26 @@ class VideoAnalysis:
 
     def _play(self) -> Iterator[tuple[Any, FrameResult | None]]:
         sequence, sampler = self._sequence, Sampler(self._options.sample_fps)
-        frames, count = enumerate(self.video.frames()), 1
-        while batch := list(islice(frames, count)):
-            for index, (timestamp_ms, frame) in batch:
-                if not sampler.takes(timestamp_ms):
-                    yield frame, None
-                    continue
-                timing, image = (
-                    Timing(timestamp_ms=timestamp_ms, frame_index=index),
-                    self.video.upright(frame),
-                )
-                count = min(max(_BATCH_PIXELS // image.size, 1), _BATCH)
-                observed = observe(sequence.model.extractor, image, sequence.plan(timing))
+        for index, (timestamp_ms, frame) in enumerate(self.video.frames()):
+            if sampler.takes(timestamp_ms):
+                timing = Timing(timestamp_ms=timestamp_ms, frame_index=index)
+                observed = observe(sequence.model.extractor, self.video.upright(frame), sequence.plan(timing))
                 yield frame, sequence.apply(observed, timing)
+            else:
+                yield frame, None
+
+
+def resting_face_from(model: Model, source: ImageSource, color: ColorOrder | None = None) -> RestingFace:
+    """From a picture or a short video, whichever `source` turns out to be."""
+    if isinstance(source, np.ndarray | Image.Image):
+        return observe_resting_face(model, grey_pixels(source, color))
+    with open_binary(source) as file:
+        if kind_of(file) != "video":
+            return observe_resting_face(model, grey_pixels(file))
+        from mien.media.video import Video  # FFmpeg takes a while to load, and stills do not need it.
+
+        with Video(file) as video:
+            return resting_face_in(model, video)
 
 
 def resting_face_in(model: Model, video: Footage) -> RestingFace:

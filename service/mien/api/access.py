@@ -3,7 +3,6 @@
 import hashlib
 import hmac
 import ipaddress
-import re
 import secrets
 from collections.abc import Callable
 from contextlib import suppress
@@ -15,13 +14,15 @@ from starlette.requests import HTTPConnection, Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
+from mien import paths
 from mien.api.problems import close_with, handle
 from mien.errors import ForbiddenError, MienError, UnauthorizedError
 from mien.settings import Settings
 
-_HEALTH = ("/healthz", "/readyz")
-_PUBLIC = re.compile(r"/(|docs|openapi\.json|static/.*|docs/.*)")
-_SESSION = re.compile(r"/v1/sessions/(?P<id>[0-9a-f]+)(?P<part>|/frames|/stream|/baseline)")
+_HEALTH = (paths.ALIVE, paths.READY)
+_PUBLIC = (paths.PAGE, paths.DOCS, paths.DESCRIPTION)
+_PUBLIC_FOLDERS = (f"{paths.PAGE_FILES}/", f"{paths.DOCS}/")
+_OPEN_TO_TOKENS = paths.pattern(paths.SESSION, paths.FRAMES, paths.STREAM, paths.BASELINE)
 
 _Rule = Callable[[Settings, HTTPConnection, str], None]
 
@@ -55,7 +56,7 @@ class _Guard:
         try:
             route = scope.get("path", "").removeprefix(self._settings.root_path)
             if scope["type"] != "lifespan" and route not in _HEALTH:
-                self._rule(self._settings, HTTPConnection(scope), route or "/")
+                self._rule(self._settings, HTTPConnection(scope), route or paths.PAGE)
         except MienError as error:
             if scope["type"] == "http":
                 await (await handle(Request(scope), error))(scope, receive, send)
@@ -67,7 +68,7 @@ class _Guard:
 
 
 def _require_key(settings: Settings, connection: HTTPConnection, route: str) -> None:
-    if _PUBLIC.fullmatch(route):
+    if route in _PUBLIC or route.startswith(_PUBLIC_FOLDERS):
         return
     scheme, _, bearer = connection.headers.get("authorization", "").partition(" ")
     offered = [bearer.strip()] if scheme.lower() == "bearer" else []
@@ -75,10 +76,11 @@ def _require_key(settings: Settings, connection: HTTPConnection, route: str) -> 
     hashes = [_id_of(secret) for secret in [*offered, *connection.scope.get("subprotocols", [])[:4]]]
     if any(_is_among(_id_of(key.get_secret_value()), hashes) for key in settings.api_keys):
         return
-    session = _SESSION.fullmatch(route)
-    if not (session and _is_among(session["id"], hashes)):
+    match = _OPEN_TO_TOKENS.fullmatch(route)
+    session_id = "".join(match.groups("")) if match else ""
+    if not (session_id.isascii() and _is_among(session_id, hashes)):
         raise UnauthorizedError("Send `Authorization: Bearer` with an API key, or this session's token.")
-    if connection.scope.get("method") == "DELETE" and not session["part"]:
+    if connection.scope.get("method") == "DELETE" and route == paths.SESSION.format(id=session_id):
         raise ForbiddenError("A session's token cannot delete it. Use an API key.")
 
 

@@ -13,6 +13,7 @@ from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from mien import paths
 from mien.api import health, images, models, schema, sessions, stream, videos
 from mien.api.access import access_middleware
 from mien.api.logs import RequestLog
@@ -43,7 +44,9 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         description="Facial expression recognition in video: a running posterior and a verdict.",
         root_path=settings.root_path,
         redoc_url=None,
-        static_url="/docs/assets",
+        docs_url=paths.DOCS,
+        openapi_url=paths.DESCRIPTION,
+        static_url=f"{paths.DOCS}/assets",
         # Swagger UI would otherwise send the description's address to a public validator.
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,

@@ -6,6 +6,7 @@ from pathlib import Path
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest, multiprocess
 
+from mien import paths
 from mien.api.schema import GUARDED, refusals
 from mien.api.worker import worker_of
 
@@ -14,13 +15,13 @@ SHARED_METRICS = "PROMETHEUS_MULTIPROC_DIR"
 router = APIRouter(tags=["operations"])
 
 
-@router.get("/healthz")
+@router.get(paths.ALIVE)
 async def alive() -> dict[str, str]:
     """The process is running."""
     return {"status": "ok"}
 
 
-@router.get("/readyz", responses=refusals("store_unavailable"))
+@router.get(paths.READY, responses=refusals("store_unavailable"))
 async def ready(request: Request) -> dict[str, str]:
     """The models are loaded and the session store takes writes."""
     await worker_of(request).store.check()
@@ -28,7 +29,9 @@ async def ready(request: Request) -> dict[str, str]:
 
 
 @router.get(
-    "/metrics", response_class=Response, responses=refusals(*GUARDED) | {200: {"content": {"text/plain": {}}}}
+    paths.METRICS,
+    response_class=Response,
+    responses=refusals(*GUARDED) | {200: {"content": {"text/plain": {}}}},
 )
 async def metrics(request: Request) -> Response:
     """Prometheus metrics, summed over this server's workers."""

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
+from mien import paths
 from mien.api.bodies import read_image
 from mien.api.schema import GUARDED, IMAGE_BODY, WITH_BODY, refusals
 from mien.api.worker import worker_of
@@ -17,7 +18,7 @@ router = APIRouter(tags=["files"])
 
 
 @router.post(
-    "/v1/images",
+    paths.IMAGES,
     response_model=FrameResult,
     openapi_extra=IMAGE_BODY,
     responses=refusals(*GUARDED, *WITH_BODY, "invalid_image", "model_not_found"),

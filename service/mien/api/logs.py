@@ -12,10 +12,12 @@ from typing import Any
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from mien import paths
+
 REQUEST_ID: ContextVar[str | None] = ContextVar("request_id", default=None)
 _SAFE_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 _EXTRAS = ("method", "route", "status", "code", "ms", "cause")
-_ROUTINE = ("/frames", "/healthz", "/readyz", "/metrics")
+_ROUTINE = paths.pattern(paths.FRAMES, paths.ALIVE, paths.READY, paths.METRICS)
 _logger = logging.getLogger("mien.requests")
 
 
@@ -73,7 +75,9 @@ class RequestLog:
             route = getattr(scope.get("route"), "path", "")
             code = scope.get("mien.code")
             # A line for each refusal would add to the very overload that it reports.
-            is_routine = (status == 200 or code == "overloaded") and scope["path"].endswith(_ROUTINE)
+            is_routine = (status == 200 or code == "overloaded") and _ROUTINE.fullmatch(
+                scope["path"], len(scope["root_path"])
+            )
             level = logging.DEBUG if is_routine else logging.INFO
             if _logger.isEnabledFor(level):
                 facts = {"method": scope.get("method", "WS"), "route": route or None, "status": status}

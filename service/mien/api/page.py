@@ -7,6 +7,8 @@ from starlette.responses import FileResponse, Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
+from mien import paths
+
 _STATIC = Path(__file__).parent / "static"
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; media-src 'self' blob:; "
@@ -34,8 +36,8 @@ class _PageFiles(StaticFiles):
 
 
 def add_page(app: FastAPI) -> None:
-    @app.get("/", include_in_schema=False)
+    @app.get(paths.PAGE, include_in_schema=False)
     async def page() -> FileResponse:
         return FileResponse(_STATIC / "index.html", headers=_HEADERS, media_type=_MEDIA_TYPES[".html"])
 
-    app.mount("/static", _PageFiles(directory=_STATIC))
+    app.mount(paths.PAGE_FILES, _PageFiles(directory=_STATIC))

@@ -11,6 +11,7 @@ from starlette.requests import ClientDisconnect, HTTPConnection, Request
 from starlette.responses import Response
 from starlette.websockets import WebSocket, WebSocketState
 
+from mien import paths
 from mien.api.logs import REQUEST_ID
 from mien.api.worker import worker_of
 from mien.errors import InvalidRequestError, MienError, OutOfOrderError
@@ -67,7 +68,7 @@ async def handle(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         code = HTTPStatus(error.status_code).name.lower()
         response = _response(
-            _body(error.status_code, code, f"{error.detail}. The routes are listed at /docs.")
+            _body(error.status_code, code, f"{error.detail}. The routes are listed at {paths.DOCS}.")
         )
         response.headers.update(error.headers or {})
         return response

@@ -4,6 +4,7 @@ from time import monotonic
 
 from fastapi import APIRouter, Request, Response
 
+from mien import paths
 from mien.api.access import new_session_identity
 from mien.api.bodies import read_image, read_options
 from mien.api.schema import (
@@ -20,11 +21,11 @@ from mien.options import SessionInfo, SessionOptions, Stamp, checked
 from mien.results import BaselineResult, FrameResult, SessionSummary
 from mien.sessions.frame import Frame
 
-router = APIRouter(prefix="/v1/sessions", tags=["sessions"])
+router = APIRouter(tags=["sessions"])
 
 
 @router.post(
-    "/{id}/frames",
+    paths.FRAMES,
     response_model=FrameResult,
     openapi_extra=IMAGE_BODY | FRAME_PARAMETERS,
     responses=refusals(*IN_SESSION, *WITH_BODY, "invalid_image", "out_of_order"),
@@ -38,7 +39,7 @@ async def send_frame(request: Request) -> Response:
 
 
 @router.post(
-    "",
+    paths.SESSIONS,
     status_code=201,
     openapi_extra=OPTIONS_BODY,
     responses=refusals(*GUARDED, *WITH_BODY, "model_not_found", "store_unavailable"),
@@ -53,20 +54,20 @@ async def create_session(request: Request) -> SessionInfo:
     return created.model_copy(update={"token": token}) if worker.settings.api_keys else created
 
 
-@router.get("/{id}", responses=refusals(*IN_SESSION))
+@router.get(paths.SESSION, responses=refusals(*IN_SESSION))
 async def read_session(request: Request, id: str) -> SessionSummary:
     """The summary so far, and where to resume."""
     return await worker_of(request).sessions.summarize(id)
 
 
-@router.delete("/{id}", status_code=204, responses=refusals(*IN_SESSION))
+@router.delete(paths.SESSION, status_code=204, responses=refusals(*IN_SESSION))
 async def delete_session(request: Request, id: str) -> None:
     """Forget the session and close its streams."""
     await worker_of(request).sessions.delete(id)
 
 
 @router.post(
-    "/{id}/baseline",
+    paths.BASELINE,
     openapi_extra=IMAGE_BODY,
     responses=refusals(*IN_SESSION, *WITH_BODY, "invalid_image", "no_face"),
 )
@@ -76,7 +77,7 @@ async def set_baseline(request: Request, id: str) -> BaselineResult:
         return await worker_of(request).sessions.set_baseline(id, image)
 
 
-@router.delete("/{id}/baseline", status_code=204, responses=refusals(*IN_SESSION))
+@router.delete(paths.BASELINE, status_code=204, responses=refusals(*IN_SESSION))
 async def forget_baseline(request: Request, id: str, face_id: int | None = None) -> None:
     """Forget every baseline that was given, or with `face_id` only the one that this face has."""
     await worker_of(request).sessions.forget_baseline(id, face_id)

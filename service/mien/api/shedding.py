@@ -1,15 +1,14 @@
 """Refuses surplus frames from their headers alone."""
 
-import re
-
 from starlette.requests import Request
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from mien import paths
 from mien.api.problems import handle
 from mien.scheduling.crowd import Crowd
 from mien.scheduling.scheduler import at_capacity
 
-_FRAMES = re.compile(r"/v1/sessions/(\w+)/frames$")
+_FRAMES = paths.pattern(paths.FRAMES)
 
 
 class ShedSurplus:
@@ -22,7 +21,7 @@ class ShedSurplus:
         self._app, self._crowd = app, crowd
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        route = scope["type"] == "http" and _FRAMES.search(scope["path"])
+        route = scope["type"] == "http" and _FRAMES.fullmatch(scope["path"], len(scope["root_path"]))
         if route and not self._crowd.has_room_for(route[1]):
             await (await handle(Request(scope), at_capacity()))(scope, receive, send)
         else:

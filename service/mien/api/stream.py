@@ -8,6 +8,7 @@ from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 from starlette.status import WS_1012_SERVICE_RESTART
 from starlette.types import Message
 
+from mien import paths
 from mien.api.bodies import NO_STAMP
 from mien.api.messages import FrameMessage, check_bytes
 from mien.api.problems import accept, close_with, send_error
@@ -30,7 +31,7 @@ _WATCH_EVERY_S = 0.5
 router = APIRouter()
 
 
-@router.websocket("/v1/sessions/{id}/stream")
+@router.websocket(paths.STREAM)
 async def stream(socket: WebSocket, id: str, mode: str = "all") -> None:
     worker = worker_of(socket)
     with suppress(WebSocketDisconnect):

@@ -14,6 +14,7 @@ from fastapi import APIRouter, Depends, Query, Request
 from starlette.requests import ClientDisconnect
 from starlette.responses import StreamingResponse
 
+from mien import paths
 from mien.api.bodies import spool_video
 from mien.api.problems import problem
 from mien.api.schema import GUARDED, VIDEO_BODY, WITH_BODY, refusals
@@ -43,7 +44,7 @@ async def _until_sent() -> AsyncIterator[ExitStack]:
 
 
 @router.post(
-    "/v1/videos",
+    paths.VIDEOS,
     response_model=VideoResult,
     openapi_extra=VIDEO_BODY,
     responses=refusals(*GUARDED, *WITH_BODY, "invalid_video", "model_not_found")

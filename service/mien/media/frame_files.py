@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from PIL import Image, ImageOps
+from PIL import Image
 
 from mien.arrays import Grey
 from mien.errors import InvalidImageError
 from mien.media.images import decode_image
+from mien.media.sources import colour_picture
 
 USUAL_FPS = 30.0
 
@@ -32,5 +33,4 @@ class FrameFiles:
             raise InvalidImageError(f"{frame.name}: {error}") from error
 
     def in_colour(self, frame: Path) -> Image.Image:
-        with Image.open(frame) as image:
-            return ImageOps.exif_transpose(image).convert("RGB")
+        return colour_picture(frame)

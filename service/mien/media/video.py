@@ -9,6 +9,7 @@ from typing import BinaryIO, Self
 import av
 from PIL import Image
 
+from mien import paths
 from mien.arrays import Grey
 from mien.errors import InvalidVideoError, TooLargeError
 from mien.media.clock import Clock
@@ -76,25 +77,9 @@ class Video:
         """The most that decoding may take at once, going by the frames so far. Never over the limit."""
         return self._memory.needed_bytes
 
-    def frames(self, sample_fps: float | None = None) -> Iterator[tuple[float, av.VideoFrame]]:
+    def frames(self) -> Iterator[tuple[float, av.VideoFrame]]:
         """Each frame after its time in milliseconds."""
-        first_ms, last_interval = None, -1
-        for count, (timestamp_ms, frame) in enumerate(self._read_ahead(), start=1):
-            first_ms = timestamp_ms if first_ms is None else first_ms
-            interval = int((timestamp_ms - first_ms + 1) * sample_fps / 1000) if sample_fps else count
-            if interval > last_interval:
-                last_interval = interval
-                yield timestamp_ms, frame
-
-    def upright(self, frame: av.VideoFrame) -> Grey:
-        """The frame's pixels as a player shows them, in grey."""
-        return self._converter.upright(frame)
-
-    def in_colour(self, frame: av.VideoFrame) -> Image.Image:
-        return self._converter.in_colour(frame)
-
-    def _read_ahead(self) -> Iterator[tuple[float, av.VideoFrame]]:
-        """Alternating frame by frame, the decoder and the networks would push each other out of the cache."""
+        # Alternating frame by frame, the decoder and the networks would push each other out of the cache.
         batch: list[tuple[float, av.VideoFrame]] = []
         for timestamp_ms, frame in self._checked_frames():
             batch.append((timestamp_ms, frame))
@@ -102,6 +87,13 @@ class Video:
                 yield from batch
                 batch.clear()
         yield from batch
+
+    def upright(self, frame: av.VideoFrame) -> Grey:
+        """The frame's pixels as a player shows them, in grey."""
+        return self._converter.upright(frame)
+
+    def in_colour(self, frame: av.VideoFrame) -> Image.Image:
+        return self._converter.in_colour(frame)
 
     def _checked_frames(self) -> Iterator[tuple[float, av.VideoFrame]]:
         clock, first_ms, count = Clock(is_arbitrary=self._recording.has_arbitrary_clock), 0.0, 0
@@ -144,6 +136,6 @@ def _choose_demuxer(file: BinaryIO) -> str | None:
     picture = picture_format(read_start(file, PREFIX_BYTES))
     if picture and picture != "GIF" and not is_animated(file, picture):
         raise InvalidVideoError(
-            "This is a still picture, not a video. Send it to /v1/images, or in Python to image()."
+            f"This is a still picture, not a video. Send it to {paths.IMAGES}, or in Python to image()."
         )
     return "mjpeg" if picture == "JPEG" else None
