@@ -159,3 +159,9 @@ def test_one_given_baseline_can_be_forgotten_alone(analyzer):
     session.forget_baseline(first)
     status = {found.id: found.baseline for found in session.frame(scene(*faces), color="rgb").faces}
     assert status == {first: "absent", second: "given"}
+
+
+def test_someone_who_steps_into_view_is_no_cut(analyzer):
+    aside = face(SMILING, 560, 100, 70)
+    scenes = [scene(aside)] * 3 + [scene(aside, face(CALM, 210, width=280))] * 3
+    assert events(play(analyzer.session(fps=25), scenes), "face") == [("face_found", 1)]

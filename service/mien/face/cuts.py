@@ -15,6 +15,8 @@ _COLUMNS, _ROWS = 8, 6
 _SAMPLES = 6
 _CHANGED_LEVELS = 20
 _CHANGED_SHARE = 0.3
+_CHANGED_AT_A_SIDE = 0.15
+"""Someone who steps into view changes the middle of the picture, or one side of it, but not both sides."""
 _FEWEST_CELLS = 10
 """With fewer clear of the faces, as in a tight crop, nothing can be said."""
 _HEAD = 0.55
@@ -23,6 +25,7 @@ _ABOVE_USUAL = 2.5
 """A moving camera changes much of every picture, and a cut must stand out from that."""
 _USUAL_MEMORY = 0.75
 _X, _Y = np.meshgrid((np.arange(_COLUMNS) + 0.5) / _COLUMNS, (np.arange(_ROWS) + 0.5) / _ROWS)
+_SIDES = (_X < 0.25, _X > 0.75)
 
 
 @dataclass(slots=True)
@@ -70,4 +73,8 @@ def changed_share(before: Thumbnail, after: Thumbnail, faces: Sequence[Region], 
     # A wall that was too bright to record can come out at any level up to white when the light falls.
     was_white = (old > 250) & (new >= old * gain) & (gain < 0.9)
     relit = np.clip([old, old * gain, old + after.face - before.face], 0, 255)
-    return float(((abs(relit - new) > _CHANGED_LEVELS) & ~was_white).mean(axis=1).min())
+    changed = min((abs(relit - new) > _CHANGED_LEVELS) & ~was_white, key=np.count_nonzero)
+    at_sides = [changed[side[is_clear]] for side in _SIDES]
+    if any(len(cells) and cells.mean() < _CHANGED_AT_A_SIDE for cells in at_sides):
+        return 0.0
+    return float(changed.mean())
