@@ -8,6 +8,7 @@ import pytest
 from mien.datasets.dataset import DataError
 from mien.datasets.layouts import Naming, read_dataset
 from mien.errors import MienError
+from tests.faces import CALM, jpeg, story, write_video
 
 TABLE = "path,label,subject,sequence,frame\na/2.png,Happy,Ann,s,10\na/1.png,,Ann,s,9\nb.png,angry,Bob,,\n"
 VOTES = "Usage,Image name,neutral,happiness,surprise,sadness,anger,disgust,fear,contempt,unknown,NF\n"
@@ -54,6 +55,16 @@ def test_class_folders_hold_stills_videos_and_frame_folders(tmp_path):
     ]
     assert data.labels == ("anger", "joy", "Bored")
     assert [name for name, _ in data.left_out] == ["Happy/notes.txt", "loose.png"]
+
+
+def test_a_files_kind_is_read_from_its_content(tmp_path):
+    video = write_video(tmp_path / ".clip.mp4", story((CALM, 2))).read_bytes()
+    tree(tmp_path, **{"joy/ann/clip.jpg": video, "sad/photo.mp4": jpeg(CALM), "sad/no_suffix": jpeg(CALM)})
+    assert [(clip.name, clip.is_video) for clip in read(tmp_path).clips] == [
+        ("joy/ann/clip.jpg", True),
+        ("sad/no_suffix", False),
+        ("sad/photo.mp4", False),
+    ]
 
 
 def test_train_and_test_folders_are_parts_and_not_labels(tmp_path):

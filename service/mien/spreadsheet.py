@@ -3,15 +3,15 @@
 import csv
 import io
 import itertools
-import math
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from mien.errors import MienError
+from mien.numerals import decimal_marks, readings_of
 from mien.text import folded, tidy
 
 _DELIMITERS = ",;\t|"
@@ -19,12 +19,6 @@ _ROWS_SEARCHED_FOR_HEADER = 100
 _NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})
 """What R, pandas, databases and people write in an empty cell."""
 _FORMULA_ERROR = re.compile(r"#[A-Z/0]+[!?]|Err:\d+")
-_NUMBER_WITH_DECIMAL_MARK = {
-    mark: re.compile(
-        rf"[+-]?([1-9]\d{{0,2}}([{other} '’]\d{{3}})+|\d+|(?=[{mark}]\d))([{mark}]\d*)?(e[+-]?\d+)?"
-    )
-    for mark, other in (".,", ",.")
-}
 
 _Line = tuple[int, list[str]]
 
@@ -74,7 +68,7 @@ class Row:
         """With either decimal mark, any usual thousands mark, and the unit that ends the column's name."""
         if not (text := self.value(column)):
             return None
-        readings = _readings(text, column)
+        readings = readings_of(text, _unit(column))
         if not readings:
             raise self.refusal(f"the {column} {text!r} is not a number. Write it in digits only.")
         possible = {number for mark, number in readings.items() if mark in self.decimal_marks}
@@ -111,8 +105,8 @@ def read_sheet(
         list(_lines(file, text, delimiter, strict=True))
     names = _column_names(file, header, wanted, body)
     records = list(_records(file, header, names, body))
-    marks = _decimal_marks(
-        _readings(record.get(column, ""), column) for _, record in records for column in numbers
+    marks = decimal_marks(
+        readings_of(record.get(column, ""), _unit(column)) for _, record in records for column in numbers
     )
     others = tuple(name for name in names if name and name not in wanted.values())
     rows = []
@@ -208,22 +202,8 @@ def _key(heading: str) -> str:
     return "".join(filter(str.isalnum, folded(heading)))
 
 
-def _readings(cell: str, column: str) -> dict[str, float]:
-    """What the cell means with each decimal mark that it could have been written with."""
-    text = unicodedata.normalize("NFKC", cell).lower().replace("−", "-")
-    text = text.removesuffix(column.partition("_")[2]).strip()
-    readings = {
-        mark: float(re.sub(rf"[^\d{mark}e+-]", "", text).replace(mark, "."))
-        for mark, pattern in _NUMBER_WITH_DECIMAL_MARK.items()
-        if pattern.fullmatch(text)
-    }
-    return {mark: number for mark, number in readings.items() if math.isfinite(number)}
-
-
-def _decimal_marks(cells: Iterable[dict[str, float]]) -> str:
-    """The one mark that every number can be read with, or else both."""
-    numbers = list(filter(None, cells))
-    return "".join(mark for mark in ".," if all(mark in readings for readings in numbers)) or ".,"
+def _unit(column: str) -> str:
+    return column.partition("_")[2]
 
 
 def _refusal(file: Path, line: int, problem: str) -> SpreadsheetError:

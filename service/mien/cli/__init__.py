@@ -27,8 +27,9 @@ app.command()(evaluate)
 
 
 def main() -> None:
-    # Work is spread over processes. BLAS threads would only spin beside them, and slow every start.
+    # Work is spread over processes. Libraries' threads would only spin beside them, and slow every start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
     print_any_letter()
     stopping = Stopping()
     # The server drains on these signals, with handlers of its own.

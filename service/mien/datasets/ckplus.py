@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from mien.datasets.dataset import Clip, DataError, Dataset, FrameFile
+from mien.datasets.folders import stills_in
 from mien.labels import NEUTRAL
-from mien.media.files import is_image, visible_children
 from mien.text import counted
 
 IMAGES, EMOTIONS = "cohn-kanade-images", "Emotion"
@@ -37,7 +37,7 @@ def read_ckplus(root: Path) -> Dataset:
 
 
 def _frames(folder: Path) -> tuple[FrameFile, ...]:
-    paths = filter(is_image, visible_children(folder)) if folder.is_dir() else ()
+    paths = stills_in(folder) if folder.is_dir() else ()
     return tuple(FrameFile(path, _number(path.stem.rpartition("_")[2], path)) for path in paths)
 
 

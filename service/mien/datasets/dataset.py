@@ -1,5 +1,6 @@
 """Labelled stills and sequences, whatever layout they came in."""
 
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Literal
 from mien.arrays import Grey
 from mien.errors import MienError
 from mien.labels import LABELS
-from mien.media.files import is_video
+from mien.media.kinds import kind_of
 
 Split = Literal["train", "test"]
 
@@ -38,9 +39,9 @@ class Clip:
     split: Split = "train"
     ends_at_apex: bool = False
 
-    @property
+    @functools.cached_property
     def is_video(self) -> bool:
-        return isinstance(self.source, Path) and is_video(self.source)
+        return isinstance(self.source, Path) and kind_of(self.source) == "video"
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from mien.datasets import levels
 from mien.datasets.dataset import Clip, Dataset, FrameFile
 from mien.datasets.levels import Place
 from mien.datasets.patterns import Found, PathPattern, find_labels
-from mien.media.files import is_picture, is_video, visible_children
+from mien.media.files import visible_children
+from mien.media.kinds import kind_of
 from mien.text import as_typed, folded
 
 
@@ -21,44 +22,62 @@ def read_folders(
     splits_at = levels.split_level(list(files))
     if splits_at is not None:
         files = _only_in_parts(files, splits_at, data)
-    people_at = None
     if labels:
-        found = find_labels(labels, map(_name, files))
-    elif places := [place for place in files if len(place) > (1 if splits_at is None else 2)]:
-        pointed_at = _level_found_by(people, places[0]) if people else None
-        labels_at = levels.label_level(places, splits_at=splits_at, people_at=pointed_at, known=known)
-        found = {
-            _name(place): Found(place[labels_at], labels_at) for place in places if place[labels_at + 1 :]
-        }
-        if not people:
-            people_at = levels.people_level(places, splits_at=splits_at, labels_at=labels_at)
-        if any(level != splits_at for level in range(labels_at)):
-            data.notes.append(_explain_layout(labels_at, splits_at, people_at))
+        found, people_at = find_labels(labels, map(_name, files)), None
     else:
-        found = {}
+        found, people_at = _label_by_folder(list(files), splits_at, people, known, data)
 
     clips: defaultdict[Place, list[Place]] = defaultdict(list)
     for place in files:
-        if not (label := found.get(_name(place))):
+        if label := found.get(_name(place)):
+            folders_below_label = set(range(label.level + 1, len(place) - 1)) - {splits_at}
+            clips[place[:-1] if folders_below_label and place not in videos else place].append(place)
+        else:
             reason = "--label-pattern finds no label in it" if labels else "not in a label's folder"
             data.left_out.append((_name(place), reason))
-            continue
-        is_frame = place not in videos and bool(set(range(label.level + 1, len(place) - 1)) - {splits_at})
-        clips[place[:-1] if is_frame else place].append(place)
-    for place, members in clips.items():
-        clip = Clip(
+    data.clips.extend(
+        Clip(
             name=_name(place),
             label=found[_name(members[0])].text,
             source=files[place] if place in files else _numbered([files[member] for member in members]),
             subject=None if people_at is None else place[people_at],
             split=(None if splits_at is None else levels.split_named(place[splits_at])) or "train",
         )
-        data.clips.append(clip)
+        for place, members in clips.items()
+    )
     return data
 
 
+def stills_in(folder: Path) -> list[Path]:
+    return [path for path in visible_children(folder) if kind_of(path) == "still"]
+
+
 def frames_in(folder: Path) -> tuple[FrameFile, ...]:
-    return _numbered([path for path in visible_children(folder) if is_picture(path)])
+    return _numbered(stills_in(folder))
+
+
+def _label_by_folder(
+    places: list[Place],
+    splits_at: int | None,
+    people: PathPattern | None,
+    known: Collection[str],
+    data: Dataset,
+) -> tuple[dict[str, Found], int | None]:
+    """Each file's label, by the file's name, and the level of the folders that are people."""
+    places = [place for place in places if len(place) > (1 if splits_at is None else 2)]
+    if not places:
+        return {}, None
+    pointed_at = _level_found_by(people, places[0]) if people else None
+    labels_at = levels.label_level(places, splits_at=splits_at, people_at=pointed_at, known=known)
+    people_at = (
+        pointed_at if people else levels.people_level(places, splits_at=splits_at, labels_at=labels_at)
+    )
+    if any(level != splits_at for level in range(labels_at)):
+        roles = {splits_at: "part", people_at: "person", labels_at: "label"}
+        layout = "/".join(roles.get(level, "any") for level in range(labels_at + 1))
+        data.notes.append(f"The folders are read as {layout}/. If they are not, give --label-pattern.")
+    found = {_name(place): Found(place[labels_at], labels_at) for place in places if place[labels_at + 1 :]}
+    return found, None if people else people_at
 
 
 def _numbered(paths: list[Path]) -> tuple[FrameFile, ...]:
@@ -70,12 +89,12 @@ def _media_below(root: Path, data: Dataset) -> tuple[dict[Place, Path], set[Plac
     files, videos = {}, set()
     for path in _files_below(root, ()):
         place = tuple(map(as_typed, path.relative_to(root).parts))
-        if is_video(path):
-            videos.add(place)
-        elif not is_picture(path):
+        if kind := kind_of(path):
+            files[place] = path
+        else:
             data.left_out.append((_name(place), "neither an image nor a video"))
-            continue
-        files[place] = path
+        if kind == "video":
+            videos.add(place)
     return files, videos
 
 
@@ -104,12 +123,6 @@ def _level_found_by(people: PathPattern, place: Place) -> int | None:
         if person and (level == person.level or folded(folder) == folded(person.text)):
             return level
     return None
-
-
-def _explain_layout(labels_at: int, splits_at: int | None, people_at: int | None) -> str:
-    roles = {splits_at: "part", people_at: "person", labels_at: "label"}
-    layout = "/".join(roles.get(level, "any") for level in range(labels_at + 1))
-    return f"The folders are read as {layout}/. If they are not, give --label-pattern."
 
 
 def _name(place: Place) -> str:

@@ -9,7 +9,8 @@ from pathlib import Path
 from mien.datasets.dataset import Clip, Dataset, FrameFile
 from mien.datasets.folders import frames_in
 from mien.datasets.patterns import PathPattern, find_labels
-from mien.media.files import is_video, natural_key
+from mien.media.files import natural_key
+from mien.media.kinds import kind_of
 from mien.spreadsheet import Row, read_sheet
 from mien.text import folded, tidy
 
@@ -35,7 +36,7 @@ def read_table(table: Path, labels: PathPattern | None) -> Dataset:
     alone = []
     for entry in _entries(sheet.rows, labels, data):
         sequence = entry.row.value("sequence")
-        if sequence and not (is_video(entry.path) or entry.path.is_dir()):
+        if sequence and not (kind_of(entry.path) == "video" or entry.path.is_dir()):
             sequences[folded(sequence), folded(entry.subject or "")].append(entry)
         else:
             alone.append(entry)

@@ -12,6 +12,7 @@ from mien.evaluation.validation import Evaluation, cross_validate, evaluate_mode
 from mien.manifest import RecipeName
 from mien.output.files import check_outputs, replacing
 from mien.output.terminal import say
+from mien.text import as_typed
 from mien.training.commands import corpus_for, prepare
 from mien.training.corpus import Corpus, Viewing
 from mien.training.readable import left_out, overview, unusable_files
@@ -73,7 +74,7 @@ def _as_json(
 ) -> dict[str, Any]:
     return {
         "recipe": candidate.recipe,
-        "model": candidate.model,
+        "model": candidate.model and as_typed(candidate.model),
         "folds": evaluation.folds,
         "labels": evaluation.labels,
         "examples": len(corpus.recordings),
@@ -85,5 +86,7 @@ def _as_json(
         },
         "misread": [asdict(each) for each in evaluation.misread],
         "notes": corpus.notes + evaluation.notes,
-        "left_out": [{"name": name, "reason": reason} for name, reason in omissions + corpus.left_out],
+        "left_out": [
+            {"name": as_typed(name), "reason": reason} for name, reason in omissions + corpus.left_out
+        ],
     }

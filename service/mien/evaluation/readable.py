@@ -16,7 +16,7 @@ def score_table(evaluation: Evaluation) -> list[list[str]]:
     """A heading and a row for each measure; rates are in per cent."""
     rows = [["", "Scored", "Accuracy", "95% interval", "Mean recall", *evaluation.labels]]
     for measure, score in evaluation.scores.items():
-        interval = "–".join(map(percent, score.interval))
+        interval = "-".join(map(percent, score.interval))
         recall = [
             percent(score.recall[label]) if label in score.recall else "" for label in evaluation.labels
         ]

@@ -1,26 +1,17 @@
 """An evaluation as one page that needs no other file, and no knowledge of the method."""
 
-import base64
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from html import escape
 from importlib import resources
 from string import Template
 
-from matplotlib.figure import Figure
-
-from mien.evaluation import figures, readable
+from mien.evaluation import figures, markup, readable
 from mien.evaluation.measures import MEASURES, SERVED
 from mien.evaluation.scores import Score
 from mien.evaluation.validation import Evaluation
-from mien.output.figures import as_svg
-from mien.output.terminal import printable
 from mien.text import counted
 from mien.training.corpus import Corpus
 from mien.training.readable import overview
 
-_ROWS_SHOWN_OPEN = 15
-"""A longer list is folded away, so that the sections below it can be found."""
 _CROSS_VALIDATION = (
     "The {who} were dealt into {folds} groups, called folds. For each fold a model was trained on all "
     "the others and then scored on that fold, so every answer is about {one} that was new to the model."
@@ -41,11 +32,13 @@ def render_report(
     heading, *rows = readable.score_table(evaluation)
     page = Template(resources.files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
     return page.substitute(
-        title=_text(title),
+        title=markup.text(title),
         headline=_headline(evaluation) + (_SOME_LEFT_OUT if omissions or corpus.left_out else ""),
         method=_method(corpus, evaluation),
-        notes=_items(map(_text, [f"The data has {overview(corpus)}", *corpus.notes, *evaluation.notes])),
-        scores=_table(heading, [(name, map(_cell, cells)) for name, *cells in rows]),
+        notes=markup.items(
+            map(markup.text, [f"The data has {overview(corpus)}", *corpus.notes, *evaluation.notes])
+        ),
+        scores=markup.table(heading, [(name, map(markup.cell, cells)) for name, *cells in rows]),
         meanings="".join(
             f"<dt>{MEASURES[name].title}</dt><dd>{MEASURES[name].meaning}</dd>" for name in evaluation.scores
         ),
@@ -57,12 +50,16 @@ def render_report(
         people=_people(evaluation),
         misread=_misread(evaluation),
         whose_manifold=_FIRST_FOLD if evaluation.folds else "",
-        manifold=_image(
+        manifold=markup.image(
             figures.manifold_figure(evaluation), "Training faces and scored faces on the manifold"
         ),
         own_dimensions=len(evaluation.model.rest),
-        dimensions=_image(figures.dimension_figure(evaluation), "Accuracy against the number of dimensions"),
-        timelines=_image(figures.timelines_figure(evaluation), "The probability of each label over time")
+        dimensions=markup.image(
+            figures.dimension_figure(evaluation), "Accuracy against the number of dimensions"
+        ),
+        timelines=markup.image(
+            figures.timelines_figure(evaluation), "The probability of each label over time"
+        )
         if evaluation.runs
         else "<p>The data has no sequences to play, so there is nothing to draw.</p>",
     )
@@ -91,19 +88,19 @@ def _left_out(groups: list[tuple[str, str]], files: list[tuple[str, str]]) -> st
         return "<p>Nothing was left out.</p>"
     names = defaultdict(list)
     for name, reason in files:
-        names[reason].append(_text(name))
-    lines = [f"<strong>{_text(name)}</strong>: {_text(reason)}." for name, reason in groups]
+        names[reason].append(markup.text(name))
+    lines = [f"<strong>{markup.text(name)}</strong>: {markup.text(reason)}." for name, reason in groups]
     lines += [
-        f"<strong>{counted(len(each), 'file')}</strong>: {_text(reason.rstrip('.'))}."
-        + _folded(_items(each), len(each), "file")
+        f"<strong>{counted(len(each), 'file')}</strong>: {markup.text(reason.rstrip('.'))}."
+        + markup.folded(markup.items(each), len(each), "file")
         for reason, each in names.items()
     ]
-    return f"<p>These count as neither right nor wrong.</p>{_items(lines)}"
+    return f"<p>These count as neither right nor wrong.</p>{markup.items(lines)}"
 
 
 def _confusion(name: str, score: Score, labels: tuple[str, ...]) -> str:
     rows = [
-        (label, [_shaded(f"{count or '·'}", count / sum(counts)) for count in counts])
+        (label, [markup.shaded(f"{count or '·'}", count / sum(counts)) for count in counts])
         for label, counts in zip(labels, score.confusion, strict=True)
         if any(counts)
     ]
@@ -118,8 +115,8 @@ def _confusion(name: str, score: Score, labels: tuple[str, ...]) -> str:
         if count
         else "There are no mistakes."
     )
-    table = _table(["True ↓ Answer →", *labels], rows)
-    return f"<section><h3>{measure.title}</h3>{table}<p>{_text(reading)}</p></section>"
+    table = markup.table(["True ↓ Answer →", *labels], rows)
+    return f"<section><h3>{measure.title}</h3>{table}<p>{markup.text(reading)}</p></section>"
 
 
 def _people(evaluation: Evaluation) -> str:
@@ -132,13 +129,15 @@ def _people(evaluation: Evaluation) -> str:
     for person, _, _ in readable.hardest_people(evaluation):
         tallies = map(evaluation.by_person[person].get, measures)
         cells = [
-            _shaded(f"{each.correct:,} of {each.count:,}", 1 - each.accuracy, "239 68 68")
+            markup.shaded(f"{each.correct:,} of {each.count:,}", 1 - each.accuracy, "239 68 68")
             if each
-            else _cell("")
+            else markup.cell("")
             for each in tallies
         ]
         rows.append((person, cells))
-    return _long_table(["Person", *(MEASURES[name].title for name in measures)], rows, "person", "people")
+    return markup.long_table(
+        ["Person", *(MEASURES[name].title for name in measures)], rows, "person", "people"
+    )
 
 
 def _misread(evaluation: Evaluation) -> str:
@@ -148,55 +147,12 @@ def _misread(evaluation: Evaluation) -> str:
         (
             each.name,
             [
-                _cell(text)
+                markup.cell(text)
                 for text in (each.person or "", MEASURES[each.measure].title, each.truth, each.answer)
             ],
         )
         for each in evaluation.misread
     ]
-    return _long_table(["Example", "Person", "Row of the scores", "True label", "Answer"], rows, "mistake")
-
-
-def _long_table(
-    heading: Sequence[str], rows: Sequence[tuple[str, Iterable[str]]], noun: str, plural: str | None = None
-) -> str:
-    """Its first rows, and the others on request."""
-    first, others = rows[:_ROWS_SHOWN_OPEN], rows[_ROWS_SHOWN_OPEN:]
-    summary = f"The other {counted(len(others), noun, plural)}"
-    more = f"<details><summary>{summary}</summary>{_table(heading, others)}</details>" if others else ""
-    return _table(heading, first) + more
-
-
-def _folded(content: str, count: int, noun: str) -> str:
-    if count <= _ROWS_SHOWN_OPEN:
-        return content
-    return f"<details><summary>The {counted(count, noun)}</summary>{content}</details>"
-
-
-def _table(heading: Sequence[str], rows: Iterable[tuple[str, Iterable[str]]]) -> str:
-    """Each row is its name and its cells, which are HTML already."""
-    head = "".join(f'<th scope="col">{_text(name)}</th>' for name in heading)
-    body = "".join(f'<tr><th scope="row">{_text(name)}</th>{"".join(cells)}</tr>' for name, cells in rows)
-    return f'<div class="scroll"><table><tr>{head}</tr>{body}</table></div>'
-
-
-def _cell(text: str) -> str:
-    return f"<td>{_text(text)}</td>"
-
-
-def _shaded(text: str, share: float, colour: str = "59 130 246") -> str:
-    return f'<td style="background:rgb({colour}/{0.55 * share**0.6:.2f})">{text}</td>'
-
-
-def _items(lines: Iterable[str]) -> str:
-    """The lines are HTML already."""
-    return f"<ul>{''.join(f'<li>{line}</li>' for line in lines)}</ul>"
-
-
-def _image(figure: Figure, description: str) -> str:
-    encoded = base64.b64encode(as_svg(figure)).decode()
-    return f'<div class="scroll"><img alt="{description}" src="data:image/svg+xml;base64,{encoded}"></div>'
-
-
-def _text(text: str) -> str:
-    return escape(printable(text))
+    return markup.long_table(
+        ["Example", "Person", "Row of the scores", "True label", "Answer"], rows, "mistake"
+    )
