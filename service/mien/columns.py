@@ -1,19 +1,24 @@
 """The frame table: a row for each frame and face, whose columns follow from the fields of `FaceResult`."""
 
 import functools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, is_dataclass
+import itertools
+import math
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, get_args
 
 from mien.actions import ACTIONS
 from mien.face.points import POINT_NAMES
 from mien.labels import LABELS
+from mien.output.csv_text import Cell
 from mien.results import FaceResult, FrameResult, InTable, Keys, about
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Cell = str | float | None
+_Path = tuple[str | int, ...]
+_FRACTIONAL = (float, float | None, dict[str, float], dict[str, float] | None)
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ class Column:
 def frame_columns(
     labels: Sequence[str], gestures: Sequence[str] = (), *, points: bool = False
 ) -> list[Column]:
-    """The posterior's columns are the labels themselves, and any other column of the same name gives way."""
+    """A name that an earlier column has taken gets its field's in front, as in `action_smile`."""
     keys: dict[Keys, Sequence[str]] = {
         "labels": labels,
         "actions": ACTIONS,
@@ -50,22 +55,50 @@ def frame_columns(
         of_frame["frame_index"],
         Column("face_found", ("face_found",), "1, or 0 in the one row of a frame that has no face."),
     ]
-    taken: set[str] = set()
-    for index, column in enumerate(columns):
-        name = column.name
+    names = distinct((column.name, str(column.path[:2][-1]).removesuffix("s")) for column in columns)
+    return [replace(column, name=name) for column, name in zip(columns, names, strict=True)]
+
+
+def distinct(names_and_prefixes: Iterable[tuple[str, str]]) -> list[str]:
+    """The names, where each that is already taken has its prefix in front."""
+    taken: dict[str, None] = {}
+    for name, prefix in names_and_prefixes:
         while name in taken:
-            name = f"{str(column.path[1]).removesuffix('s')}_{name}" if column.path[1:] else f"_{name}"
-        taken.add(name)
-        columns[index] = Column(name, column.path, column.description)
-    return columns
+            name = f"{prefix}_{name}"
+        taken[name] = None
+    return list(taken)
 
 
-def frame_rows(columns: Sequence[Column], file: str | None, frame: FrameResult) -> Iterator[list[Cell]]:
-    """A frame with no face has one row, so that lost tracking can be seen."""
-    faces: Sequence[FaceResult | None] = frame.faces
-    for face in faces or [None]:
-        row = {"file": file, "frame": frame, "face": face, "face_found": int(face is not None)}
-        yield [_cell(row, column.path) for column in columns]
+def measures(columns: Sequence[Column]) -> list[Column]:
+    """Those that are worth averaging: the face's own fractional numbers, which its box and pose are not."""
+    fractional = {("face", name) for name, kind, _, _ in _fields(FaceResult) if kind in _FRACTIONAL}
+    return [column for column in columns if column.path[:2] in fractional]
+
+
+def table_ms(milliseconds: float) -> float:
+    """A time to the microsecond, rounded as JavaScript's `Math.round` would."""
+    return math.floor(milliseconds * 1000 + 0.5) / 1000
+
+
+class RowReader:
+    """Takes the cells of these columns out of frame results."""
+
+    def __init__(self, columns: Sequence[Column]) -> None:
+        # Neighbours in one mapping or object are fetched in one call, which is four times as quick.
+        runs = itertools.groupby((column.path for column in columns), key=lambda path: path[:-1])
+        self._readers = [_reader(parent, [path[-1] for path in paths]) for parent, paths in runs]
+
+    def rows(self, file: str | None, frame: FrameResult) -> list[list[Cell]]:
+        """A frame with no face has one row, so that lost tracking can be seen."""
+        faces: Sequence[FaceResult | None] = frame.faces
+        return [self.row(file, frame, face) for face in faces or [None]]
+
+    def row(self, file: str | None, frame: FrameResult, face: FaceResult | None) -> list[Cell]:
+        roots = {"file": file, "frame": frame, "face": face, "face_found": int(face is not None)}
+        cells: list[Cell] = []
+        for read in self._readers:
+            cells += read(roots)
+        return cells
 
 
 def to_pandas(frames: Iterable[FrameResult], file: str | None = None) -> "DataFrame":
@@ -79,16 +112,34 @@ def to_pandas(frames: Iterable[FrameResult], file: str | None = None) -> "DataFr
         if face
         else frame_columns(LABELS)
     )
-    rows = [row for frame in frames for row in frame_rows(columns, file, frame)]
-    return pandas.DataFrame(rows, columns=[column.name for column in columns])
+    reader = RowReader(columns)
+    table = pandas.DataFrame(
+        [row for frame in frames for row in reader.rows(file, frame)],
+        columns=[column.name for column in columns],
+    )
+    # A column that is empty throughout would not otherwise be one of numbers.
+    return table.astype({column.name: float for column in measures(columns)})
 
 
-def _cell(value: Any, path: tuple[Any, ...]) -> Cell:
-    for key in path:
-        value = value[key] if isinstance(value, dict | tuple) else getattr(value, key)
-        if value is None:
-            return None
-    return " ".join(value) if isinstance(value, list) else value
+def _reader(parent: _Path, keys: list[Any]) -> Callable[[Any], Sequence[Cell]]:
+    empty, items = [None] * len(keys), operator.itemgetter(*keys)
+
+    def read(value: Any) -> Sequence[Cell]:
+        for key in parent:
+            value = value[key] if isinstance(value, dict) else getattr(value, str(key))
+            if value is None:
+                return empty
+        if isinstance(value, dict | tuple):
+            return items(value) if len(keys) > 1 else [items(value)]
+        return [_cell(key, getattr(value, key)) for key in keys]
+
+    return read
+
+
+def _cell(name: str, value: Any) -> Cell:
+    return (
+        " ".join(value) if isinstance(value, list) else table_ms(value) if name == "timestamp_ms" else value
+    )
 
 
 def _columns_of(kind: type, path: tuple[str, ...], keys: Mapping[Keys, Sequence[str]]) -> Iterator[Column]:

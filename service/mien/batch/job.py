@@ -1,6 +1,5 @@
 """Analyses one input in one pass. Its rows go to files of its own, so memory stays flat."""
 
-import csv
 import functools
 import json
 from collections.abc import Callable, Iterable, Iterator
@@ -14,12 +13,15 @@ from mien.analyzer import Analyzer
 from mien.batch import tables
 from mien.batch.inputs import Input
 from mien.batch.readable import describe_sequence, describe_still
+from mien.columns import Column, RowReader
 from mien.errors import MienError
 from mien.media.frame_files import FrameFiles
 from mien.options import VideoOptions
+from mien.output.csv_text import csv_line
 from mien.output.files import replacing
 from mien.output.video_json import VideoJson
 from mien.results import FaceSummary, FrameResult, Summary
+from mien.text import as_typed
 from mien.videos import VideoAnalysis
 
 Progress = Callable[[float], None]
@@ -35,6 +37,7 @@ class Job:
     model: str
     options: VideoOptions
     cropped: bool
+    columns: list[Column]
     json_part: Path | None
     csv_part: Path | None
     plot: Path | None
@@ -43,7 +46,7 @@ class Job:
     @property
     def name(self) -> str:
         """The input's path as text that any encoder takes, whatever bytes the file system holds."""
-        return str(self.source.path).encode(errors="backslashreplace").decode()
+        return as_typed(str(self.source.path))
 
 
 @dataclass
@@ -64,7 +67,11 @@ def run_job(job: Job, progress: Progress = lambda _: None) -> Outcome:
 
 def _still(job: Job) -> Outcome:
     result = analyzer_for(job.model).image(
-        job.source.path, cropped=job.cropped, max_faces=job.options.max_faces
+        job.source.path,
+        cropped=job.cropped,
+        max_faces=job.options.max_faces,
+        actions=job.options.actions,
+        points=job.options.points,
     )
     with ExitStack() as files:
         _row_writer(job, files)(result)
@@ -131,8 +138,9 @@ def _record(
 def _row_writer(job: Job, files: ExitStack) -> Callable[[FrameResult], None]:
     if job.csv_part is None:
         return lambda _: None
-    writer = csv.writer(files.enter_context(job.csv_part.open("w", encoding="utf-8", newline="")))
-    return lambda result: writer.writerows(tables.frame_rows(job.name, result))
+    table = files.enter_context(job.csv_part.open("w", encoding="utf-8", newline=""))
+    reader, name = RowReader(job.columns), job.name
+    return lambda result: table.writelines(map(csv_line, reader.rows(name, result)))
 
 
 def _annotator(job: Job, files: ExitStack) -> Callable[[FrameResult, _Picture], None]:

@@ -1,6 +1,5 @@
 """One run of `mien analyze`: plans the jobs, then gathers their results in the inputs' order."""
 
-import csv
 import importlib.util
 import json
 import shutil
@@ -19,8 +18,10 @@ from mien.batch.inputs import Input, find_inputs
 from mien.batch.job import Job, Outcome, analyzer_for
 from mien.batch.outputs import picture_paths
 from mien.batch.pool import run_jobs
+from mien.columns import Column, frame_columns
 from mien.errors import InvalidRequestError
 from mien.options import VideoOptions
+from mien.output.csv_text import csv_line
 from mien.output.files import check_outputs, replacing
 from mien.output.terminal import printable
 
@@ -47,9 +48,10 @@ class Request:
 def run(request: Request) -> int:
     """Returns how many inputs failed."""
     labels = analyzer_for(request.model).model.labels
+    columns = frame_columns(labels, points=request.options.points)
     with ExitStack() as stack:
-        jobs = _plan(request, Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mien-"))))
-        frames = _open_table(request.csv, tables.frame_header(labels), stack)
+        jobs = _plan(request, columns, Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mien-"))))
+        frames = _open_table(request.csv, [column.name for column in columns], stack)
         summaries = _open_table(request.summary, tables.summary_header(labels), stack)
         console = Console(stderr=True)
         bar = Progress(
@@ -70,7 +72,7 @@ def run(request: Request) -> int:
     return failed
 
 
-def _plan(request: Request, scratch: Path) -> list[Job]:
+def _plan(request: Request, columns: list[Column], scratch: Path) -> list[Job]:
     found = find_inputs(request.paths, sequence=request.sequence)
     inputs = [source for source in found if source.kind != "other"]
     if not inputs:
@@ -94,6 +96,7 @@ def _plan(request: Request, scratch: Path) -> list[Job]:
             request.model,
             request.options,
             request.cropped,
+            columns,
             scratch / f"{index}.json" if request.json else None,
             scratch / f"{index}.csv" if request.csv else None,
             plots[index],
@@ -119,7 +122,7 @@ def _open_table(path: Path | None, header: tables.Row, stack: ExitStack) -> Text
     if path is None:
         return None
     table = stack.enter_context(stack.enter_context(replacing(path)).open("w", encoding="utf-8", newline=""))
-    csv.writer(table).writerow(header)
+    table.write(csv_line(header))
     return table
 
 
@@ -132,7 +135,7 @@ def _report(job: Job, outcome: Outcome, frames: TextIO | None, summaries: TextIO
     if job.csv_part and frames:
         _move(job.csv_part, frames)
     if summaries:
-        csv.writer(summaries).writerows(outcome.summary_rows)
+        summaries.writelines(map(csv_line, outcome.summary_rows))
     sys.stdout.flush()
 
 
