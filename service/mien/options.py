@@ -10,6 +10,8 @@ from typing import Annotated, Any, Concatenate, Literal, ParamSpec, TypeVar, cas
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from mien.errors import InvalidRequestError
+from mien.gestures.choice import GestureChoice
+from mien.gestures.definitions import PRESETS, name_of
 
 MAX_FACES = 100
 _LARGEST_JSON_INTEGER = 2**53 - 1
@@ -54,6 +56,15 @@ class SessionChoices(_Outputs):
     ttl_s: float = Field(
         default=3600, gt=0, le=_WEEK_S, description="The session ends this long after its last frame."
     )
+    gestures: GestureChoice = Field(
+        default_factory=list,
+        description=f"Gestures to watch for: definitions as JSON, and any of {', '.join(PRESETS)}.",
+    )
+
+    @property
+    def gesture_names(self) -> list[str]:
+        """The keys of each face's `gestures`."""
+        return [name_of(gesture) for gesture in self.gestures]
 
 
 class VideoChoices(SessionChoices):

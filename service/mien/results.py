@@ -107,7 +107,7 @@ class FaceResult(Jsonable):
     ]
     gestures: Annotated[
         dict[str, float],
-        about("The score of each of the session's gestures, from 0 to 1."),
+        about("Each of the session's gestures, scored from 0 to 1: at least 0.5 while it is under way."),
         InTable("gesture_{}", keys="gestures"),
     ]
     points: Annotated[

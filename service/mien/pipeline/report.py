@@ -23,6 +23,7 @@ def report_face(
     baseline: BaselineStatus,
     verdict: Verdict,
     points: bool,
+    gestures: dict[str, float] | None = None,
 ) -> FaceResult:
     beliefs = model.by_label(posterior)
     return FaceResult(
@@ -37,7 +38,7 @@ def report_face(
         valence=valence_of(beliefs),
         actions=None if actions is None else dict(zip(ACTIONS, _rounded(actions, 3), strict=True)),
         likelihood=model.by_label(likelihood),
-        gestures={},
+        gestures=gestures or {},
         embedding=_rounded(embedding, 4),
         points=_key_points(face) if points else None,
         verdict=verdict,

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from mien.face.cuts import Shot
 from mien.face.motion import Motion, match
+from mien.gestures.definitions import needs_actions
 from mien.model import Model
 from mien.options import SessionOptions
 from mien.pipeline.clock import Clock, Step, Timing
@@ -69,7 +70,7 @@ class Sequence:
             search=search,
             refit=refit,
             bystanders=_BYSTANDERS if search and any(motion.home for motion in motions) else 0,
-            actions=options.actions,
+            actions=options.actions or any(map(needs_actions, options.gestures)),
         )
 
     def apply(self, frame: ObservedFrame, timing: Timing) -> FrameResult:

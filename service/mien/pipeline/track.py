@@ -9,15 +9,16 @@ from mien.face.motion import Motion
 from mien.model import Model
 from mien.options import SessionOptions
 from mien.pipeline.clock import Step
+from mien.pipeline.gesturing import Gesturing, shows_actions
 from mien.pipeline.observe import ObservedFace
 from mien.pipeline.report import report_face
 from mien.results import BaselineStatus, Episode, Event, EventType, FaceResult, FaceSummary, Verdict
 from mien.temporal.baseline import FoundBaseline, RestingFace
 from mien.temporal.labelling import Labelling
 from mien.temporal.levels import ActionLevels, against_rest
-from mien.temporal.sequences import Trail
+from mien.temporal.sequences import SequenceGallery, Trail
 from mien.temporal.stretch import Stretch
-from mien.temporal.verdict import ALWAYS, add, decide, soft_vote
+from mien.temporal.verdict import ALWAYS, Vote, add, decide, soft_vote
 
 _WEIGHT_PER_FLAW = 0.6
 """A poor frame counts as a shorter look: it moves the posterior and the baseline less."""
@@ -39,6 +40,7 @@ class Track:
     given: RestingFace | None = None
     found: FoundBaseline = field(default_factory=FoundBaseline)
     actions: ActionLevels | None = None
+    gesturing: Gesturing | None = None
     episodes: list[Episode] = field(default_factory=list)
 
     @classmethod
@@ -64,9 +66,21 @@ class Track:
         intensity = model.intensity(embedding, posterior)
 
         stretch, seconds = self._add_to_stretch(posterior, evidence, intensity, step)
-        _vote(model, stretch, embedding, evidence, seconds)
+        vote(
+            stretch,
+            embedding,
+            evidence,
+            seconds,
+            rule=model.settings.vote,
+            neutral=model.neutral,
+            sequences=model.sequences,
+        )
         self._change_label(model, options, step, events)
         actions = self._follow_actions(model, face, step, baseline)
+        gestures = None
+        if options.gestures:
+            self.gesturing = self.gesturing or Gesturing(self.id)
+            gestures = self.gesturing.advance(options.gestures, face, actions, step, events)
         self.motion.move_to(face.region, step.now_s, step.own_s)
         self.seen_ms = step.timestamp_ms
         return report_face(
@@ -79,6 +93,7 @@ class Track:
             posterior=posterior,
             intensity=intensity,
             actions=actions if options.actions else None,
+            gestures=gestures,
             baseline=baseline,
             verdict=self.verdict(model, options),
             points=options.points,
@@ -89,6 +104,8 @@ class Track:
         self.labelling.drop_rival()
         time_ms = self.labelling.all_time_ms()
         self._end_stretch(model, options, self.seen_ms, events)
+        if self.gesturing:
+            self.gesturing.finish(events)
         events.append(Event("face_lost", self.id, None, self.seen_ms))
         verdict = decide(self.labelling.spans, self._since_s(options), model.labels, model.neutral)
         assert verdict, "a face is seen in the window that ends at its last frame"
@@ -190,7 +207,7 @@ class Track:
         levels, change = actions.follow(face.actions, step.now_s - self.motion.seen_s)
         if change > _BLINK and not face.quality:
             self.motion.show_life()
-        if baseline == "found" and step.own_s and self.labelling.latest.label == model.neutral:
+        if baseline == "found" and self.labelling.latest.label == model.neutral and shows_actions(face):
             actions.learn_rest(levels, step.own_s)
         return against_rest(levels, self.given.actions if self.given else actions.rest)
 
@@ -202,14 +219,24 @@ class Track:
         return Event(kind, self.id, model.labels[current.label], timestamp_ms, current.confidence)
 
 
-def _vote(model: Model, stretch: Stretch, embedding: Floats, likelihood: Floats, seconds: float) -> None:
-    if stretch.label == model.neutral:
+def vote(
+    stretch: Stretch,
+    embedding: Floats,
+    likelihood: Floats,
+    seconds: float,
+    *,
+    rule: Vote,
+    neutral: int | None,
+    sequences: SequenceGallery | None,
+) -> None:
+    """Adds a frame to the votes of its stretch."""
+    if stretch.label == neutral:
         return
-    if model.sequences:
+    if sequences:
         stretch.trail = stretch.trail or Trail()
         stretch.trail.extend(embedding, stretch.seconds)
-        stretch.votes = [stretch.seconds * share for share in model.sequences.vote(stretch.trail)]
-    elif model.settings.vote == "soft":
-        stretch.votes = add(stretch.votes, soft_vote(likelihood.tolist(), model.neutral), seconds)
+        stretch.votes = [stretch.seconds * share for share in sequences.vote(stretch.trail)]
+    elif rule == "soft":
+        stretch.votes = add(stretch.votes, soft_vote(likelihood.tolist(), neutral), seconds)
     else:
         stretch.votes = [stretch.seconds * (label == stretch.label) for label in range(len(stretch.votes))]

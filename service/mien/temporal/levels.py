@@ -43,6 +43,8 @@ class ActionLevels:
 
     def learn_rest(self, levels: Floats, seconds: float) -> None:
         """From a frame that shows no expression; it may still show a wink or an open mouth."""
+        if not seconds:
+            return
         self.rest_s = min(self.rest_s + seconds, _REST_MEMORY_S)
         rest = levels if self.rest is None else np.array(self.rest)
         above = levels - rest

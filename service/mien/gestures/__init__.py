@@ -1,0 +1,1 @@
+"""Gestures: what defines one, how it is recognised over time, and how one is taught."""

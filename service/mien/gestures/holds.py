@@ -1,0 +1,103 @@
+"""Recognises the gestures that are made of actions: those that are held, and brief ones like a blink."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from mien.gestures.attempt import THRESHOLD, Attempt, Look
+from mien.gestures.definitions import DEFAULT_HOLD_MS, Gesture
+
+RELEASE = 0.35
+"""A gesture goes on down to this match, which an action has at 70% of its level."""
+_LAPSE_S = 0.1
+"""A shorter dip does not end a gesture, and a shorter gap does not break a hold."""
+_RAGGED_S = 0.11
+"""For how long a brief gesture may show only some of its actions. Any longer, and a blink was a wink."""
+_ROUNDING_S = 0.002
+"""Containers round times to the millisecond."""
+
+
+def reach(level: float, mark: float) -> float:
+    """0 at rest, the threshold at `mark`, and 1 at the fullest."""
+    if level <= mark:
+        return THRESHOLD * level / mark
+    return THRESHOLD + (1 - THRESHOLD) * (level - mark) / (1 - mark)
+
+
+def match_of(gesture: Gesture, levels: Mapping[str, float]) -> float:
+    """How well the levels meet the gesture's weakest condition."""
+    match = 1.0
+    for action, mark in gesture["actions"].items():
+        match = min(match, reach(levels[action], mark))
+    if match and "below" in gesture:
+        for action, mark in gesture["below"].items():
+            match = min(match, 1 - reach(levels[action], mark))
+    return match
+
+
+def strongest_part(gesture: Gesture, levels: Mapping[str, float]) -> float:
+    return max(reach(levels[action], mark) for action, mark in gesture["actions"].items())
+
+
+@dataclass(slots=True)
+class Hold(Attempt):
+    """From the first frame that matches. Only time between two matching frames counts as held."""
+
+    held_s: float = 0.0
+    lapse_s: float = 0.0
+
+    def follow(self, gesture: Gesture, match: float, look: Look, *, is_clear: bool) -> bool:
+        """Returns whether it goes on."""
+        if self.is_recognised:
+            return self._keep(match, look)
+        if match < THRESHOLD or not is_clear:
+            return False
+        if not self.peak or look.gap_s > look.own_s + _LAPSE_S:
+            self.start_ms, self.held_s = look.timestamp_ms, 0.0
+        else:
+            self.held_s += look.own_s
+        self.end_ms, self.peak = look.timestamp_ms, max(self.peak, match)
+        self.is_recognised = self.held_s + _ROUNDING_S >= _hold_s(gesture)
+        return True
+
+    def _keep(self, match: float, look: Look) -> bool:
+        if match >= RELEASE:
+            self.end_ms, self.peak, self.lapse_s = look.timestamp_ms, max(self.peak, match), 0.0
+            return True
+        if not self.lapse_s:
+            self.end_ms = look.changed_ms
+        self.lapse_s += look.gap_s
+        return self.lapse_s + _ROUNDING_S < _LAPSE_S
+
+
+@dataclass(slots=True)
+class Flick(Attempt):
+    """A gesture with `max_ms`, from when its first action rises until its last has fallen."""
+
+    lasted_s: float | None = None
+    matched_s: float = 0.0
+    ragged_s: float = 0.0
+    is_spoiled: bool = False
+
+    def follow(self, gesture: Gesture, match: float, strongest: float, look: Look, *, is_clear: bool) -> bool:
+        """Returns whether it goes on. It can only be recognised as it ends."""
+        longest_s = gesture["max_ms"] / 1000 + _ROUNDING_S
+        self.lasted_s = 0.0 if self.lasted_s is None else self.lasted_s + look.gap_s
+        self.is_spoiled |= not is_clear or max(self.lasted_s, look.gap_s) > longest_s
+        self.end_ms, self.peak = look.changed_ms, max(self.peak, match)
+        if match >= RELEASE:
+            self.matched_s += look.own_s
+        elif strongest >= THRESHOLD:
+            self.ragged_s += look.own_s
+        if strongest >= RELEASE:
+            return True
+        self.is_recognised = (
+            not self.is_spoiled
+            and self.peak >= THRESHOLD
+            and self.ragged_s <= _RAGGED_S
+            and self.matched_s + _ROUNDING_S >= _hold_s(gesture)
+        )
+        return False
+
+
+def _hold_s(gesture: Gesture) -> float:
+    return gesture.get("hold_ms", DEFAULT_HOLD_MS) / 1000

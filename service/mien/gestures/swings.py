@@ -1,0 +1,86 @@
+"""Recognises nods and shakes: swings of the head that follow one another without a pause."""
+
+from dataclasses import dataclass
+
+from mien.gestures.attempt import THRESHOLD, Attempt, Look
+from mien.gestures.definitions import HeadGesture
+
+_ONWARDS, _BACK = 1.0, 3.0
+"""Degrees that the head must go on, or come back, for it to be more than the noise of a fit."""
+_SMALLEST_SWING = 5.0
+_LONGEST_SWING_S = 0.75
+_PAUSE_S = 0.3
+"""Someone who turns to look at something stays at least this long."""
+_LONGEST_GAP_S = 0.35
+"""A whole swing could hide between frames that are further apart."""
+
+
+@dataclass(slots=True)
+class Swings(Attempt):
+    """The swing under way, and the run of swings before it. Angles are in degrees."""
+
+    angle: float = 0.0
+    """Where the head last moved to."""
+    other_angle: float = 0.0
+    """About the other axis, at that time."""
+    still_s: float = 0.0
+    swing: float = 0.0
+    """Signed."""
+    swing_s: float = 0.0
+    swing_across: float = 0.0
+    """How far the head went about the other axis meanwhile."""
+    swing_ms: float = 0.0
+    count: int = 0
+    degrees: float = 0.0
+
+    def follow(
+        self, gesture: HeadGesture, angle: float, other_angle: float, look: Look, *, is_clear: bool
+    ) -> bool:
+        """Returns whether the run goes on."""
+        if look.gap_s > _LONGEST_GAP_S or not is_clear:
+            self.angle, self.other_angle, self.swing = angle, other_angle, 0.0
+            return False
+        moved = angle - self.angle
+        turns_back = moved * self.swing < 0
+        if abs(moved) < (_BACK if turns_back else _ONWARDS):
+            self.still_s += look.gap_s
+            if self.still_s > _PAUSE_S:
+                self.swing, self.other_angle = 0.0, other_angle
+            return bool(self.swing)
+        goes_on = True
+        if turns_back or not self.swing:
+            goes_on = self._turn(look)
+        else:
+            self.swing_s += self.still_s
+        self.swing += moved
+        self.swing_s += look.gap_s
+        self.swing_across += other_angle - self.other_angle
+        self.angle, self.other_angle, self.still_s = angle, other_angle, 0.0
+        if not goes_on or self.swing_s > _LONGEST_SWING_S:
+            return False
+        if self._counts:
+            self.end_ms, self.peak = look.timestamp_ms, max(self.peak, self.match(gesture))
+            self.is_recognised = self.peak >= THRESHOLD
+        return True
+
+    def match(self, gesture: HeadGesture) -> float:
+        """The threshold once there are enough swings and degrees, and 1 at twice as many."""
+        count, degrees = self.count + self._counts, self.degrees + self._counts * abs(self.swing)
+        return min(THRESHOLD * count / gesture.swings, THRESHOLD * degrees / gesture.degrees, 1.0)
+
+    def forget_run(self) -> None:
+        """The swing under way may yet be the first of another."""
+        self.count, self.degrees, self.peak, self.is_recognised = 0, 0.0, 0.0, False
+        self.start_ms = self.swing_ms
+
+    @property
+    def _counts(self) -> bool:
+        is_large = abs(self.swing) >= max(_SMALLEST_SWING, abs(self.swing_across))
+        return is_large and self.swing_s <= _LONGEST_SWING_S
+
+    def _turn(self, look: Look) -> bool:
+        """Begin a new swing. Returns whether the last one belongs to the run."""
+        if counted := self._counts:
+            self.count, self.degrees = self.count + 1, self.degrees + abs(self.swing)
+        self.swing, self.swing_s, self.swing_across, self.swing_ms = 0.0, 0.0, 0.0, look.timestamp_ms
+        return counted

@@ -1,0 +1,130 @@
+"""One face's gestures: their scores frame by frame, and the events that they give."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from mien.actions import ACTIONS
+from mien.arrays import Floats
+from mien.gestures.attempt import THRESHOLD, Attempt, Look, score_of
+from mien.gestures.definitions import Gesture, HeadGesture, definition_of, name_of
+from mien.gestures.holds import Flick, Hold, match_of, strongest_part
+from mien.gestures.swings import Swings
+from mien.pipeline.clock import Step
+from mien.pipeline.observe import ObservedFace
+from mien.results import Event
+
+
+def shows_actions(face: ObservedFace) -> bool:
+    """Whether its levels can be believed. A far eye looks shut, and a hand can look like anything."""
+    return "covered" not in face.quality and "turned_away" not in face.quality
+
+
+@dataclass(slots=True)
+class Gesturing:
+    """Each attempt is kept under its gesture's name, and only while it lasts."""
+
+    face_id: int
+    seen_s: float | None = None
+    seen_ms: float = 0.0
+    holds: dict[str, Hold] = field(default_factory=dict)
+    flicks: dict[str, Flick] = field(default_factory=dict)
+    swings: dict[str, Swings] = field(default_factory=dict)
+
+    def advance(
+        self,
+        gestures: Iterable[str | Gesture],
+        face: ObservedFace,
+        actions: Floats | None,
+        step: Step,
+        events: list[Event],
+    ) -> dict[str, float]:
+        """Returns each gesture's score. What begins or ends with this frame is added to `events`."""
+        look = Look(
+            timestamp_ms=step.timestamp_ms,
+            changed_ms=min(self.seen_ms + step.own_ms, step.timestamp_ms),
+            gap_s=math.inf if self.seen_s is None else step.now_s - self.seen_s,
+            own_s=step.own_s,
+        )
+        self.seen_s, self.seen_ms = step.now_s, step.timestamp_ms
+        levels = (
+            dict.fromkeys(ACTIONS, 0.0)
+            if actions is None
+            else dict(zip(ACTIONS, actions.tolist(), strict=True))
+        )
+        is_clear = shows_actions(face)
+        scores = {}
+        for gesture in map(definition_of, gestures):
+            if isinstance(gesture, HeadGesture):
+                score = self._swing(gesture, face, look, events)
+            elif "max_ms" in gesture:
+                score = self._flick(gesture, levels, look, events, is_clear=is_clear)
+            else:
+                score = self._hold(gesture, levels, look, events, is_clear=is_clear)
+            scores[name_of(gesture)] = round(score, 3)
+        return scores
+
+    def finish(self, events: list[Event]) -> None:
+        """The face has left: end what is under way."""
+        for name, attempt in (self.holds | self.swings).items():
+            self._tell(name, attempt, events, was_recognised=attempt.is_recognised, goes_on=False)
+
+    def _hold(
+        self,
+        gesture: Gesture,
+        levels: Mapping[str, float],
+        look: Look,
+        events: list[Event],
+        *,
+        is_clear: bool,
+    ) -> float:
+        name, match = gesture["name"], match_of(gesture, levels)
+        if match < THRESHOLD and name not in self.holds:
+            return score_of(match, None)
+        hold = self.holds.pop(name, None) or Hold(look.timestamp_ms, look.timestamp_ms)
+        was_recognised = hold.is_recognised
+        if goes_on := hold.follow(gesture, match, look, is_clear=is_clear):
+            self.holds[name] = hold
+        self._tell(name, hold, events, was_recognised=was_recognised, goes_on=goes_on)
+        return score_of(match, hold if goes_on else None)
+
+    def _flick(
+        self,
+        gesture: Gesture,
+        levels: Mapping[str, float],
+        look: Look,
+        events: list[Event],
+        *,
+        is_clear: bool,
+    ) -> float:
+        name, match, strongest = gesture["name"], match_of(gesture, levels), strongest_part(gesture, levels)
+        if strongest < THRESHOLD and name not in self.flicks:
+            return score_of(match, None)
+        flick = self.flicks.pop(name, None) or Flick(look.timestamp_ms, look.timestamp_ms)
+        if goes_on := flick.follow(gesture, match, strongest, look, is_clear=is_clear):
+            self.flicks[name] = flick
+        self._tell(name, flick, events, was_recognised=False, goes_on=goes_on)
+        return flick.peak if flick.is_recognised else score_of(match, None)
+
+    def _swing(self, gesture: HeadGesture, face: ObservedFace, look: Look, events: list[Event]) -> float:
+        name, pose = gesture.name, face.pose
+        angle, other_angle = (pose.pitch, pose.yaw) if gesture.axis == "pitch" else (pose.yaw, pose.pitch)
+        swings = self.swings[name] = self.swings.get(name) or Swings(look.timestamp_ms, look.timestamp_ms)
+        was_recognised = swings.is_recognised
+        # A shake may well turn the face away, but a hand in front of it drags the fit about.
+        goes_on = swings.follow(gesture, angle, other_angle, look, is_clear="covered" not in face.quality)
+        self._tell(name, swings, events, was_recognised=was_recognised, goes_on=goes_on)
+        if not goes_on:
+            swings.forget_run()
+        return score_of(swings.match(gesture), swings)
+
+    def _tell(
+        self, name: str, attempt: Attempt, events: list[Event], *, was_recognised: bool, goes_on: bool
+    ) -> None:
+        if not attempt.is_recognised:
+            return
+        confidence = round(attempt.peak, 3)
+        if not was_recognised:
+            events.append(Event("gesture_started", self.face_id, name, attempt.start_ms, confidence))
+        if not goes_on:
+            events.append(Event("gesture_ended", self.face_id, name, attempt.end_ms, confidence))
