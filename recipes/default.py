@@ -1,49 +1,167 @@
-"""Rebuilds model_store/default round its network: python -m recipes.default FER2013_FOLDER LONDON_FOLDER
+"""Rebuilds model_store/default round its network: python -m recipes.default FER2013_FOLDER
 
-`recipes.network` makes the network.
+`recipes.network` makes the network. This fits the manifold and its gallery, and needs no PyTorch.
 """
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import typer
+from scipy import sparse
+from scipy.spatial import KDTree
+from scipy.special import softmax
 
-from mien.features import lbp
-from mien.features.extractor import Extractor
-from mien.labels import LABELS
+from mien.actions import ACTIONS
+from mien.arrays import Floats
+from mien.features.network import network_patch
+from mien.labels import LABELS, NEUTRAL
 from mien.manifest import NETWORK
-from mien.model import ModelSettings
+from mien.manifold.gallery import MAX_POINTS, tapered
+from mien.model import Model, ModelSettings
 from mien.model_files import write_model
-from mien.temporal.filter import FilterSettings
-from mien.training.embedding import Block, ManifoldPlan
-from mien.training.fitting import fit_model
-from recipes.network.gallery import gallery_faces
+from mien.runtime import Network
+from mien.temporal.filter import FilterSettings, dwell_transitions
+from mien.training.embedding import Block, ManifoldPlan, fit_projection
+from mien.training.fitting import DWELL_S, balanced_weights
+from recipes.network.faces import fer_faces
 
 SETTINGS = ModelSettings(
     recipe="default",
     labels=LABELS,
-    lbp=lbp.LbpFeatures(eye_distance=17.5),
-    k=16,
+    k=12,
+    taper=True,
     filter=FilterSettings(memory_s=0.15, sharpness=1.3, lead=0.2),
     vote="soft",
-    baseline_trust=0.3,
+    gain=2.0,
 )
-_CONFIDENCE = 1.8
+OFFSETS = {"neutral": -0.8, "anger": 0.4, "disgust": 0.6, "fear": 0.3, "sadness": -0.1}
+"""Added to the logits. The FER+ taggers call many a stern face neutral, where a laboratory would not."""
+CONFIDENCE = 1.8
 """The network learned from split votes and blended faces, so it is right more often than it says."""
+SIGNS = {
+    "anger": {"brow_lower": 0.8, "lid_tighten": 0.4, "lip_press": 0.8, "chin_raise": 0.3},
+    "disgust": {"nose_wrinkle": 1.0, "upper_lip_raise": 0.8, "brow_lower": 0.2, "cheek_raise": 0.1},
+    "fear": {
+        "inner_brow_raise": 0.4,
+        "outer_brow_raise": 0.1,
+        "brow_lower": 0.3,
+        "eye_widen": 0.5,
+        "lip_stretch": 0.8,
+    },
+    "joy": {"smile": 1.0, "cheek_raise": 0.4},
+    "sadness": {"inner_brow_raise": 0.6, "brow_lower": 0.2, "lip_corner_depress": 1.0, "chin_raise": 0.3},
+    "surprise": {"inner_brow_raise": 0.3, "outer_brow_raise": 0.5, "eye_widen": 0.5, "jaw_drop": 0.3},
+}
+"""The actions by which the FACS literature describes each expression, the most telling weighed most."""
+LOGITS_PER_SIGN = 2.0
+"""What a change in those actions from a person's rest adds to the network's own opinion."""
+_OPEN_MOUTH = {"lips_part": 0.3, "jaw_drop": 0.3}
+"""It tells no expression from another, but makes any of them stronger."""
+_STRONGEST = 98
+"""The percentile of an expression's faces that has an intensity of 1."""
+_MOST_PER_LABEL = 2500
+_CLEARLY_NEUTRAL = 0.75
+_PROBES = 120_000
+_VOTE_ROUNDS = 40
 
 
-def main(fer: Path, london: Path, folder: Path = Path("model_store/default")) -> None:
-    network = (folder / NETWORK).read_bytes()
-    extractor = Extractor(SETTINGS.lbp, network)
-    faces = gallery_faces(fer, london, network)
-    rows = [(extractor.describe(image, face).features, label**_CONFIDENCE) for image, face, label in faces]
-    features, votes = map(np.array, zip(*rows, strict=True))
-    blocks = Block(lbp.LENGTH, 150, weight=0.3), Block(features.shape[1] - lbp.LENGTH, 10)
-    targets = votes / votes.sum(axis=1, keepdims=True)
-    write_model(
-        fit_model(SETTINGS, features, targets, ManifoldPlan(blocks, ridge=0.3), network=network), folder
+class Answers(NamedTuple):
+    """The network's, a row for each face, and the share of its taggers who chose each label."""
+
+    features: Floats
+    logits: Floats
+    actions: Floats
+    votes: Floats
+
+
+def fit(network: bytes, answers: Answers, seed: int = 0) -> Model:
+    random = np.random.default_rng(seed)
+    logits = answers.logits + [OFFSETS.get(label, 0) for label in LABELS]
+    logits -= logits.mean(axis=1, keepdims=True)
+    classes = logits.argmax(axis=1)
+    weights = balanced_weights(softmax(CONFIDENCE * logits, axis=1))[classes]
+
+    # SLPP is given the directions that the network's classifier reads. A PCA would also keep those that
+    # carry actions and covers, and neighbours would then be alike in those.
+    plan = ManifoldPlan((Block(len(LABELS), len(LABELS)),), ridge=0.3)
+    axes = fit_projection(logits.astype(np.float32), classes, weights, plan, len(LABELS) - 1).astype(float)
+    centre = np.average(logits, axis=0, weights=weights)
+    with_one = np.column_stack([answers.features, np.ones(len(logits))])
+    affine, *_ = np.linalg.lstsq(with_one, (logits - centre) @ axes)
+
+    rest = logits[answers.votes[:, LABELS.index(NEUTRAL)] > _CLEARLY_NEUTRAL].mean(axis=0)
+    probes = _places_that_faces_reach(logits, rest, weights, random)
+    points, votes = _gallery((probes - centre) @ axes, softmax(CONFIDENCE * probes, axis=1), random)
+    signs = _by_action(SIGNS)
+    arrays = {
+        "projection": affine[:-1].astype(np.float32),
+        "offset": affine[-1],
+        "points": points.astype(np.float32),
+        "votes": votes.astype(np.float32),
+        "rest": (rest - centre) @ axes,
+        "prior": np.full(len(LABELS), 1 / len(LABELS)),
+        "transitions": dwell_transitions(len(LABELS), DWELL_S),
+        "action_steps": LOGITS_PER_SIGN * (signs - signs.mean(axis=1, keepdims=True)) @ axes,
+        "action_strengths": _strengths(answers.actions, classes),
+    }
+    return Model(SETTINGS, arrays, network)
+
+
+def _places_that_faces_reach(
+    logits: Floats, rest: Floats, weights: Floats, random: np.random.Generator
+) -> Floats:
+    """Real faces, and their changes from rest made fainter, amplified and blended, as a session will see them."""
+    first, second = (
+        logits[random.choice(len(logits), _PROBES, p=weights / weights.sum())] - rest for _ in "12"
     )
-    print(f"Trained {folder} on {len(features):,} faces.")
+    scale, blend = random.uniform(0.3, 2.6, (_PROBES, 1)), random.uniform(0, 1, (_PROBES, 1)) ** 3
+    scale[: _PROBES // 3], blend[: _PROBES // 3] = 1, 0
+    return random.permutation(rest + scale * (first + blend * second))
+
+
+def _gallery(places: Floats, shares: Floats, random: np.random.Generator) -> tuple[Floats, Floats]:
+    """Points, thickest where labels meet, with the votes that make their neighbourhoods say `shares`.
+
+    A point that votes only for what is true at its own place blurs every border towards the commoner label.
+    """
+    doubt = 1.15 - shares.max(axis=1)
+    _, distinct = np.unique(places, axis=0, return_index=True)
+    chosen = random.choice(distinct, MAX_POINTS, replace=False, p=doubt[distinct] / doubt[distinct].sum())
+    points, votes = places[chosen], shares[chosen] + 1e-3
+    distances, nearest = KDTree(points).query(places, SETTINGS.k + 1)
+    weights = tapered(distances**2)
+    weights /= weights.sum(axis=1, keepdims=True)
+    rows = np.repeat(np.arange(len(places)), SETTINGS.k + 1)
+    pooling = sparse.csr_array((weights.ravel(), (rows, nearest.ravel())), (len(places), len(points)))
+    for _ in range(_VOTE_ROUNDS):
+        # Expectation-maximisation for a mixture whose weights are known.
+        votes *= pooling.T @ (shares / (pooling @ votes + 1e-9))
+        votes /= votes.sum(axis=1, keepdims=True)
+    return points, votes
+
+
+def _strengths(actions: Floats, classes: Floats) -> Floats:
+    strengths = _by_action({label: _OPEN_MOUTH | signs for label, signs in SIGNS.items()})
+    for label in map(LABELS.index, SIGNS):
+        strengths[:, label] /= np.percentile(actions[classes == label] @ strengths[:, label], _STRONGEST)
+    return strengths
+
+
+def _by_action(signs: dict[str, dict[str, float]]) -> Floats:
+    """(actions, labels)."""
+    return np.array([[signs.get(label, {}).get(action, 0.0) for label in LABELS] for action in ACTIONS])
+
+
+def main(fer: Path, folder: Path = Path("model_store/default")) -> None:
+    network = (folder / NETWORK).read_bytes()
+    run, faces = Network(network), fer_faces(fer, _MOST_PER_LABEL)
+    outputs = [run(network_patch(real.image, real.face))[:3] for real in faces]
+    answers = Answers(
+        *map(np.concatenate, zip(*outputs, strict=True)), np.array([real.votes for real in faces])
+    )
+    write_model(fit(network, answers), folder)
+    print(f"Fitted {folder} to {len(faces):,} faces.")
 
 
 if __name__ == "__main__":

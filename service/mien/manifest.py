@@ -11,7 +11,8 @@ from typing import Any, Literal
 from mien.errors import DamagedModelError
 
 RecipeName = Literal["lbp", "daf", "default"]
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Format 2 added settings and arrays that a model may do without, so format 1 is read as it is."""
 MANIFEST, ARRAYS, NETWORK = "manifest.json", "arrays.npz", "network.onnx"
 SHIPPED = Path(str(resources.files("mien_models")))
 
@@ -27,9 +28,9 @@ class Folder:
 def read_folder(path: Path) -> Folder:
     try:
         manifest = json.loads((path / MANIFEST).read_bytes())
-        if manifest["format_version"] != FORMAT_VERSION:
+        if manifest["format_version"] not in range(1, FORMAT_VERSION + 1):
             raise ValueError(
-                f"it has format {manifest['format_version']}, and this mien reads {FORMAT_VERSION}"
+                f"it has format {manifest['format_version']}, and this mien reads up to {FORMAT_VERSION}"
             )
         files = {name: (path / Path(name).name).read_bytes() for name in manifest["sha256"]}
         for name, checksum in _checksums(files).items():

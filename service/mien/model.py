@@ -17,6 +17,7 @@ from mien.manifold.gallery import Gallery, raise_floor, reserve_for_absent
 from mien.temporal.baseline import BaselineFinder, RestingMean
 from mien.temporal.dfepdm import Dfepdm
 from mien.temporal.filter import BayesFilter, FilterSettings
+from mien.temporal.rest import SteadyRest
 from mien.temporal.sequences import SequenceGallery
 from mien.temporal.verdict import Vote
 
@@ -28,13 +29,17 @@ class ModelSettings(BaseModel):
     labels: tuple[str, ...] = Field(min_length=2)
     lbp: LbpFeatures | None = None
     k: int = Field(ge=1)
+    taper: bool = False
+    """Whether nearer neighbours count for more."""
     tau: float | None = None
     """Eq. 6's likelihood for absent classes; None puts `floor` under every class in its place."""
-    floor: float = 0.01
+    floor: float = Field(default=0.01, gt=0)
     filter: FilterSettings = FilterSettings()
     vote: Vote = "majority"
     baseline_trust: float = 0.0
     """How far a baseline found as a resting mean is followed; 0 looks for none."""
+    gain: float | None = Field(default=None, ge=1)
+    """If set, a baseline is a `SteadyRest`, followed fully, and a steady change from it is amplified so."""
 
 
 class Model:
@@ -44,6 +49,8 @@ class Model:
     points (n, dimensions), votes (n, classes)               the gallery
     rest (dimensions)                                        where the average neutral face lies
     prior (classes), transitions (classes, classes)          the filter
+    action_steps (actions, dimensions)                       shipped `default` only: how actions move a face
+    action_strengths (actions, classes)                      and what they add to its intensity
     steps, paths, path_labels                                `daf` only: DFEPDM and the gallery of sequences
     mean_shape, corners, weights                             `daf` only: the AAM's reference frame
     """
@@ -63,6 +70,10 @@ class Model:
         self.gallery = Gallery(arrays["points"], arrays["votes"])
         self.filter = BayesFilter(arrays["prior"], arrays["transitions"], settings.filter)
         self.rest: Floats = arrays["rest"]
+        self.gain = settings.gain or 1.0
+        self._neighbourhood = (
+            self.gallery.tapered_neighbourhood if settings.taper else self.gallery.neighbourhood
+        )
         self.baseline_finder = self._baseline_finder()
         self.sequences = (
             SequenceGallery(arrays["paths"], arrays["path_labels"], self.rest, len(self.labels))
@@ -76,15 +87,27 @@ class Model:
         embedding: Floats = self._projection @ features + self._offset
         return embedding
 
-    def relative_to(self, embedding: Floats, baseline: list[float], trust: float = 1.0) -> Floats:
+    def with_actions(self, embedding: Floats, actions: Floats | None) -> Floats:
+        """The point that is compared with a baseline. Actions differ too much from person to person to judge
+        a stranger by, but their change in one person is telling."""
+        if actions is None or "action_steps" not in self.arrays:
+            return embedding
+        moved: Floats = embedding + actions @ self.arrays["action_steps"]
+        return moved
+
+    def relative_to(
+        self, embedding: Floats, baseline: list[float], trust: float = 1.0, stillness: float = 1.0
+    ) -> Floats:
         """Where the face would lie if its owner's resting face were the average one.
 
-        The projection is linear, so this is the embedding of the differential features (Cheon 2009).
+        The projection is linear, so this is the embedding of the differential features (Cheon 2009). With a
+        gain, the difference is amplified as far as the face is holding still.
         """
-        return embedding + trust * (self.rest - baseline)
+        change = embedding - baseline
+        return embedding + trust * (self.rest - baseline + (self.gain - 1) * stillness * change)
 
     def likelihood(self, embedding: Floats) -> Floats:
-        shares = self.gallery.neighbourhood(embedding, self.settings.k)
+        shares = self._neighbourhood(embedding, self.settings.k)
         if self.settings.tau is None:
             return raise_floor(shares, self.settings.floor)
         # Weighted votes can be smaller than τ, and a present class must not rank far below the absent.
@@ -97,10 +120,17 @@ class Model:
         # Eq. 6 spends much of the total on absent classes, so there neutral is set against its best rival.
         return neutral if self.settings.tau is None else neutral / (neutral + float(max(likelihood)))
 
-    def intensity(self, embedding: Floats, posterior: Floats) -> float:
-        """From 0 at rest to 1 at the gallery's strong examples of the expressions that are likely."""
+    def intensity(self, embedding: Floats, posterior: Floats, actions: Floats | None = None) -> float:
+        """From 0 at rest to 1 at strong examples of the expressions that are likely.
+
+        Actions grade it best: a classifier is as sure of an ordinary smile as of a broad one.
+        """
         axes, expressive = self._expression_axes
-        along = posterior @ axes @ (embedding - self.rest) / (posterior @ expressive + 1e-12)
+        if actions is not None and "action_strengths" in self.arrays:
+            strengths = actions @ self.arrays["action_strengths"]
+        else:
+            strengths = axes @ (embedding - self.rest)
+        along = posterior @ strengths / (posterior @ expressive + 1e-12)
         return min(max(float(along), 0.0), 1.0)
 
     def by_label(self, values: Floats | list[float], digits: int = 7) -> dict[str, float]:
@@ -121,4 +151,6 @@ class Model:
             return None
         if "steps" in self.arrays:
             return Dfepdm(self.arrays["steps"])
+        if self.settings.gain:
+            return SteadyRest(lambda change: self.neutrality(self.rest + self.gain * change))
         return RestingMean(self.settings.baseline_trust) if self.settings.baseline_trust else None

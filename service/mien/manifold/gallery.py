@@ -25,6 +25,19 @@ class Gallery:
         votes = self.votes.take(nearest, axis=0).sum(axis=0, dtype=np.float64)
         return cast(Floats, votes / votes.sum())
 
+    def tapered_neighbourhood(self, point: Floats, k: int) -> Floats:
+        """The same with nearer points counting more, so that the shares never jump as a face moves."""
+        point = point.astype(np.float32)
+        distances = self._half_squares - point @ self._by_dimension
+        nearest = distances.argpartition(min(k, len(distances) - 1))[: k + 1]
+        votes = tapered(distances.take(nearest).astype(np.float64)) @ self.votes.take(nearest, axis=0)
+        return cast(Floats, votes / votes.sum())
+
+
+def tapered(squares: Floats) -> Floats:
+    """Weights that fall to nothing at the last, the furthest, of these squared distances."""
+    return (squares[..., -1:] - squares) ** 2 + 1e-12
+
 
 def reserve_for_absent(counts: Floats, reserve: float) -> Floats:
     """Eq. 4 and Eq. 6: `reserve` (ε or τ) where the count is zero, the rest in proportion to the counts."""

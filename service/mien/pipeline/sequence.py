@@ -148,7 +148,7 @@ class Sequence:
         """Drop what only made sense on the manifold of an earlier build of the model."""
         self.forget_baselines()
         for track in self.state.tracks:
-            track.found, track.actions = FoundBaseline(), None
+            track.found, track.stillness, track.actions = FoundBaseline(), None, None
             track.labelling.current.trail = track.labelling.latest.trail = None
 
     def _is_cut(self, frame: ObservedFrame) -> bool:

@@ -58,7 +58,9 @@ def observe_resting_face(model: Model, image: Grey) -> RestingFace:
 
 def resting_face(model: Model, face: ObservedFace) -> RestingFace:
     actions = None if face.actions is None else face.actions.astype(float).round(4).tolist()
-    return RestingFace(model.project(face.features).tolist(), actions, face.region)
+    return RestingFace(
+        model.with_actions(model.project(face.features), face.actions).tolist(), actions, face.region
+    )
 
 
 def check_takes_baseline(model: Model) -> None:
@@ -69,9 +71,9 @@ def check_takes_baseline(model: Model) -> None:
 def _read(
     model: Model, face: ObservedFace, face_id: int, options: StillChoices, rest: RestingFace | None
 ) -> FaceResult:
-    embedding, actions = model.project(face.features), face.actions if options.actions else None
+    embedding, actions = model.project(face.features), face.actions
     if rest:
-        embedding = model.relative_to(embedding, rest.point)
+        embedding = model.relative_to(model.with_actions(embedding, actions), rest.point)
         actions = None if actions is None else against_rest(actions, rest.actions)
     likelihood = model.likelihood(embedding)
     posterior = model.filter.still(likelihood)
@@ -84,8 +86,8 @@ def _read(
         embedding=embedding,
         likelihood=likelihood,
         posterior=posterior,
-        intensity=model.intensity(embedding, posterior),
-        actions=actions,
+        intensity=model.intensity(embedding, posterior, actions),
+        actions=actions if options.actions else None,
         baseline="given" if rest else "absent",
         verdict=Verdict(model.labels[label], confidence=round(float(posterior[label]), 4), share=1.0),
         points=options.points,

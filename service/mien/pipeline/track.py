@@ -14,6 +14,7 @@ from mien.pipeline.observe import ObservedFace
 from mien.pipeline.report import report_face
 from mien.results import BaselineStatus, Episode, Event, EventType, FaceResult, FaceSummary, Verdict
 from mien.temporal.baseline import FoundBaseline, RestingFace
+from mien.temporal.gain import Stillness
 from mien.temporal.labelling import Labelling
 from mien.temporal.levels import ActionLevels, against_rest
 from mien.temporal.sequences import SequenceGallery, Trail
@@ -39,6 +40,7 @@ class Track:
     posterior: list[float] = field(default_factory=list)
     given: RestingFace | None = None
     found: FoundBaseline = field(default_factory=FoundBaseline)
+    stillness: Stillness | None = None
     actions: ActionLevels | None = None
     gesturing: Gesturing | None = None
     episodes: list[Episode] = field(default_factory=list)
@@ -63,7 +65,8 @@ class Track:
             posterior = model.filter.step(np.array(self.posterior), evidence, weight * unseen_s)
         else:
             posterior = model.filter.start(evidence)
-        intensity = model.intensity(embedding, posterior)
+        actions = self._follow_actions(model, face, step, baseline)
+        intensity = model.intensity(embedding, posterior, actions)
 
         stretch, seconds = self._add_to_stretch(posterior, evidence, intensity, step)
         vote(
@@ -76,7 +79,6 @@ class Track:
             sequences=model.sequences,
         )
         self._change_label(model, options, step, events)
-        actions = self._follow_actions(model, face, step, baseline)
         gestures = None
         if options.gestures:
             self.gesturing = self.gesturing or Gesturing(self.id)
@@ -132,13 +134,17 @@ class Track:
         self, model: Model, options: SessionOptions, face: ObservedFace, seconds: float
     ) -> tuple[Floats, BaselineStatus]:
         embedding = model.project(face.features)
+        point, stillness = model.with_actions(embedding, face.actions), 0.0
+        if model.gain > 1 and face.actions is not None:
+            self.stillness = self.stillness or Stillness.begin(point, face.actions, face.pose)
+            stillness = self.stillness.follow(point, face.actions, face.pose, seconds)
         if self.given:
-            return model.relative_to(embedding, self.given.point), "given"
+            return model.relative_to(point, self.given.point, stillness=stillness), "given"
         if options.baseline == "auto" and model.baseline_finder and "covered" not in face.quality:
-            model.baseline_finder.observe(self.found, embedding, model.neutrality(embedding), seconds)
+            model.baseline_finder.observe(self.found, point, model.neutrality(embedding), seconds)
         if self.found.point is None:
             return embedding, "absent"
-        return model.relative_to(embedding, self.found.point, self.found.trust), "found"
+        return model.relative_to(point, self.found.point, self.found.trust, stillness), "found"
 
     def _without_new_expressions(self, model: Model, likelihood: Floats) -> Floats:
         """A covered face may keep the expression that it had, or lose it, but not begin one."""

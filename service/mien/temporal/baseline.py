@@ -32,7 +32,14 @@ class FoundBaseline:
     trust: float = 0.0
     """From 0 to 1: how much of the way from the average resting face to `point` to go."""
     evidence: float = 0.0
+    """Seconds of calm frames behind `point`."""
+    neutral: float = MIN_NEUTRAL
+    """How neutral `point` looks without a baseline."""
+    calm_s: float = 0.0
+    doubt_s: float = 0.0
+    """For how long the face has been calm beside `point`, or has looked more at rest than it."""
     memory: list[list[float]] = field(default_factory=list)
+    """DFEPDM's frames."""
 
 
 class BaselineFinder(Protocol):

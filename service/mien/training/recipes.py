@@ -64,11 +64,12 @@ def daf_recipe(aam: AamFeatures) -> Recipe:
 
 
 def default_recipe(features: lbp.LbpFeatures) -> Recipe:
-    """The shipped model's network and settings; only the manifold is fitted anew."""
+    """The shipped model's network and filter, with LBP beside it; the manifold is fitted anew."""
     shipped = load_model("default")
     network_length = len(shipped.arrays["projection"]) - (lbp.LENGTH if shipped.settings.lbp else 0)
     blocks = (Block(lbp.LENGTH, 150), Block(network_length, 30))
-    settings = shipped.settings.model_copy(update={"lbp": features})
+    # A user's examples show how strong each expression is meant to be, so no change is amplified.
+    settings = shipped.settings.model_copy(update={"lbp": features, "k": 16, "taper": False, "gain": 1.0})
     return Recipe(settings, ManifoldPlan(blocks, _NEIGHBOURS, ridge=0.2), shipped.network)
 
 
