@@ -111,7 +111,7 @@ def fit(network: bytes, answers: Answers, seed: int = 0) -> Model:
 def _places_that_faces_reach(
     logits: Floats, rest: Floats, weights: Floats, random: np.random.Generator
 ) -> Floats:
-    """Real faces, and their changes from rest made fainter, amplified and blended, as a session will see them."""
+    """Real faces, and their changes from rest made fainter, amplified and blended."""
     first, second = (
         logits[random.choice(len(logits), _PROBES, p=weights / weights.sum())] - rest for _ in "12"
     )

@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from mien.analyzer import Analyzer
     from mien.client import AsyncClient, Client
     from mien.errors import MienError
+    from mien.gestures.definitions import Gesture
     from mien.results import FaceResult, FrameResult, Summary, VideoResult
 
 __all__ = [
@@ -15,11 +16,18 @@ __all__ = [
     "Client",
     "FaceResult",
     "FrameResult",
+    "Gesture",
     "MienError",
     "Summary",
     "VideoResult",
 ]
-_MODULES = {"Analyzer": "analyzer", "AsyncClient": "client", "Client": "client", "MienError": "errors"}
+_MODULES = {
+    "Analyzer": "analyzer",
+    "AsyncClient": "client",
+    "Client": "client",
+    "Gesture": "gestures.definitions",
+    "MienError": "errors",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -103,8 +103,9 @@ class Model:
         The projection is linear, so this is the embedding of the differential features (Cheon 2009). With a
         gain, the difference is amplified as far as the face is holding still.
         """
-        change = embedding - baseline
-        return embedding + trust * (self.rest - baseline + (self.gain - 1) * stillness * change)
+        extra = (self.gain - 1) * stillness * (embedding - baseline)
+        relative: Floats = embedding + trust * (self.rest - baseline + extra)
+        return relative
 
     def likelihood(self, embedding: Floats) -> Floats:
         shares = self._neighbourhood(embedding, self.settings.k)
