@@ -6,12 +6,9 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
-from mien.arrays import Grey
 from mien.catalog import load_model
-from mien.media.images import ColorOrder, array_to_grey, decode_image
-from mien.media.sources import ImageSource, VideoSource, file_bytes, open_binary
+from mien.media.pixels import ColorOrder
+from mien.media.sources import ImageSource, VideoSource, grey_pixels
 from mien.model import Model
 from mien.options import (
     MAX_FACES,
@@ -31,7 +28,7 @@ from mien.pipeline.sequence import Sequence
 from mien.pipeline.still import observe_resting_face, observe_still, report_still
 from mien.results import BaselineResult, Event, FrameResult, Summary, VideoResult
 from mien.temporal.baseline import RestingFace
-from mien.videos import VideoAnalysis
+from mien.videos import VideoAnalysis, resting_face_from
 
 
 class Session:
@@ -51,11 +48,13 @@ class Session:
     ) -> FrameResult:
         stamp, sequence = checked(Stamp, {"timestamp_ms": timestamp_ms}), self._sequence
         timing = Timing(timestamp_ms=stamp.timestamp_ms, arrived_ms=time.monotonic() * 1000)
-        observed = observe(sequence.model.extractor, _grey(image, color), sequence.plan(timing))
+        observed = observe(sequence.model.extractor, grey_pixels(image, color), sequence.plan(timing))
         return sequence.apply(observed, timing)
 
     def set_baseline(self, image: ImageSource, *, color: ColorOrder | None = None) -> BaselineResult:
-        return self._sequence.give_baseline(observe_resting_face(self._sequence.model, _grey(image, color)))
+        return self._sequence.give_baseline(
+            observe_resting_face(self._sequence.model, grey_pixels(image, color))
+        )
 
     def forget_baseline(self, face_id: int | None = None) -> None:
         """Forget every baseline that was given, or only this face's."""
@@ -86,14 +85,14 @@ class Analyzer:
         max_faces: int = MAX_FACES,
         actions: bool = True,
         points: bool = False,
-        baseline_from: ImageSource | VideoSource | RestingFace | None = None,
+        baseline_from: ImageSource | RestingFace | None = None,
     ) -> FrameResult:
         """Every face in a still. `cropped` says that the image is one face already. `baseline_from` shows
         the owner of the largest face at rest."""
         options = checked(
             StillChoices, {"cropped": cropped, "max_faces": max_faces, "actions": actions, "points": points}
         )
-        observed = observe_still(self.model.extractor, _grey(image, color), options)
+        observed = observe_still(self.model.extractor, grey_pixels(image, color), options)
         rest = None if baseline_from is None else self.resting_face(baseline_from, color=color)
         return report_still(self.model, observed, options, rest)
 
@@ -114,22 +113,18 @@ class Analyzer:
         return self._open_video(video, checked(VideoArguments, options))
 
     def resting_face(
-        self, source: ImageSource | VideoSource | RestingFace, *, color: ColorOrder | None = None
+        self, source: ImageSource | RestingFace, *, color: ColorOrder | None = None
     ) -> RestingFace:
         """Reads a picture or a short video of one person at rest, once, for any number of `baseline_from`."""
         if isinstance(source, RestingFace):
             return source
-        return observe_resting_face(self.model, _grey(source, color))
+        return resting_face_from(self.model, source, color)
 
     @contextmanager
     def _open_video(self, video: VideoSource, arguments: VideoArguments) -> Iterator[VideoAnalysis]:
-        from mien.media.video import Video  # FFmpeg takes a while to load, and stills do not need it.
+        from mien.media.video import open_video  # FFmpeg takes a while to load, and stills do not need it.
 
         options = VideoOptions(model=self.model_name, **arguments.model_dump())
         rest = None if arguments.baseline_from is None else self.resting_face(arguments.baseline_from)
-        with open_binary(video) as file, Video(file) as opened:
+        with open_video(video) as opened:
             yield VideoAnalysis(self.model, opened, options, rest)
-
-
-def _grey(image: ImageSource, color: ColorOrder | None) -> Grey:
-    return array_to_grey(image, color) if isinstance(image, np.ndarray) else decode_image(file_bytes(image))

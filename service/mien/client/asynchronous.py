@@ -5,17 +5,19 @@ import json
 import random
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from typing import Any, Self, TypeVar
 
 import httpx
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import WebSocketException
 
-from mien.client.wire import content_of, encode_image, error_from
+from mien import paths
+from mien.client.video import AsyncVideoAnalysis
+from mien.client.wire import as_query, baseline_part, chunks_of, content_of, error_from
 from mien.errors import OverloadedError, StoreUnavailableError, UnreachableError
-from mien.media.images import ColorOrder
-from mien.media.sources import ImageSource, VideoSource, open_binary
+from mien.media.pixels import ColorOrder
+from mien.media.sources import ImageSource, VideoSource, image_bytes, open_binary
 from mien.options import (
     SessionChoices,
     SessionInfo,
@@ -30,6 +32,8 @@ from mien.results import BaselineResult, FrameResult, ModelInfo, ModelList, Sess
 DEFAULT_URL = "http://127.0.0.1:8000"
 PATIENCE_S, JPEG_QUALITY = 30, 95
 _REPLY_TIMEOUT_S = 10
+_VIDEO_SILENCE_S = 600
+"""A low `sample_fps` on a busy server leaves minutes between two results."""
 _BUSY = (OverloadedError, StoreUnavailableError)
 _Reply = TypeVar("_Reply")
 
@@ -71,7 +75,7 @@ class AsyncClient:
         await self._http.aclose()
 
     async def models(self) -> list[ModelInfo]:
-        return ModelList.from_json(await self._request("GET", "/v1/models")).models
+        return ModelList.from_json(await self._request("GET", paths.MODELS)).models
 
     async def image(
         self,
@@ -79,35 +83,36 @@ class AsyncClient:
         *,
         color: ColorOrder | None = None,
         cropped: bool = False,
+        max_faces: int | None = None,
         actions: bool = True,
         points: bool = False,
+        baseline_from: ImageSource | None = None,
     ) -> FrameResult:
-        query = {"model": self.model, "cropped": cropped, "actions": actions, "points": points}
-        content = encode_image(image, color, self.jpeg_quality)
-        return FrameResult.from_json(await self._request("POST", "/v1/images", params=query, content=content))
+        choices = {"cropped": cropped, "max_faces": max_faces, "actions": actions, "points": points}
+        query, content = (
+            as_query({"model": self.model, **choices}),
+            image_bytes(image, color, self.jpeg_quality),
+        )
+        with baseline_part(baseline_from, color, self.jpeg_quality) as form:
+            body = {"files": form | {"file": ("image", content)}} if form else {"content": content}
+            return FrameResult.from_json(await self._request("POST", paths.IMAGES, params=query, **body))
 
     @source_and_keywords_of(VideoArguments)
     async def video(self, video: VideoSource, **options: Any) -> VideoResult:
-        query: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
-        with open_binary(video) as file:
+        async with self._open_video(video, options) as analysis:
+            frames = [frame async for frame in analysis]
+            return VideoResult(**analysis.summary().fields(), frames=frames)
 
-            async def chunks() -> AsyncIterator[bytes]:
-                file.seek(0)
-                while chunk := await asyncio.to_thread(file.read, 2**20):
-                    yield chunk
-
-            async def upload() -> bytes:
-                wait = httpx.Timeout(60, connect=5, read=None)
-                params = query | {"model": self.model}
-                return content_of(
-                    await self._http.post("/v1/videos", params=params, content=chunks(), timeout=wait)
-                )
-
-            return VideoResult.from_json(await self._persist(upload))
+    @source_and_keywords_of(VideoArguments)
+    def open_video(
+        self, video: VideoSource, **options: Any
+    ) -> AbstractAsyncContextManager[AsyncVideoAnalysis]:
+        """For long videos: gives each frame's result as it comes, and keeps none."""
+        return self._open_video(video, options)
 
     @keywords_of(SessionChoices)
     async def session(self, **options: Any) -> "AsyncSession":
-        reply = await self._request("POST", "/v1/sessions", json={"model": self.model, **options})
+        reply = await self._request("POST", paths.SESSIONS, json={"model": self.model, **options})
         info = SessionInfo.model_validate_json(reply)
         return AsyncSession(self, info.id, token=info.token)
 
@@ -116,6 +121,34 @@ class AsyncClient:
         session = AsyncSession(self, session_id)
         await session.catch_up()
         return session
+
+    @asynccontextmanager
+    async def _open_video(
+        self, video: VideoSource, options: dict[str, Any]
+    ) -> AsyncIterator[AsyncVideoAnalysis]:
+        query = as_query(checked(VideoArguments, options).model_dump(mode="json", exclude_unset=True))
+        with (
+            open_binary(video) as file,
+            baseline_part(options.get("baseline_from"), None, self.jpeg_quality) as form,
+        ):
+
+            async def upload() -> httpx.Response:
+                request = self._http.build_request(
+                    "POST",
+                    paths.VIDEOS,
+                    params=query | {"model": self.model},
+                    headers={"Accept": "application/x-ndjson"},
+                    content=None if form else chunks_of(file),
+                    files=form | {"file": ("video", file)} if form else None,
+                    timeout=httpx.Timeout(60, connect=5, read=_VIDEO_SILENCE_S),
+                )
+                return await self._http.send(request, stream=True)
+
+            analysis = AsyncVideoAnalysis(upload, self._persist)
+            try:
+                yield analysis
+            finally:
+                await analysis.close()
 
     async def _request(self, method: str, path: str, **arguments: Any) -> bytes:
         async def attempt() -> bytes:
@@ -153,7 +186,7 @@ class AsyncSession:
 
     def __init__(self, client: AsyncClient, session_id: str, *, token: str | None = None) -> None:
         self.id, self.token = session_id, token
-        self._client, self._path = client, f"/v1/sessions/{session_id}"
+        self._client = client
         self._socket: ClientConnection | None = None
         self._one_at_a_time = asyncio.Lock()
         self._next_seq = 0
@@ -168,7 +201,7 @@ class AsyncSession:
         self, image: ImageSource, *, color: ColorOrder | None = None, timestamp_ms: float | None = None
     ) -> FrameResult:
         """Without `timestamp_ms`, the server times the frame by `fps`, or else as it arrives."""
-        content = encode_image(image, color, self._client.jpeg_quality)
+        content = image_bytes(image, color, self._client.jpeg_quality)
         async with self._one_at_a_time:
             label = checked(Stamp, {"seq": self._next_seq, "timestamp_ms": timestamp_ms}).model_dump_json()
             # Spent even if this call fails: the frame may be in, and its number must not pass for the next.
@@ -176,18 +209,18 @@ class AsyncSession:
             return await self._client._persist(lambda: self._exchange(label, content))
 
     async def set_baseline(self, image: ImageSource, *, color: ColorOrder | None = None) -> BaselineResult:
-        content = encode_image(image, color, self._client.jpeg_quality)
+        content = image_bytes(image, color, self._client.jpeg_quality)
         return BaselineResult.from_json(
-            await self._client._request("POST", f"{self._path}/baseline", content=content)
+            await self._client._request("POST", paths.BASELINE.format(id=self.id), content=content)
         )
 
     async def forget_baseline(self, face_id: int | None = None) -> None:
         """Forget every baseline that was given, or only this face's."""
         query = {} if face_id is None else {"face_id": face_id}
-        await self._client._request("DELETE", f"{self._path}/baseline", params=query)
+        await self._client._request("DELETE", paths.BASELINE.format(id=self.id), params=query)
 
     async def summary(self) -> SessionSummary:
-        return SessionSummary.from_json(await self._client._request("GET", self._path))
+        return SessionSummary.from_json(await self._client._request("GET", paths.SESSION.format(id=self.id)))
 
     async def catch_up(self) -> None:
         """Continue from wherever the server has got to, after another writer has sent frames."""
@@ -196,7 +229,7 @@ class AsyncSession:
 
     async def delete(self) -> None:
         await self.close()
-        await self._client._request("DELETE", self._path)
+        await self._client._request("DELETE", paths.SESSION.format(id=self.id))
 
     async def close(self) -> None:
         """Close the stream. The session stays on the server until it expires or is deleted."""
@@ -225,5 +258,5 @@ class AsyncSession:
 
     async def _connect(self) -> ClientConnection:
         self._client._sessions.add(self)
-        url = f"ws{self._client.url.removeprefix('http')}{self._path}/stream"
+        url = f"ws{self._client.url.removeprefix('http')}{paths.STREAM.format(id=self.id)}"
         return await connect(url, additional_headers=self._client.headers, compression=None, open_timeout=5)

@@ -2,12 +2,16 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import AsyncExitStack, contextmanager
 from functools import wraps
 from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
 
 from mien.client.asynchronous import DEFAULT_URL, JPEG_QUALITY, PATIENCE_S, AsyncClient, AsyncSession
-from mien.options import SessionChoices, keywords_of
+from mien.client.video import AsyncVideoAnalysis
+from mien.media.sources import VideoSource
+from mien.options import SessionChoices, VideoArguments, keywords_of, source_and_keywords_of
+from mien.results import FrameResult, VideoSummary
 
 _Inner = TypeVar("_Inner")
 _Reply = TypeVar("_Reply")
@@ -65,6 +69,17 @@ class RemoteSession(_Blocking[AsyncSession]):
         self.close()
 
 
+class RemoteVideoAnalysis(_Blocking[AsyncVideoAnalysis]):
+    """Iterate over it once for the frame results, then ask for the summary."""
+
+    def __iter__(self) -> Iterator[FrameResult]:
+        while batch := self._wait(self._inner.next_batch()):
+            yield from batch
+
+    def summary(self) -> VideoSummary:
+        return self._inner.summary()
+
+
 class Client(_Blocking[AsyncClient]):
     """Takes the arguments of `AsyncClient`, and works inside notebooks too."""
 
@@ -94,6 +109,17 @@ class Client(_Blocking[AsyncClient]):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @source_and_keywords_of(VideoArguments)
+    @contextmanager
+    def open_video(self, video: VideoSource, **options: Any) -> Iterator[RemoteVideoAnalysis]:
+        """For long videos: gives each frame's result as it comes, and keeps none."""
+        opened = AsyncExitStack()
+        analysis = self._wait(opened.enter_async_context(self._inner.open_video(video, **options)))
+        try:
+            yield RemoteVideoAnalysis(analysis, self._loop)
+        finally:
+            self._wait(opened.aclose())
 
     @keywords_of(SessionChoices)
     def session(self, **options: Any) -> RemoteSession:

@@ -1,27 +1,44 @@
 """What the clients put on the wire, and how they read a refusal."""
 
-from collections.abc import Mapping
-from typing import Any
+import asyncio
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, BinaryIO
 
-import cv2
 import httpx
 import numpy as np
+from PIL import Image
 
 from mien.errors import MienError, OutOfOrderError
-from mien.media.images import ColorOrder, array_to_grey
-from mien.media.sources import ImageSource, file_bytes
+from mien.media.pixels import ColorOrder
+from mien.media.sources import ImageSource, image_bytes, open_binary
 
 _ERROR_OF_CODE = {kind.code: kind for kind in MienError.__subclasses__()}
 
 
-def encode_image(image: ImageSource, color: ColorOrder | None, jpeg_quality: int | None) -> bytes:
-    """Files go as they are. Pixels go in grey, which is all that the server reads."""
-    if not isinstance(image, np.ndarray):
-        return file_bytes(image)
-    grey = array_to_grey(image, color)
-    if jpeg_quality is None:
-        return cv2.imencode(".pgm", grey)[1].tobytes()
-    return cv2.imencode(".jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, jpeg_quality])[1].tobytes()
+def as_query(options: Mapping[str, Any]) -> dict[str, Any]:
+    """An option that is None is left to the server."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+@contextmanager
+def baseline_part(
+    source: ImageSource | None, color: ColorOrder | None, jpeg_quality: int | None
+) -> Iterator[dict[str, Any]]:
+    """The part of a form that shows the person at rest, or no part."""
+    if source is None:
+        yield {}
+    elif isinstance(source, np.ndarray | Image.Image):
+        yield {"baseline": ("baseline", image_bytes(source, color, jpeg_quality))}
+    else:
+        with open_binary(source) as file:
+            yield {"baseline": ("baseline", file)}
+
+
+async def chunks_of(file: BinaryIO) -> AsyncIterator[bytes]:
+    file.seek(0)
+    while chunk := await asyncio.to_thread(file.read, 2**20):
+        yield chunk
 
 
 def error_from(problem: Mapping[str, Any]) -> MienError:
