@@ -2,6 +2,7 @@
 # Gets the programs that the tests drive, where it can. Tests that still lack theirs are skipped by name.
 set -u
 POLICY=/usr/sbin/policy-rc.d
+PATH=$PATH:$PWD/.tools/bin
 
 has() {
     for name; do command -v "$name" >/dev/null && return; done
@@ -15,6 +16,9 @@ missing() {
     has git || echo git
     has openssl || echo openssl
     has chromium chromium-browser google-chrome || echo chromium
+    has firefox-esr firefox || echo firefox-esr
+    has node || echo nodejs
+    has npm || echo npm
 }
 
 as_root() {
@@ -41,19 +45,26 @@ keep_from_booting() {
     [ ! -e "/etc/init.d/$1" ] || as_root update-rc.d "$1" disable
 }
 
-# Only Redis comes from conda-forge.
+# Debian has no MediaMTX, the RTSP server. Redis comes from here too where there is no apt-get.
+missing_from_conda_forge() {
+    has redis-server valkey-server || echo redis-server
+    has mediamtx || echo mediamtx
+}
+
 from_conda_forge() {
+    if [ -d .tools/conda-meta ]; then action=install; else action=create; fi
     for conda in micromamba mamba conda; do
         if has $conda; then
-            echo "Installing redis-server into .tools with $conda"
-            $conda create --yes --quiet --prefix "$PWD/.tools" --override-channels -c conda-forge redis-server
+            echo "Installing into .tools with $conda:" $(missing_from_conda_forge)
+            $conda $action --yes --quiet --prefix "$PWD/.tools" --override-channels -c conda-forge \
+                $(missing_from_conda_forge)
             return
         fi
     done
 }
 
 [ -z "$(missing)" ] || from_debian
-has redis-server valkey-server || from_conda_forge
-for program in $(missing); do
-    echo "$program is missing, so its tests cannot run. Install your system's package of that name." >&2
+[ -z "$(missing_from_conda_forge)" ] || from_conda_forge
+for program in $({ missing; missing_from_conda_forge; } | sort -u); do
+    echo "$program is missing, so its tests cannot run. Install it from your system or conda-forge." >&2
 done
