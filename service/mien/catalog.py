@@ -1,5 +1,6 @@
 """Finds models by name."""
 
+import shutil
 from pathlib import Path
 
 from mien.errors import DamagedModelError, ModelNotFoundError
@@ -48,6 +49,14 @@ class Catalog:
             )
             for name, model in self._models.items()
         ]
+
+
+def copy_models(model_dir: Path, target: Path) -> Path:
+    """The models as they are at this moment, in a new folder."""
+    target.mkdir()
+    for folder in _model_folders(model_dir):
+        shutil.copytree(folder, target / folder.name, ignore_dangling_symlinks=True)
+    return target
 
 
 def _model_folders(model_dir: Path) -> list[Path]:

@@ -19,6 +19,7 @@ METRICS = "/metrics"
 
 PAGE = "/"
 PAGE_FILES = "/static"
+JAVASCRIPT_CLIENT = "/mien.js"
 DOCS = "/docs"
 DESCRIPTION = "/openapi.json"
 

@@ -115,14 +115,16 @@ class Settings(BaseSettings):
     max_videos: PositiveInt = 8
     max_queue: PositiveInt = 64
     """Frames that may wait for a thread."""
-    max_buffered_bytes: PositiveInt = 512 * MIB
+    max_buffered_bytes: PositiveInt = 128 * MIB
     """Large request bodies and stream messages held in memory at once."""
+    max_decoding_bytes: PositiveInt = 512 * MIB
+    """Memory for decoding large pictures and videos. With the default above, a worker stays under 1 GB."""
     stall_timeout_s: PositiveFloat = 10
     """How long a sender may pause in the middle of a request."""
     drain_s: PositiveInt = 25
     """How long work in flight may take to finish after SIGTERM."""
     threads: PositiveInt = 2
-    """Two, so that one large photo does not hold up live streams."""
+    """For large live frames, and as many again for stills. Two, so that one slow picture stops no queue."""
 
 
 def load_settings() -> Settings:

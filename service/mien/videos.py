@@ -73,6 +73,46 @@ class VideoAnalysis:
                 yield frame, None
 
 
+class RestAnalysis:
+    """Reads a recording of a person at rest. Take every step, then ask for the summary."""
+
+    def __init__(self, model: Model, video: Footage) -> None:
+        check_takes_baseline(model)
+        self._model, self._video = model, video
+        self._sequence = Sequence(model, SessionOptions(baseline="off"))
+        self._looks: dict[int, list[RestingFace]] = {}
+
+    def steps(self) -> Iterator[None]:
+        """Once for every frame decoded."""
+        sampler, first_ms = Sampler(_REST_FPS), None
+        for timestamp_ms, frame in self._video.frames():
+            first_ms = timestamp_ms if first_ms is None else first_ms
+            if timestamp_ms - first_ms > _REST_MS:
+                return
+            if sampler.takes(timestamp_ms):
+                self._look(self._video.upright(frame), Timing(timestamp_ms=timestamp_ms))
+            yield
+
+    def summary(self) -> RestingFace:
+        """The median look of the main face, which leaves out blinks and a passing expression."""
+        if (verdict := self._sequence.summary().verdict) is None:
+            raise NoFaceError(
+                "No face was found. A baseline is a picture or a short video of one face at rest."
+            )
+        main = self._looks[verdict.face_id]
+        actions = [look.actions for look in main if look.actions]
+        return RestingFace(
+            np.median([look.point for look in main], axis=0).tolist(),
+            np.median(actions, axis=0).tolist() if actions else None,
+        )
+
+    def _look(self, image: Grey, timing: Timing) -> None:
+        observed = observe(self._model.extractor, image, self._sequence.plan(timing))
+        for followed in self._sequence.apply(observed, timing).faces:
+            face = next(face for face in observed.faces if face.box is followed.box)
+            self._looks.setdefault(followed.id, []).append(resting_face(self._model, face))
+
+
 def resting_face_from(model: Model, source: ImageSource, color: ColorOrder | None = None) -> RestingFace:
     """From a picture or a short video, whichever `source` turns out to be."""
     if isinstance(source, np.ndarray | Image.Image):
@@ -87,26 +127,7 @@ def resting_face_from(model: Model, source: ImageSource, color: ColorOrder | Non
 
 
 def resting_face_in(model: Model, video: Footage) -> RestingFace:
-    """The median look of the main face, which leaves out blinks and a passing expression."""
-    check_takes_baseline(model)
-    sequence, sampler = Sequence(model, SessionOptions(baseline="off")), Sampler(_REST_FPS)
-    looks: dict[int, list[RestingFace]] = {}
-    first_ms = None
-    for timestamp_ms, frame in video.frames():
-        first_ms = timestamp_ms if first_ms is None else first_ms
-        if timestamp_ms - first_ms > _REST_MS:
-            break
-        if sampler.takes(timestamp_ms):
-            timing = Timing(timestamp_ms=timestamp_ms)
-            observed = observe(model.extractor, video.upright(frame), sequence.plan(timing))
-            for followed in sequence.apply(observed, timing).faces:
-                face = next(face for face in observed.faces if face.box is followed.box)
-                looks.setdefault(followed.id, []).append(resting_face(model, face))
-    if (verdict := sequence.summary().verdict) is None:
-        raise NoFaceError("No face was found. A baseline is a picture or a short video of one face at rest.")
-    main = looks[verdict.face_id]
-    actions = [look.actions for look in main if look.actions]
-    return RestingFace(
-        np.median([look.point for look in main], axis=0).tolist(),
-        np.median(actions, axis=0).tolist() if actions else None,
-    )
+    analysis = RestAnalysis(model, video)
+    for _ in analysis.steps():
+        pass
+    return analysis.summary()

@@ -19,7 +19,8 @@ from mien.api.problems import close_with, handle
 from mien.errors import ForbiddenError, MienError, UnauthorizedError
 from mien.settings import Settings
 
-_HEALTH = (paths.ALIVE, paths.READY)
+_UNGUARDED = (paths.ALIVE, paths.READY, paths.JAVASCRIPT_CLIENT)
+"""For probes that know no key or host name, and for any site that imports the client."""
 _PUBLIC = (paths.PAGE, paths.DOCS, paths.DESCRIPTION)
 _PUBLIC_FOLDERS = (f"{paths.PAGE_FILES}/", f"{paths.DOCS}/")
 _OPEN_TO_TOKENS = paths.pattern(paths.SESSION, paths.FRAMES, paths.STREAM, paths.BASELINE)
@@ -55,7 +56,7 @@ class _Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             route = scope.get("path", "").removeprefix(self._settings.root_path)
-            if scope["type"] != "lifespan" and route not in _HEALTH:
+            if scope["type"] != "lifespan" and route not in _UNGUARDED:
                 self._rule(self._settings, HTTPConnection(scope), route or paths.PAGE)
         except MienError as error:
             if scope["type"] == "http":

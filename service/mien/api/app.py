@@ -37,7 +37,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         yield {"worker": worker}
         await worker.close()
 
-    refusals = (MienError, RequestValidationError, HTTPException, ClientDisconnect, Exception)
+    refusals = (MienError, RequestValidationError, HTTPException, ClientDisconnect, MemoryError, Exception)
     app = FastAPIOffline(
         title="mien",
         version=version("mien"),

@@ -5,9 +5,11 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Request, Response
 
 from mien import paths
+from mien.api.baseline import read_baseline
 from mien.api.bodies import read_image
+from mien.api.presence import while_connected
 from mien.api.schema import GUARDED, IMAGE_BODY, WITH_BODY, refusals
-from mien.api.worker import worker_of
+from mien.api.worker import caller_of, worker_of
 from mien.arrays import Grey
 from mien.options import StillOptions
 from mien.pipeline.observe import ObservedFrame
@@ -21,10 +23,13 @@ router = APIRouter(tags=["files"])
     paths.IMAGES,
     response_model=FrameResult,
     openapi_extra=IMAGE_BODY,
-    responses=refusals(*GUARDED, *WITH_BODY, "invalid_image", "model_not_found"),
+    responses=refusals(*GUARDED, *WITH_BODY, "invalid_image", "invalid_video", "no_face", "model_not_found"),
 )
 async def analyze_image(request: Request, options: Annotated[StillOptions, Query()]) -> Response:
-    """Every face in one picture, largest first."""
+    """Every face in one picture, largest first.
+
+    A form may hold a second file, named `baseline`: a picture or a short video of the largest face at rest.
+    """
     worker = worker_of(request)
     model = worker.catalog.get(options.model)
 
@@ -33,9 +38,8 @@ async def analyze_image(request: Request, options: Annotated[StillOptions, Query
 
     limit = worker.settings.max_faces
     max_faces = min(options.max_faces, limit) if "max_faces" in request.query_params else limit
-    async with read_image(request) as (image, _):
-        caller = request.client.host if request.client else ""
-        async with worker.observer.turn(caller):
-            observed = await worker.observer.look_for_all(image, observe, max_faces)
+    async with read_image(request, with_baseline=True) as body, while_connected(request):
+        rest = await read_baseline(request, model, body.baseline) if body.baseline else None
+        observed = await worker.observer.look_at_still(caller_of(request), body.image, observe, max_faces)
     worker.metrics.stills.inc()
-    return Response(report_still(model, observed, options).to_json(), media_type="application/json")
+    return Response(report_still(model, observed, options, rest).to_json(), media_type="application/json")

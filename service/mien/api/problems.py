@@ -1,6 +1,7 @@
 """Refusals as RFC 9457 problems, over HTTP and on the stream."""
 
 import json
+import logging
 from http import HTTPStatus
 from typing import Any
 
@@ -15,6 +16,7 @@ from mien import paths
 from mien.api.logs import REQUEST_ID
 from mien.api.worker import worker_of
 from mien.errors import InvalidRequestError, MienError, OutOfOrderError
+from mien.media.memory import OutOfMemoryError
 from mien.options import explain
 
 MEDIA_TYPE = "application/problem+json"
@@ -36,6 +38,7 @@ STATUS_OF_CODE = {
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 503: {"Retry-After": "1"}}
 _CLIENT_CLOSED = 499
+_logger = logging.getLogger(__name__)
 
 
 class Problem(BaseModel):
@@ -54,6 +57,8 @@ def problem(connection: HTTPConnection, error: MienError) -> dict[str, Any]:
     """Describe a refusal, and count it."""
     worker_of(connection).metrics.errors.labels(error.code).inc()
     connection.scope["mien.code"] = error.code
+    if isinstance(error, OutOfMemoryError):
+        _logger.error("Out of memory. Give the worker more, or lower MIEN_MAX_DECODING_BYTES.")
     body = _body(STATUS_OF_CODE[error.code], error.code, str(error))
     if isinstance(error, OutOfOrderError):
         body |= {"last_seq": error.last_seq, "last_timestamp_ms": error.last_timestamp_ms}
@@ -63,6 +68,8 @@ def problem(connection: HTTPConnection, error: MienError) -> dict[str, Any]:
 async def handle(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         error = InvalidRequestError(explain(error.errors()))
+    if isinstance(error, MemoryError):
+        error = OutOfMemoryError()
     if isinstance(error, MienError):
         return _response(problem(request, error))
     if isinstance(error, HTTPException):

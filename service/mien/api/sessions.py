@@ -7,6 +7,8 @@ from fastapi import APIRouter, Request, Response
 from mien import paths
 from mien.api.access import new_session_identity
 from mien.api.bodies import read_image, read_options
+from mien.api.presence import while_connected
+from mien.api.queries import check_query
 from mien.api.schema import (
     FRAME_PARAMETERS,
     GUARDED,
@@ -32,8 +34,10 @@ router = APIRouter(tags=["sessions"])
 )
 async def send_frame(request: Request) -> Response:
     """One frame in, its result out. Repeating the last `seq` returns its result again and applies nothing."""
-    async with read_image(request, checked(Stamp, dict(request.query_params))) as (image, stamp):
-        frame = Frame(image, stamp, monotonic())
+    given = checked(Stamp, dict(request.query_params))
+    # A frame that is cut off may have been applied, so the end of a drain must not call it `overloaded`.
+    async with read_image(request, given) as body, while_connected(request, until_drained=False):
+        frame = Frame(body.image, body.stamp, monotonic())
         session = await worker_of(request).sessions.submit(request.path_params["id"], frame)
     return Response(session.stored.reply, media_type="application/json")
 
@@ -46,6 +50,7 @@ async def send_frame(request: Request) -> Response:
 )
 async def create_session(request: Request) -> SessionInfo:
     """Begin a sequence. Send its frames here or on the WebSocket at `/v1/sessions/{id}/stream`."""
+    check_query(request)
     worker = worker_of(request)
     options = checked(SessionOptions, await read_options(request))
     worker.check_limits(options)
@@ -57,12 +62,14 @@ async def create_session(request: Request) -> SessionInfo:
 @router.get(paths.SESSION, responses=refusals(*IN_SESSION))
 async def read_session(request: Request, id: str) -> SessionSummary:
     """The summary so far, and where to resume."""
+    check_query(request)
     return await worker_of(request).sessions.summarize(id)
 
 
 @router.delete(paths.SESSION, status_code=204, responses=refusals(*IN_SESSION))
 async def delete_session(request: Request, id: str) -> None:
     """Forget the session and close its streams."""
+    check_query(request)
     await worker_of(request).sessions.delete(id)
 
 
@@ -73,11 +80,13 @@ async def delete_session(request: Request, id: str) -> None:
 )
 async def set_baseline(request: Request, id: str) -> BaselineResult:
     """One face at rest becomes the baseline of the track there; with `max_faces` 1, of the session."""
-    async with read_image(request) as (image, _):
-        return await worker_of(request).sessions.set_baseline(id, image)
+    check_query(request)
+    async with read_image(request) as body, while_connected(request, until_drained=False):
+        return await worker_of(request).sessions.set_baseline(id, body.image)
 
 
 @router.delete(paths.BASELINE, status_code=204, responses=refusals(*IN_SESSION))
 async def forget_baseline(request: Request, id: str, face_id: int | None = None) -> None:
     """Forget every baseline that was given, or with `face_id` only the one that this face has."""
+    check_query(request, "face_id")
     await worker_of(request).sessions.forget_baseline(id, face_id)

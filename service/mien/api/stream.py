@@ -1,17 +1,21 @@
 """The WebSocket route: one message a frame, one reply each."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from time import monotonic
+from typing import TypeVar
 
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 from starlette.status import WS_1012_SERVICE_RESTART
 from starlette.types import Message
 
 from mien import paths
-from mien.api.bodies import NO_STAMP
+from mien.api.bodies import NO_STAMP, unpack
 from mien.api.messages import FrameMessage, check_bytes
 from mien.api.problems import accept, close_with, send_error
+from mien.api.queries import check_query
 from mien.api.worker import worker_of
 from mien.errors import (
     InvalidRequestError,
@@ -27,6 +31,7 @@ from mien.sessions.service import OpenSession
 REFUSAL = "mien.refusal"
 """The key under which the connection hands over an error in place of a message that it would not take."""
 _WATCH_EVERY_S = 0.5
+_Unpacked = TypeVar("_Unpacked")
 
 router = APIRouter()
 
@@ -36,6 +41,7 @@ async def stream(socket: WebSocket, id: str, mode: str = "all") -> None:
     worker = worker_of(socket)
     with suppress(WebSocketDisconnect):
         try:
+            check_query(socket, "mode")
             if mode not in ("all", "latest"):
                 raise InvalidRequestError("mode: give `latest` to skip stale frames, or leave it out.")
             with worker.streams.hold(), worker.metrics.streams.track_inprogress():
@@ -122,7 +128,7 @@ class _Stream:
             received = await self._next_message(stamp)
             try:
                 if (image := received.get("bytes")) is None:
-                    message = checked(FrameMessage, received["text"])
+                    message = await self._unpack(partial(checked, FrameMessage, received["text"]), received)
                     stamp = message.stamp(NO_STAMP)
                     if not message.model_fields_set:
                         raise InvalidRequestError(
@@ -130,13 +136,17 @@ class _Stream:
                         )
                     if message.image is None:
                         continue
-                    image = message.image_bytes()
+                    image = await self._unpack(message.image_bytes, received)
                 check_bytes(len(image), self._worker.settings.max_image_bytes, "image")
                 return Frame(image, stamp, monotonic())
             except MienError as error:
                 await self._waiting.join()
                 await self._refuse(error, stamp)
                 stamp = NO_STAMP
+
+    async def _unpack(self, work: Callable[[], _Unpacked], received: Message) -> _Unpacked:
+        with self._worker.buffers.hold(len(received["text"])):
+            return await unpack(self._socket, work, len(received["text"]))
 
     async def _next_message(self, stamp: Stamp) -> Message:
         received = await self._socket.receive()

@@ -1,39 +1,33 @@
 """The route for video files."""
 
-import asyncio
 import errno
 import json
 import tempfile
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import ExitStack
+from collections.abc import AsyncIterator, Iterator
+from contextlib import ExitStack, closing
 from functools import partial
-from time import perf_counter
-from typing import TYPE_CHECKING, Annotated, BinaryIO, TypeVar
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Request
 from starlette.requests import ClientDisconnect
 from starlette.responses import StreamingResponse
 
 from mien import paths
+from mien.api.baseline import read_baseline
 from mien.api.bodies import spool_video
+from mien.api.presence import while_connected
 from mien.api.problems import problem
 from mien.api.schema import GUARDED, VIDEO_BODY, WITH_BODY, refusals
 from mien.api.worker import worker_of
 from mien.errors import MienError, OverloadedError
 from mien.options import VideoOptions
 from mien.output.video_json import VideoJson
-from mien.results import FrameResult, VideoResult
-from mien.settings import Settings
+from mien.results import VideoResult, VideoSummary
+from mien.scheduling.playback import Playback
 from mien.videos import VideoAnalysis
 
-if TYPE_CHECKING:
-    from mien.media.video import Video
-
 NDJSON = "application/x-ndjson"
-_TURN_S = 0.05
-_LOOK_EVERY_S = 0.25
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_Result = TypeVar("_Result")
 
 router = APIRouter(tags=["files"])
 
@@ -47,7 +41,7 @@ async def _until_sent() -> AsyncIterator[ExitStack]:
     paths.VIDEOS,
     response_model=VideoResult,
     openapi_extra=VIDEO_BODY,
-    responses=refusals(*GUARDED, *WITH_BODY, "invalid_video", "model_not_found")
+    responses=refusals(*GUARDED, *WITH_BODY, "invalid_video", "invalid_image", "no_face", "model_not_found")
     | {200: {"content": {NDJSON: {"schema": {"type": "string"}}}}},
 )
 async def analyze_video(
@@ -57,15 +51,17 @@ async def analyze_video(
 ) -> StreamingResponse:
     """A video's summary and every frame's result.
 
+    A form may hold a second file, named `baseline`: a picture or a short video of the person at rest.
+
     With `Accept: application/x-ndjson` the results come a line each as they are made, and the last line is
     `{"summary": …}` or `{"error": …}`.
     """
     try:
-        analysis = await _receive(request, options, resources)
+        playback = await _receive(request, options, resources)
         if NDJSON in request.headers.get("accept", ""):
-            return StreamingResponse(_as_lines(request, analysis), media_type=NDJSON)
+            return StreamingResponse(_as_lines(request, playback), media_type=NDJSON)
         return StreamingResponse(
-            await _as_document(request, analysis, resources), media_type="application/json"
+            await _as_document(request, playback, resources), media_type="application/json"
         )
     except OSError as error:
         if error.errno not in _NO_ROOM:
@@ -73,77 +69,56 @@ async def analyze_video(
         raise OverloadedError("The server has no disk space for this video now. Try again later.") from None
 
 
-async def _as_document(request: Request, analysis: VideoAnalysis, resources: ExitStack) -> Iterator[bytes]:
+async def _receive(request: Request, options: VideoOptions, resources: ExitStack) -> Playback[VideoSummary]:
+    worker = worker_of(request)
+    model = worker.catalog.get(options.model)
+    if "max_faces" not in request.query_params:
+        options = options.model_copy(update={"max_faces": worker.settings.max_faces})
+    worker.check_limits(options)
+    resources.enter_context(worker.videos.hold())
+    video, baseline = await spool_video(request, resources)
+    async with while_connected(request):
+        rest = await read_baseline(request, model, baseline) if baseline else None
+        playback = Playback(worker.player, video, lambda opened: VideoAnalysis(model, opened, options, rest))
+        await resources.enter_context(closing(playback)).open()
+    return playback
+
+
+async def _as_document(
+    request: Request, playback: Playback[VideoSummary], resources: ExitStack
+) -> Iterator[bytes]:
     # The status must wait for the last frame, and an hour's results are too many to hold in memory.
     spool = resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
     document = VideoJson(spool)
-    async for batch in _batches(request, analysis):
+    async for batch in _batches(request, playback):
         document.add(batch)
-    document.finish(analysis.summary())
+    document.finish(_finish(playback))
     spool.seek(0)
     return iter(partial(spool.read, 2**18), b"")
 
 
-async def _receive(request: Request, options: VideoOptions, resources: ExitStack) -> VideoAnalysis:
-    worker = worker_of(request)
-    settings, model = worker.settings, worker.catalog.get(options.model)
-    if "max_faces" not in request.query_params:
-        options = options.model_copy(update={"max_faces": settings.max_faces})
-    worker.check_limits(options)
-    resources.enter_context(worker.videos.hold())
-    # Closing the file also stops a decoder that is far into a stretch which `sample_fps` skips.
-    file = resources.enter_context(await spool_video(request))
-    video = await _on_video_thread(request, lambda: _open(file, settings))
-    # Closed on the thread that reads it, which may be in mid-frame when a client goes away.
-    resources.callback(worker.video_thread.submit, video.close)
-    return VideoAnalysis(model, video, options)
-
-
-def _open(file: BinaryIO, settings: Settings) -> "Video":
-    # FFmpeg's libraries take 15 MB, which a worker that only serves live frames need not spend.
-    from mien.media.video import MAX_PIXELS, Video, VideoLimits
-
-    pixels = min(settings.max_pixels, MAX_PIXELS)
-    return Video(file, VideoLimits(pixels, settings.max_video_seconds, settings.max_video_frames))
-
-
-async def _as_lines(request: Request, analysis: VideoAnalysis) -> AsyncIterator[bytes]:
+async def _as_lines(request: Request, playback: Playback[VideoSummary]) -> AsyncIterator[bytes]:
     try:
-        async for batch in _batches(request, analysis):
+        async for batch in _batches(request, playback):
             yield b"\n".join(batch) + b"\n"
-        yield b'{"summary":' + analysis.summary().to_json() + b"}\n"
+        yield b'{"summary":' + _finish(playback).to_json() + b"}\n"
     except MienError as error:
         yield json.dumps({"error": problem(request, error)}).encode() + b"\n"
     except ClientDisconnect:
         return
 
 
-async def _batches(request: Request, analysis: VideoAnalysis) -> AsyncIterator[list[bytes]]:
-    results = iter(analysis)
-    while batch := await _on_video_thread(request, lambda: _take_turn(results)):
+async def _batches(request: Request, playback: Playback[VideoSummary]) -> AsyncIterator[list[bytes]]:
+    while not playback.is_finished:
+        worker_of(request).check_running()
+        async with while_connected(request):
+            batch = await playback.next_turn()
         worker_of(request).metrics.video_frames.inc(len(batch))
-        yield batch
+        if batch:
+            yield batch
 
 
-def _take_turn(results: Iterator[FrameResult]) -> list[bytes]:
-    batch, until = [], perf_counter() + _TURN_S
-    for result in results:
-        batch.append(result.to_json())
-        if perf_counter() > until:
-            break
-    return batch
-
-
-async def _on_video_thread(request: Request, work: Callable[[], _Result]) -> _Result:
-    """The work's result, unless the client goes or the server stops first."""
-    worker = worker_of(request)
-    result = asyncio.get_running_loop().run_in_executor(worker.video_thread, work)
-    try:
-        while not await request.is_disconnected():
-            worker.check_running()
-            await asyncio.wait([result], timeout=_LOOK_EVERY_S)
-            if result.done():
-                return result.result()
-        raise ClientDisconnect
-    finally:
-        result.cancel()
+def _finish(playback: Playback[VideoSummary]) -> VideoSummary:
+    """Frees the decoder before the reply is sent, which a slow reader could draw out."""
+    with closing(playback):
+        return playback.summary()

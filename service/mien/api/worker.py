@@ -1,6 +1,5 @@
 """The parts of one worker, put together from its settings."""
 
-from concurrent.futures import ThreadPoolExecutor
 from time import monotonic
 
 from starlette.requests import HTTPConnection
@@ -11,9 +10,10 @@ from mien.face.finder import shared_finder
 from mien.metrics import Metrics
 from mien.options import SessionOptions
 from mien.scheduling.allowance import Allowance
+from mien.scheduling.budget import Budget
 from mien.scheduling.crowd import Crowd
 from mien.scheduling.observer import Observer
-from mien.scheduling.scheduler import Scheduler
+from mien.scheduling.playback import Player
 from mien.sessions.service import Sessions
 from mien.settings import Settings
 from mien.stores.memory_store import MemoryStore
@@ -35,12 +35,11 @@ class Worker:
             if settings.redis_url
             else MemoryStore(settings.max_sessions)
         )
-        self._scheduler = Scheduler(settings.threads, settings.max_queue, self.metrics)
         self.crowd = Crowd(settings.threads + settings.max_queue)
-        self.observer = Observer(self._scheduler, settings.max_pixels, self.metrics)
+        memory = Budget(settings.max_decoding_bytes, settings.max_queue + settings.max_videos)
+        self.observer = Observer(settings, memory, self.crowd, self.metrics)
+        self.player = Player(settings, memory)
         self.sessions = Sessions(self.store, self.catalog, self.observer, self.crowd, self.metrics)
-        # Videos take turns on one thread of their own, so that live frames never queue behind them.
-        self.video_thread = ThreadPoolExecutor(1, thread_name_prefix="video")
         self.streams = Allowance(settings.max_streams, "open streams")
         self.videos = Allowance(settings.max_videos, "videos")
         room = max(settings.max_buffered_bytes, 2 * settings.max_image_bytes)
@@ -50,9 +49,13 @@ class Worker:
     def begin_drain(self) -> None:
         self._drain_ends_s = self._drain_ends_s or monotonic() + self.settings.drain_s
 
+    @property
+    def has_drained(self) -> bool:
+        return self._drain_ends_s is not None and monotonic() > self._drain_ends_s
+
     def check_running(self) -> None:
         """Long work calls this, to end with a refusal rather than be cut off when the server stops."""
-        if self._drain_ends_s and monotonic() > self._drain_ends_s:
+        if self.has_drained:
             raise OverloadedError("The server is stopping. Send the request again.")
 
     def check_limits(self, options: SessionOptions) -> None:
@@ -61,10 +64,15 @@ class Worker:
 
     async def close(self) -> None:
         await self.store.close()
-        self._scheduler.close()
-        self.video_thread.shutdown(cancel_futures=True)
+        self.observer.close()
+        self.player.close()
 
 
 def worker_of(connection: HTTPConnection) -> Worker:
     worker: Worker = connection.app.state.worker
     return worker
+
+
+def caller_of(connection: HTTPConnection) -> str:
+    """Work that belongs to no session takes turns by the caller's address."""
+    return connection.client.host if connection.client else ""

@@ -77,10 +77,14 @@ class EncodedImage:
             self._image, data, file.tell()
         )
 
+    @staticmethod
+    def may_be_quick(data: bytes) -> bool:
+        return len(data) <= _QUICK_BYTES and data.startswith(b"\xff\xd8\xff")
+
     @classmethod
     def if_quick(cls, data: bytes, max_pixels: int) -> Self | None:
         """The image, if it decodes in a millisecond or two: a plain JPEG of webcam size."""
-        if len(data) > _QUICK_BYTES or not data.startswith(b"\xff\xd8\xff"):
+        if not cls.may_be_quick(data):
             return None
         opened = cls(data, max_pixels)
         return opened if opened.pixel_count <= _QUICK_PIXELS and not opened._has_several_scans else None

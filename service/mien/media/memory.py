@@ -1,8 +1,10 @@
 """Tells a lack of memory from a fault in a file."""
 
+from contextlib import AbstractContextManager
+
 import numpy as np
 
-from mien.errors import OverloadedError
+from mien.errors import MienError, OverloadedError
 
 _HEADROOM = 2**26
 """More than the networks, or a new thread, ask for at once."""
@@ -23,3 +25,16 @@ def check_memory(needed_bytes: int = 0) -> None:
         np.empty(needed_bytes + _HEADROOM, np.uint8)
     except MemoryError:
         raise OutOfMemoryError from None
+
+
+class _ReportingLackOfMemory(AbstractContextManager[None]):
+    """OpenCV, onnxruntime and a thread that cannot start each have an error of their own for it."""
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        if isinstance(error, MemoryError):
+            raise OutOfMemoryError from None
+        if isinstance(error, Exception) and not isinstance(error, MienError):
+            check_memory()
+
+
+reporting_lack_of_memory = _ReportingLackOfMemory()

@@ -1,49 +1,145 @@
-"""Schedules and times the heavy half of a frame."""
+"""Decides where a picture is decoded and observed, so that live frames never wait behind heavy work.
 
+There are three queues, each with its own turns:
+
+brief   Webcam JPEGs with few faces, on the event loop: waking a thread would add a fifth to their time.
+live    Other frames of sessions, up to a 4K JPEG or a 1080p PNG, on threads.
+heavy   Stills, baselines and the remaining frames, on other threads; large ones within the memory budget.
+"""
+
+import math
 from collections.abc import Callable
-from time import perf_counter
-from typing import TypeVar
+from dataclasses import dataclass
+from time import monotonic, perf_counter
+from typing import Protocol, TypeVar
 
 from mien.arrays import Grey
+from mien.errors import TooLargeError
 from mien.media.images import EncodedImage
+from mien.media.memory import reporting_lack_of_memory
 from mien.metrics import Metrics
 from mien.pipeline.observe import ObservedFrame
+from mien.scheduling.budget import Budget
+from mien.scheduling.crowd import Crowd
 from mien.scheduling.scheduler import Scheduler
+from mien.settings import Settings
 
-_QUICK_FACES = 4
+PATIENCE_S = 30.0
+"""How long work waits for memory before it is refused."""
+_LIGHT_BYTES = 24_000_000
+"""Decoding that takes no more memory than this takes a few hundredths of a second, and is not budgeted."""
+_BRIEF_FACES, _LIVE_FACES = 4, 24
+_QUIET_S = 1.0
+"""With no frame for this long, there is no live session for a still to disturb."""
 _Seen = TypeVar("_Seen")
 
 
+class WaitingFrame(Protocol):
+    @property
+    def image(self) -> bytes:
+        """It may be replaced by a newer one until the work begins."""
+
+
+@dataclass(frozen=True)
+class _NeedsMemory:
+    amount: int
+
+
 class Observer:
-    def __init__(self, scheduler: Scheduler, max_pixels: int, metrics: Metrics) -> None:
-        self._scheduler, self._max_pixels, self._metrics = scheduler, max_pixels, metrics
-        self.turn = scheduler.turn
+    def __init__(self, settings: Settings, memory: Budget, crowd: Crowd, metrics: Metrics) -> None:
+        self._max_pixels, self._memory, self._crowd, self._metrics = (
+            settings.max_pixels,
+            memory,
+            crowd,
+            metrics,
+        )
+        self._brief, self._live, self._heavy = (
+            Scheduler(settings.threads, settings.max_queue, metrics) for _ in range(3)
+        )
+        self._last_frame_s = -math.inf
 
-    async def look(self, image: bytes, observe: Callable[[Grey], _Seen], max_faces: int) -> _Seen:
-        """Decode `image` and observe up to `max_faces` faces in it. Call it within a `turn`."""
-        opened = EncodedImage.if_quick(image, self._max_pixels) if max_faces <= _QUICK_FACES else None
-        return await self._run(image, opened, observe)
-
-    async def look_for_all(
-        self, image: bytes, observe: Callable[[Grey, int], ObservedFrame], max_faces: int
-    ) -> ObservedFrame:
-        """Most small pictures hold few faces, so each is first tried as one that needs no thread."""
-        if opened := EncodedImage.if_quick(image, self._max_pixels):
-            few = await self._run(image, opened, lambda pixels: observe(pixels, min(max_faces, _QUICK_FACES)))
-            if not few.ignored:
-                return few
-        return await self._run(image, None, lambda pixels: observe(pixels, max_faces))
-
-    async def _run(
-        self, image: bytes, opened: EncodedImage | None, observe: Callable[[Grey], _Seen]
+    async def look_at_frame(
+        self,
+        session_id: str,
+        frame: WaitingFrame,
+        begin: Callable[[], Callable[[Grey], _Seen]],
+        *,
+        max_faces: int,
+        followed: int,
     ) -> _Seen:
-        def work() -> _Seen:
-            began = perf_counter()
-            pixels = (opened or EncodedImage(image, self._max_pixels)).decode()
-            decoded = perf_counter()
-            seen = observe(pixels)
-            self._metrics.decoding.observe(decoded - began)
-            self._metrics.observing.observe(perf_counter() - decoded)
-            return seen
+        """`begin` is called when the frame's turn has come, and returns what to do with its pixels."""
+        self._last_frame_s = monotonic()
+        if max_faces <= _BRIEF_FACES and EncodedImage.may_be_quick(frame.image):
+            async with self._brief.turn(session_id):
+                if opened := EncodedImage.if_quick(frame.image, self._max_pixels):
+                    return self._look(opened, begin())
+        if followed <= _LIVE_FACES:
+            async with self._live.turn(session_id):
+                seen = await self._look_within(_LIGHT_BYTES, self._live, frame.image, begin())
+            if not isinstance(seen, _NeedsMemory):
+                return seen
+        # Heavy frames have a queue of their own to fill, and must not get other sessions' frames turned away.
+        self._crowd.leave(session_id)
+        try:
+            return await self.look_at_upload(session_id, frame.image, begin())
+        finally:
+            self._crowd.enter(session_id)
 
-        return await self._scheduler.run(work, brief=opened is not None)
+    async def look_at_still(
+        self, caller: str, image: bytes, observe: Callable[[Grey, int], ObservedFrame], max_faces: int
+    ) -> ObservedFrame:
+        """Most small pictures hold few faces, so on a quiet worker each is first tried without a thread."""
+        if monotonic() - self._last_frame_s > _QUIET_S and EncodedImage.may_be_quick(image):
+            async with self._brief.turn(caller):
+                if opened := EncodedImage.if_quick(image, self._max_pixels):
+                    few = self._look(opened, lambda pixels: observe(pixels, min(max_faces, _BRIEF_FACES)))
+                    if not few.ignored or max_faces <= _BRIEF_FACES:
+                        return few
+        return await self.look_at_upload(caller, image, lambda pixels: observe(pixels, max_faces))
+
+    async def look_at_upload(self, lane: str, image: bytes, observe: Callable[[Grey], _Seen]) -> _Seen:
+        """Decode any picture and observe it, away from live frames. Callers in other lanes take turns."""
+        with self._memory.share() as memory:
+            while True:
+                async with self._heavy.turn(lane):
+                    allowed = max(memory.amount, _LIGHT_BYTES)
+                    seen = await self._look_within(allowed, self._heavy, image, observe)
+                if not isinstance(seen, _NeedsMemory):
+                    return seen
+                if seen.amount > self._memory.limit:
+                    raise TooLargeError(
+                        f"The picture takes about {seen.amount / 1e6:,.0f} MB to decode, and this server "
+                        f"allows {self._memory.limit / 1e6:,.0f} MB. Scale it down, or send a plain JPEG."
+                    )
+                await memory.grow_to(seen.amount, PATIENCE_S)
+
+    async def run_heavy(self, lane: str, work: Callable[[], _Seen], memory_bytes: int) -> _Seen:
+        """For other work that would hold the event loop up."""
+        with self._memory.share() as memory:
+            await memory.grow_to(min(memory_bytes, self._memory.limit), PATIENCE_S)
+            async with self._heavy.turn(lane):
+                return await self._heavy.run(work)
+
+    def close(self) -> None:
+        self._live.close()
+        self._heavy.close()
+
+    async def _look_within(
+        self, memory_bytes: int, queue: Scheduler, image: bytes, observe: Callable[[Grey], _Seen]
+    ) -> _Seen | _NeedsMemory:
+        def work() -> _Seen | _NeedsMemory:
+            opened = EncodedImage(image, self._max_pixels)
+            needed = opened.memory_bytes
+            return self._look(opened, observe) if needed <= memory_bytes else _NeedsMemory(needed)
+
+        return await queue.run(work)
+
+    def _look(self, image: EncodedImage, observe: Callable[[Grey], _Seen]) -> _Seen:
+        began = perf_counter()
+        pixels = image.decode()
+        decoded = perf_counter()
+        with reporting_lack_of_memory:
+            seen = observe(pixels)
+        self._metrics.decoding.observe(decoded - began)
+        self._metrics.observing.observe(perf_counter() - decoded)
+        return seen

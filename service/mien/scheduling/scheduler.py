@@ -8,6 +8,7 @@ from time import perf_counter
 from typing import TypeVar
 
 from mien.errors import OverloadedError
+from mien.media.memory import reporting_lack_of_memory
 from mien.metrics import Metrics
 
 _Result = TypeVar("_Result")
@@ -41,9 +42,16 @@ class Scheduler:
             self.pass_turn()
             raise
 
-    async def run(self, work: Callable[[], _Result], *, brief: bool = False) -> _Result:
-        """`brief` work runs on the event loop: waking a thread and being woken would add a fifth to it."""
-        return work() if brief else await asyncio.get_running_loop().run_in_executor(self._pool, work)
+    async def run(self, work: Callable[[], _Result]) -> _Result:
+        """On one of the threads. Call it within a turn."""
+        with reporting_lack_of_memory:
+            result = asyncio.get_running_loop().run_in_executor(self._pool, work)
+            try:
+                return await asyncio.shield(result)
+            except asyncio.CancelledError:
+                # A thread cannot be stopped, so its turn and its memory are not free until it is done.
+                await asyncio.gather(result, return_exceptions=True)
+                raise
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
@@ -58,7 +66,9 @@ class Scheduler:
         try:
             granted = await turn
         except asyncio.CancelledError:
-            if not turn.cancelled() and turn.result():
+            if turn.cancelled():
+                self._withdraw(lane, turn)
+            elif turn.result():
                 self.pass_turn()
             raise
         if not granted:
@@ -68,12 +78,17 @@ class Scheduler:
     def _refuse_one(self, newcomer: str) -> None:
         """The longest lane gives way, so a greedy caller fills the queue at its own expense."""
         lane = max([newcomer, *self._lanes], key=lambda name: len(self._lanes[name]))
-        turn = self._lanes[lane].pop()
-        self._count(-1)
-        if not self._lanes[lane]:
-            del self._lanes[lane]
+        turn = self._lanes[lane][-1]
+        self._withdraw(lane, turn)
         if not turn.done():
             turn.set_result(False)
+
+    def _withdraw(self, lane: str, turn: asyncio.Future[bool]) -> None:
+        if turn in self._lanes.get(lane, ()):
+            self._lanes[lane].remove(turn)
+            self._count(-1)
+            if not self._lanes[lane]:
+                del self._lanes[lane]
 
     def pass_turn(self) -> None:
         while self._lanes:
@@ -90,7 +105,7 @@ class Scheduler:
 
     def _count(self, change: int) -> None:
         self._waiting += change
-        self._metrics.queue.set(self._waiting)
+        self._metrics.queue.inc(change)
 
 
 class Turn:

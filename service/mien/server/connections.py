@@ -1,23 +1,29 @@
-"""uvicorn's two protocols, with the limits that an application cannot set from above them."""
+"""uvicorn's two protocols, with the limits that it has no setting for.
+
+Each hooks into asyncio's protocol methods and into ASGI, and leaves uvicorn's own workings alone.
+"""
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+import h11
+from starlette.status import WS_1012_SERVICE_RESTART
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from uvicorn.protocols.http.h11_impl import H11Protocol
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
-from websockets.exceptions import PayloadTooBig
-from websockets.frames import CloseCode
-from websockets.server import ServerProtocol
 
 from mien.api.messages import encoded_size, too_many_bytes
 from mien.api.stream import REFUSAL
 from mien.api.worker import Worker
-from mien.errors import MienError, OverloadedError
+from mien.errors import MienError
 
-_MAX_HEADER_BYTES = 65_536
 _READER_PATIENCE = 6
 """A reader may pause this many times as long as a sender, for it may be busy with what it has read."""
+_MOST_BYTES_AHEAD = 2**22
+_GOODBYE_S = 1.0
+"""How long a stopping server waits for a stream's client to acknowledge the close."""
 
 
 class _Deadline:
@@ -41,6 +47,7 @@ class _DropsStalledReaders(asyncio.Protocol):
     app_state: dict[str, Any]
 
     def connection_made(self, transport: Any) -> None:
+        self._socket: asyncio.Transport = transport
         self._worker: Worker = self.app_state["worker"]
         self._reading = _Deadline(_READER_PATIENCE * self._worker.settings.stall_timeout_s, transport.abort)
         super().connection_made(transport)
@@ -58,12 +65,15 @@ class _DropsStalledReaders(asyncio.Protocol):
         super().resume_writing()
 
 
-class HttpConnection(_DropsStalledReaders, HttpToolsProtocol):
-    """By itself uvicorn takes headers of any size, and waits for them, or for a refused body, for ever."""
+class HttpConnection(_DropsStalledReaders, H11Protocol):
+    """By itself uvicorn waits for ever for headers, and for the rest of a body that was refused.
+
+    Its other parser, httptools, takes 0.1 ms less for a request. But that one drops the body of a request
+    that offers an upgrade to HTTP/2, and queues pipelined requests without limit.
+    """
 
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
-        self._header_bytes = 0
         self._sending = _Deadline(self._worker.settings.stall_timeout_s, transport.close)
         self._sending.start()
 
@@ -72,107 +82,92 @@ class HttpConnection(_DropsStalledReaders, HttpToolsProtocol):
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        self._header_bytes += len(data)
         super().data_received(data)
-        if self._header_bytes > _MAX_HEADER_BYTES:
-            self.send_400_response(f"The headers are over the limit of {_MAX_HEADER_BYTES:,} bytes.")
-        elif (self.cycle is None or self.cycle.response_complete) and self.transport.get_protocol() is self:
+        awaits_headers = self.conn.their_state is h11.IDLE
+        if not awaits_headers:
+            self._sending.cancel()
+        if awaits_headers or self.conn.our_state is h11.DONE:
             self._sending.start()
-
-    def on_headers_complete(self) -> None:
-        self._note_progress()
-        super().on_headers_complete()
-
-    def on_body(self, body: bytes) -> None:
-        self._note_progress()
-        super().on_body(body)
-
-    def on_response_complete(self) -> None:
-        if self.cycle.response_complete:
-            # A refused body would stay in memory until the connection's next request.
-            self.cycle.body.clear()
-        super().on_response_complete()
-
-    def shutdown(self) -> None:
-        self._worker.begin_drain()
-        super().shutdown()
-
-    def _note_progress(self) -> None:
-        self._header_bytes = 0
-        self._sending.cancel()
-
-
-class _Parser(ServerProtocol):
-    def fail(self, code: int, reason: str = "") -> None:
-        """Stays able to send after an oversized message, so that the stream can say what was wrong."""
-        if code != CloseCode.MESSAGE_TOO_BIG:
-            super().fail(code, reason)
+        elif len(self.conn.trailing_data[0]) > _MOST_BYTES_AHEAD:
+            # Reading stops at a pipelined request, but each request that has a body sets it going again.
+            self._socket.abort()
 
 
 class StreamConnection(_DropsStalledReaders, WebSocketsSansIOProtocol):
-    """Counts messages against the worker's memory as they arrive, and lets the stream do its own closing."""
+    """Counts a message against the worker's memory as it arrives, and lets the stream do its own closing.
+
+    uvicorn would close without a reason at a message that is too long, and without the reply to the frame
+    in flight when the server stops.
+    """
 
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
-        self.conn = _Parser(max_size=encoded_size(self._worker.settings.max_image_bytes), logger=self.logger)
+        self.app: Any = partial(self._serve, self.app)
         self._unread_bytes, self._claim = 0, self._worker.buffers.hold(0)
-        self._discarding = False
+        self._last_message: Message | None = None
+        self._waiting: asyncio.Timeout | None = None
+        self._is_discarding = self._is_served = self._is_stopping = False
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._claim.resize(0)
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
-        self._unread_bytes += len(data)
-        if self._discarding or (self.close_sent and self._unread_bytes > self._worker.buffers.free):
-            self._discard_the_rest()
+        if self._is_discarding:
             return
+        self._unread_bytes += len(data)
+        limit = self._worker.settings.max_image_bytes
         try:
+            if self._unread_bytes > (self._worker.buffers.free if self._is_served else encoded_size(limit)):
+                raise too_many_bytes(limit, "image")
             self._claim.resize(self._unread_bytes)
-        except OverloadedError as error:
-            self._refuse(error)
+        except MienError as error:
+            # Closing on unread bytes would reset the connection, and the client might never see the reason.
+            self._is_discarding = True
+            self._end_with({"type": "websocket.receive", REFUSAL: error})
         else:
             super().data_received(data)
 
-    def handle_parser_exception(self) -> None:
-        if isinstance(self.conn.parser_exc, PayloadTooBig):
-            self.handle_events()
-            self._refuse(too_many_bytes(self._worker.settings.max_image_bytes, "image"))
-        else:
-            super().handle_parser_exception()
-
-    async def receive(self) -> Any:
-        message = await super().receive()
-        if not self.disconnected:
-            # From here on the stream counts the message itself.
-            self._unread_bytes = len(self.conn.reader.buffer) + sum(map(len, self.frames))
-            self._claim.resize(self._unread_bytes)
-        return message
-
-    async def run_asgi(self) -> None:
-        await super().run_asgi()
-        self._hang_up_if_done()
-
     def shutdown(self) -> None:
-        """uvicorn would close at once, and a frame in flight would lose its reply."""
-        if self.close_sent:
-            super().shutdown()
+        self._is_stopping = True
+        self._end_with({"type": "websocket.disconnect", "code": WS_1012_SERVICE_RESTART})
+
+    async def _serve(self, app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            await app(scope, partial(self._receive, receive), send)
+        finally:
+            self._is_served = True
+            self._hang_up()
+
+    async def _receive(self, receive: Receive) -> Message:
+        """The messages that have arrived whole come first, and then the last one, if there is to be one."""
+        try:
+            async with asyncio.timeout(0 if self._last_message else None) as self._waiting:
+                message = await receive()
+        except TimeoutError:
+            assert self._last_message
+            return self._last_message
+        finally:
+            self._waiting = None
+        if not self._is_discarding:
+            # From here on the stream counts the message itself.
+            self._unread_bytes = 0
+            self._claim.resize(0)
+        # A fast sender always has another frame waiting, and would keep a stopping server going.
+        is_too_late = self._is_stopping and message["type"] == "websocket.receive"
+        return self._last_message if is_too_late and self._last_message else message
+
+    def _end_with(self, message: Message) -> None:
+        self._last_message = self._last_message or message
+        if self._waiting and not self._waiting.expired():
+            self._waiting.reschedule(0)
+        self._hang_up()
+
+    def _hang_up(self) -> None:
+        if not self._is_served or self._socket.is_closing():
             return
-        self.close_timeout = 1.0
-        self.queue.put_nowait({"type": "websocket.disconnect", "code": CloseCode.SERVICE_RESTART})
-
-    def _refuse(self, error: MienError) -> None:
-        refusal: Any = {"type": "websocket.receive", REFUSAL: error}
-        self.queue.put_nowait(refusal)
-        self._discard_the_rest()
-
-    def _discard_the_rest(self) -> None:
-        # Closing on unread bytes would reset the connection, and the client might never see the reason.
-        self._discarding, self.frames = True, []
-        self.conn.reader.discard()
-        self._claim.resize(0)
-        self._hang_up_if_done()
-
-    def _hang_up_if_done(self) -> None:
-        if self._discarding and self.close_sent and not self.transport.is_closing():
-            self.transport.write_eof()
+        if self._is_discarding:
+            # The client's answer to the close will not be read, so it is told not to wait for more.
+            self._socket.write_eof()
+        if self._is_stopping:
+            asyncio.get_running_loop().call_later(_GOODBYE_S, self._socket.close)

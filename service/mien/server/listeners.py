@@ -2,9 +2,14 @@
 
 import socket
 import sys
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from mien.settings import SettingsError
+
+Listen = Callable[[], list[socket.socket]]
+"""Called in a worker's own process, for its sockets."""
 
 _ACCEPTS_AT_ONCE = 32
 """uvloop accepts one connection for each descriptor in each turn. Under load, turns are too few for that."""
@@ -25,25 +30,15 @@ def for_one_worker(listener: socket.socket) -> list[socket.socket]:
     return [listener, *(listener.dup() for _ in range(copies))]
 
 
-def for_several_workers(listener: socket.socket) -> list[socket.socket]:
+def for_several_workers(listener: socket.socket) -> Listen:
     """On a shared socket, the first worker to wake takes a whole burst of streams, and keeps them.
 
     Linux deals connections out evenly if each worker has a socket of its own.
     """
     if sys.platform != "linux":
-        return for_one_worker(listener)
+        return partial(for_one_worker, listener)
     with listener:
-        return _OwnInEachWorker(listener)
-
-
-class _OwnInEachWorker(list[socket.socket]):
-    """Empty in the supervisor. uvicorn pickles it for each worker, where it comes out as new sockets."""
-
-    def __init__(self, listener: socket.socket) -> None:
-        self._place = listener.family, listener.getsockname()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _bind_beside_others, self._place
+        return partial(_bind_beside_others, listener.family, listener.getsockname())
 
 
 def _bind_beside_others(family: socket.AddressFamily, address: Any) -> list[socket.socket]:

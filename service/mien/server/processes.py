@@ -1,95 +1,105 @@
-"""Runs the application under uvicorn."""
+"""Runs the application under uvicorn, in one process or several."""
 
 import ipaddress
 import logging
-import multiprocessing
+import logging.config
 import os
-import signal
 import socket
+import sys
 import tempfile
-import threading
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from functools import partial
+from pathlib import Path
 
-from fastapi import FastAPI
 from uvicorn import Config, Server
-from uvicorn.supervisors import Multiprocess
 
 from mien.api.app import create_app
 from mien.api.health import SHARED_METRICS
 from mien.api.logs import log_config
+from mien.catalog import Catalog, copy_models
 from mien.server.connections import HttpConnection, StreamConnection
-from mien.server.listeners import claim_port, for_one_worker, for_several_workers
-from mien.server.tuning import tune_process
+from mien.server.listeners import Listen, claim_port, for_one_worker, for_several_workers
+from mien.server.supervisor import supervise
+from mien.server.tuning import settle_memory, tune_process
 from mien.settings import Settings, SettingsError, load_settings, misspelt_settings
 
+_MAX_HEADER_BYTES = 65_536
 _logger = logging.getLogger(__name__)
 
 
 def run(host: str, port: int, workers: int) -> None:
     settings = load_settings()
-    tune_process()
     if workers > 1 and not settings.redis_url:
         raise SettingsError(
             "Several workers need MIEN_REDIS_URL: without Redis, each would know only its own sessions."
         )
-    # Built here in any case, or each worker would fail by itself and be restarted for ever.
-    app = create_app(settings)
     with claim_port(host, port) as listener:
         if workers == 1:
-            config = Config(app, workers=1, **_uvicorn_options(settings))
+            serve = _prepare_worker(settings, partial(for_one_worker, listener))
             _announce(settings, listener)
-            with suppress(KeyboardInterrupt):
-                Server(config).run(for_one_worker(listener))
-            return
-        with tempfile.TemporaryDirectory(prefix="mien-metrics-") as os.environ[SHARED_METRICS]:
-            config = Config(_supervised_app, factory=True, workers=workers, **_uvicorn_options(settings))
-            _announce(settings, listener)
-            _Supervisor(config, for_several_workers(listener)).run()
+            serve()
+        else:
+            _run_several(settings, listener, workers)
 
 
-class _Supervisor(Multiprocess):
-    def keep_subprocess_alive(self) -> None:
-        # With the worker's end of the pipe still open here, a check would wait for a dead worker's answer.
-        for process in self.processes:
-            process.child_conn.close()
-        super().keep_subprocess_alive()
-
-    def terminate_all(self) -> None:
+def _run_several(settings: Settings, listener: socket.socket, workers: int) -> None:
+    # A damaged model is reported here, once and by its own path.
+    Catalog(settings.model_dir)
+    logging.config.dictConfig(log_config(settings.log_level))
+    _announce(settings, listener)
+    with tempfile.TemporaryDirectory(prefix="mien-") as scratch:
+        os.environ[SHARED_METRICS] = scratch
+        if settings.model_dir:
+            # A worker that is replaced must load what the others did, whatever has become of the folder.
+            copy = copy_models(settings.model_dir, Path(scratch, "models"))
+            settings = settings.model_copy(update={"model_dir": copy})
+        prepare = partial(_prepare_worker, settings, for_several_workers(listener))
         # Left open, the port would take new connections during the drain that nobody will answer.
-        for listener in self.sockets:
-            listener.close()
-        super().terminate_all()
+        supervise(prepare, workers, on_stop=listener.close)
 
 
-def _supervised_app() -> FastAPI:
+def _prepare_worker(settings: Settings, listen: Listen) -> Callable[[], None]:
+    logging.config.dictConfig(log_config(settings.log_level))
     tune_process()
-    threading.Thread(target=_stop_with_supervisor, daemon=True).start()
-    return create_app()
+    server, listeners = _DrainingServer(settings), listen()
+    settle_memory()
+
+    def serve() -> None:
+        with suppress(KeyboardInterrupt):
+            server.run(listeners)
+
+    return serve
 
 
-def _stop_with_supervisor() -> None:
-    """A killed supervisor's workers would otherwise keep the port from its successor."""
-    if supervisor := multiprocessing.parent_process():
-        supervisor.join()
-        signal.raise_signal(signal.SIGTERM)
+class _DrainingServer(Server):
+    def __init__(self, settings: Settings) -> None:
+        app = create_app(settings)
+        self._worker = app.state.worker
+        config = Config(
+            app,
+            workers=1,
+            http=HttpConnection,
+            h11_max_incomplete_event_size=_MAX_HEADER_BYTES,
+            ws=StreamConnection,
+            # The connection enforces the limit itself, so as to say what was wrong.
+            ws_max_size=sys.maxsize,
+            # Compressing pictures again would only cost time.
+            ws_per_message_deflate=False,
+            lifespan="on",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            # Longer than a proxy keeps an idle connection, so that it never reuses one just as it closes.
+            timeout_keep_alive=75,
+            # A little longer than the drain, so that work which is refused at its end can say so.
+            timeout_graceful_shutdown=settings.drain_s + 2,
+        )
+        super().__init__(config)
 
-
-def _uvicorn_options(settings: Settings) -> dict[str, Any]:
-    return {
-        "http": HttpConnection,
-        "ws": StreamConnection,
-        "lifespan": "on",
-        "log_config": log_config(settings.log_level),
-        "access_log": False,
-        "server_header": False,
-        # Longer than a proxy keeps an idle connection, so that it never reuses one just as it closes.
-        "timeout_keep_alive": 75,
-        # A little longer than the drain, so that work which is refused at its end can say so.
-        "timeout_graceful_shutdown": settings.drain_s + 2,
-        # On a busy machine a worker can take over the default 5 s to start, and would be killed for it.
-        "timeout_worker_healthcheck": 30,
-    }
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._worker.begin_drain()
+        await super().shutdown(sockets)
 
 
 def _announce(settings: Settings, listener: socket.socket) -> None:

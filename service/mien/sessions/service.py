@@ -9,6 +9,7 @@ from functools import partial
 from time import monotonic, perf_counter
 from weakref import WeakValueDictionary
 
+from mien.arrays import Grey
 from mien.catalog import SHIPPED_NAMES, Catalog
 from mien.errors import ModelChangedError, ModelNotFoundError
 from mien.metrics import Metrics
@@ -92,8 +93,7 @@ class Sessions:
     async def set_baseline(self, session_id: str, image: bytes) -> BaselineResult:
         session = await self.open(session_id)
         look = partial(observe_resting_face, session.sequence.model)
-        async with self._observer.turn(session_id):
-            rest = await self._observer.look(image, look, max_faces=2)
+        rest = await self._observer.look_at_upload(session_id, image, look)
         results: list[BaselineResult] = []
         await self._commit(session, lambda latest: results.append(latest.sequence.give_baseline(rest)))
         return results[-1]
@@ -117,11 +117,19 @@ class Sessions:
         await self._store.delete(session_id)
 
     async def _observe(self, session: OpenSession, frame: Frame) -> ObservedFrame:
-        async with self._observer.turn(session.id):
+        sequence = session.sequence
+
+        def begin() -> Callable[[Grey], ObservedFrame]:
             frame.is_final = True
-            plan = session.sequence.plan(session.timing(frame))
-            look = partial(observe, session.sequence.model.extractor, plan=plan)
-            return await self._observer.look(frame.image, look, plan.max_faces)
+            return partial(observe, sequence.model.extractor, plan=sequence.plan(session.timing(frame)))
+
+        return await self._observer.look_at_frame(
+            session.id,
+            frame,
+            begin,
+            max_faces=sequence.options.max_faces,
+            followed=len(sequence.state.tracks),
+        )
 
     async def _commit(
         self, session: OpenSession, change: Callable[[OpenSession], bytes | None], frame: Frame | None = None
