@@ -16,7 +16,7 @@ _NOT_RECORDINGS = {
     *("alias_pix", "brender_pix", "fits", "ico", "iff", "image2pipe", "mjpeg"),
 }
 # Up to version 18, PyAV fails on tags that are not UTF-8 unless it is told otherwise.
-_LENIENT_TAGS: dict[str, Any] = (
+LENIENT_TAGS: dict[str, Any] = (
     {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 )
 
@@ -55,7 +55,7 @@ def open_container(part: Part, demuxer: str | None = None) -> InputContainer:
         # Without this one's word on its delay, FFmpeg mistimes the frames. They are never large.
         "codec_whitelist": "mpeg1video",
     }
-    container = av.open(part, "r", format=demuxer, container_options=options, **_LENIENT_TAGS)
+    container = av.open(part, "r", format=demuxer, container_options=options, **LENIENT_TAGS)
     assert isinstance(container, InputContainer)
     return container
 

@@ -12,7 +12,7 @@ from av.container import InputContainer
 from av.format import Flags
 
 from mien.errors import MienError
-from mien.media.containers import _LENIENT_TAGS, video_track
+from mien.media.containers import LENIENT_TAGS, video_track
 from mien.media.frames import FrameConverter
 from mien.media.images import decode_image
 from mien.media.video import MAX_PIXELS
@@ -57,7 +57,7 @@ def _open(url: str, timeout_s: float) -> InputContainer:
     if authorities := ssl.get_default_verify_paths().cafile:
         options["ca_file"] = authorities
     container = av.open(
-        url, "r", options=_DECODER, container_options=options, timeout=timeout_s, **_LENIENT_TAGS
+        url, "r", options=_DECODER, container_options=options, timeout=timeout_s, **LENIENT_TAGS
     )
     assert isinstance(container, InputContainer)
     return container
