@@ -5,31 +5,32 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
+from mien import paths
 from mien.api.schema import GUARDED, refusals
 from mien.api.worker import worker_of
 from mien.columns import Column, frame_columns
-from mien.results import ModelList
+from mien.results import ModelList, about
 
 _DRAWN_POINTS = 1500
 
-router = APIRouter(prefix="/v1/models", tags=["models"])
+router = APIRouter(tags=["models"])
 
 
 @dataclass
 class Manifold:
     """A sample of the gallery, in the space of each result's `embedding`."""
 
-    points: list[list[float]]
-    labels: list[str]
+    points: Annotated[list[list[float]], about("Where each example lies.")]
+    labels: Annotated[list[str], about("The label of each point.")]
 
 
-@router.get("", responses=refusals(*GUARDED))
+@router.get(paths.MODELS, responses=refusals(*GUARDED))
 async def list_models(request: Request) -> ModelList:
     """The models that sessions can choose."""
     return ModelList(worker_of(request).catalog.describe())
 
 
-@router.get("/{name}/manifold", responses=refusals(*GUARDED, "model_not_found", "invalid_request"))
+@router.get(paths.MANIFOLD, responses=refusals(*GUARDED, "model_not_found", "invalid_request"))
 async def read_manifold(request: Request, name: str) -> Manifold:
     """Labelled points to draw a face's path over."""
     model = worker_of(request).catalog.get(name)
@@ -38,7 +39,9 @@ async def read_manifold(request: Request, name: str) -> Manifold:
     return Manifold(model.gallery.points[sample].astype(float).round(3).tolist(), labels)
 
 
-@router.get("/{name}/columns", responses=refusals(*GUARDED, "model_not_found", "invalid_request"))
+@router.get(
+    paths.MODELS + "/{name}/columns", responses=refusals(*GUARDED, "model_not_found", "invalid_request")
+)
 async def read_columns(
     request: Request,
     name: str,

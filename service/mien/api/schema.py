@@ -1,33 +1,55 @@
 """The parts of the OpenAPI and AsyncAPI descriptions that the routes' signatures do not give."""
 
+import json
 from collections import defaultdict
 from typing import Any
 
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 from pydantic import BaseModel
+from pydantic.json_schema import models_json_schema
 
+from mien import paths
 from mien.api.messages import FrameMessage
 from mien.api.problems import MEDIA_TYPE, STATUS_OF_CODE, Problem
 from mien.options import SessionOptions, Stamp
 
-_BINARY = {"type": "string", "format": "binary"}
-_FORM = {"schema": {"type": "object", "properties": {"file": _BINARY}, "required": ["file"]}}
-_FILE = {"application/octet-stream": {"schema": _BINARY}, "multipart/form-data": _FORM}
+# OpenAPI 3.1 gives raw bytes no `type`. With "string", a generated client would refuse a Blob.
+_BINARY = {"contentMediaType": "application/octet-stream"}
+_BASELINE = _BINARY | {"description": "A picture or a short video of the person at rest."}
+_JSON_BODIES: list[type[BaseModel]] = []
+_READING_ORDER = (paths.SESSIONS, paths.FRAMES, paths.SESSION, paths.BASELINE)
+"""Routes are registered busiest first, but described in the order in which a newcomer calls them."""
 
 
 def _reference(name: str) -> dict[str, str]:
     return {"$ref": f"#/components/schemas/{name}"}
 
 
-def _json(model: type[BaseModel]) -> dict[str, Any]:
-    return {"application/json": {"schema": _reference(model.__name__)}}
+def _json(model: type[BaseModel], example: dict[str, Any]) -> dict[str, Any]:
+    _JSON_BODIES.append(model)
+    return {"application/json": {"schema": _reference(model.__name__), "example": example}}
+
+
+def _file(**further_parts: dict[str, str]) -> dict[str, Any]:
+    form = {"type": "object", "properties": {"file": _BINARY, **further_parts}, "required": ["file"]}
+    return {"application/octet-stream": {"schema": _BINARY}, "multipart/form-data": {"schema": form}}
+
+
+def json_body(model: type[BaseModel], example: dict[str, Any], *, required: bool = True) -> dict[str, Any]:
+    """The `openapi_extra` of a route whose body is this model. /docs offers to send the example."""
+    return {"requestBody": {"required": required, "content": _json(model, example)}}
 
 
 # Bodies are read by hand, within limits, so FastAPI cannot infer them.
-IMAGE_BODY = {"requestBody": {"required": True, "content": _FILE | _json(FrameMessage)}}
-VIDEO_BODY = {"requestBody": {"required": True, "content": _FILE}}
-OPTIONS_BODY = {"requestBody": {"required": False, "content": _json(SessionOptions)}}
+IMAGE_BODY = {
+    "requestBody": {
+        "required": True,
+        "content": _file() | _json(FrameMessage, {"image": "data:image/jpeg;base64,…"}),
+    }
+}
+VIDEO_BODY = {"requestBody": {"required": True, "content": _file(baseline=_BASELINE)}}
+OPTIONS_BODY = json_body(SessionOptions, {"model": "default", "max_faces": 1}, required=False)
 
 # Left to FastAPI, reading these three would take a twentieth of a frame's time.
 FRAME_PARAMETERS = {
@@ -60,10 +82,13 @@ def openapi(app: FastAPI) -> dict[str, Any]:
     document = get_openapi(
         title=app.title, version=app.version, description=app.description, routes=app.routes
     )
+    document["paths"] = dict.fromkeys(_READING_ORDER) | document["paths"]
     components = document["components"]
-    components["schemas"] |= {
-        model.__name__: model.model_json_schema() for model in (FrameMessage, Problem, SessionOptions)
-    }
+    schemas = components["schemas"]
+    # A summary gives every option, whereas a request needs none.
+    schemas["OptionsInForce"] = schemas["SessionOptions"] | {"title": "OptionsInForce"}
+    schemas["SessionSummary"]["properties"]["options"] |= _reference("OptionsInForce")
+    components["schemas"] = dict(sorted((schemas | _with_defaults_in_words(*_JSON_BODIES, Problem)).items()))
     components["securitySchemes"] = {
         "bearer": {
             "type": "http",
@@ -72,6 +97,20 @@ def openapi(app: FastAPI) -> dict[str, Any]:
         }
     }
     return document | {"security": [{"bearer": []}, {}]}
+
+
+def _with_defaults_in_words(*models: type[BaseModel]) -> dict[str, Any]:
+    """Client generators take a property that has a `default` to be always there, even in a request."""
+    _, described = models_json_schema(
+        [(model, "validation") for model in models], ref_template=_reference("{model}")["$ref"]
+    )
+    schemas: dict[str, Any] = described["$defs"]
+    for field in (field for schema in schemas.values() for field in schema.get("properties", {}).values()):
+        if (default := field.pop("default", None)) is not None:
+            field["description"] = (
+                f"{field.get('description', '')} Default: `{json.dumps(default)}`.".lstrip()
+            )
+    return schemas
 
 
 def asyncapi(app: FastAPI) -> dict[str, Any]:
@@ -98,7 +137,7 @@ def asyncapi(app: FastAPI) -> dict[str, Any]:
         "defaultContentType": "application/json",
         "channels": {
             "stream": {
-                "address": "/v1/sessions/{id}/stream",
+                "address": paths.STREAM,
                 "description": "One message a frame, one reply each, in order. "
                 "If the stream cannot go on, the error is sent and the close code is 4000 plus its status.",
                 "parameters": {"id": {"description": "The session's id."}},

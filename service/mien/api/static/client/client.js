@@ -1,0 +1,143 @@
+// The way in: stills, videos, sessions and live video on one server.
+
+import { Connection, readLines } from "./connection.js";
+import { connectionLost, MienError } from "./errors.js";
+import { asBlob, asBody, encode } from "./pictures.js";
+import { Session, sessionPath } from "./session.js";
+import { Watch } from "./watch.js";
+
+/**
+ * @import { Call } from "./errors.js"
+ * @import * as mien from "./index.js"
+ * @import { Bytes, Picture } from "./pictures.js"
+ */
+
+export class Client {
+  #connection;
+
+  /**
+   * @param {string | URL} [url] The server, with its path prefix if it has one.
+   * @param {object} [options]
+   * @param {string} [options.apiKey] Never put one in a page that others open; hand that page a token.
+   * @param {number} [options.patienceMs] How long a call keeps trying through an outage.
+   */
+  constructor(url = "http://127.0.0.1:8000", { apiKey, patienceMs = 30_000 } = {}) {
+    /** @readonly */
+    this.url = new URL(`${url}`.replace(/\/*$/, "/"), globalThis.location?.href);
+    this.#connection = new Connection(this.url, { secret: apiKey || undefined, patienceMs });
+  }
+
+  /**
+   * @param {Call} [call]
+   * @returns {Promise<mien.ModelInfo[]>}
+   */
+  async models(call) {
+    return (await this.#connection.request("GET", "v1/models", call)).models;
+  }
+
+  /**
+   * Labelled points in the space of each result's `embedding`.
+   * @param {string} model
+   * @param {Call} [call]
+   * @returns {Promise<mien.Manifold>}
+   */
+  manifold(model, call) {
+    return this.#connection.request("GET", `v1/models/${encodeURIComponent(model)}/manifold`, call);
+  }
+
+  /**
+   * The columns of `mien analyze --csv`.
+   * @param {string} model
+   * @param {mien.Operations["read_columns"]["parameters"]["query"]} [query]
+   * @param {Call} [call]
+   * @returns {Promise<mien.Column[]>}
+   */
+  columns(model, query, call) {
+    const path = `v1/models/${encodeURIComponent(model)}/columns`;
+    return this.#connection.request("GET", path, { query, ...call });
+  }
+
+  /**
+   * Every face in one picture, largest first.
+   * @param {Picture} picture
+   * @param {mien.StillOptions} [options]
+   * @param {Call} [call]
+   * @returns {Promise<mien.FrameResult>}
+   */
+  async image(picture, options, call) {
+    const body = asBody(encode(picture));
+    return this.#connection.request("POST", "v1/images", { query: options, body, isSlow: true, ...call });
+  }
+
+  /**
+   * A video file's summary and every frame's result. `onFrame` gets each result once, as it is made.
+   * @param {Bytes} file
+   * @param {mien.VideoOptions & { baseline_from?: Bytes }} [options] With a picture or video of the face at rest.
+   * @param {Call & { onFrame?: (frame: mien.FrameResult) => void }} [call]
+   * @returns {Promise<mien.VideoResult>}
+   */
+  async video(file, { baseline_from, ...query } = {}, { onFrame, ...call } = {}) {
+    /** @type {mien.FrameResult[]} */
+    const frames = [];
+    const read = async (/** @type {Response} */ response) => {
+      let count = 0;
+      for await (const line of readLines(response)) {
+        call.signal?.throwIfAborted();
+        if (line.error) throw new MienError(line.error);
+        if (line.summary) return { ...line.summary, frames };
+        // A second try starts from the first frame again.
+        if (++count <= frames.length) continue;
+        frames.push(line);
+        onFrame?.(line);
+      }
+      throw connectionLost();
+    };
+    const body = baseline_from ? form({ baseline: baseline_from, file }) : asBlob(file);
+    const request = { query, body, accept: "application/x-ndjson", isSlow: true, read };
+    return this.#connection.request("POST", "v1/videos", { ...request, ...call });
+  }
+
+  /**
+   * Begins a sequence of frames.
+   * @param {mien.SessionOptions} [options]
+   * @param {Call} [call]
+   */
+  async session(options = {}, call = {}) {
+    /** @type {mien.Schemas["SessionInfo"]} */
+    const info = await this.#connection.request("POST", "v1/sessions", {
+      body: JSON.stringify(options),
+      ...call,
+    });
+    const { id, token, expires_at: _expiry, model_version: _version, ...inForce } = info;
+    return new Session(this.#connection.withToken(token), { id, token, options: inForce, lastSeq: null });
+  }
+
+  /**
+   * Joins a session that was begun elsewhere, and goes on from its latest frame.
+   * @param {mien.Ticket | string} ticket Or just its id.
+   * @param {Call} [call]
+   */
+  async resume(ticket, call) {
+    const { id, token } = typeof ticket === "string" ? { id: ticket, token: null } : ticket;
+    const connection = this.#connection.withToken(token);
+    /** @type {mien.SessionSummary} */
+    const { options, last_seq } = await connection.request("GET", sessionPath(id), call);
+    return new Session(connection, { id, token, options, lastSeq: last_seq });
+  }
+
+  /**
+   * Follows what a video element shows, until `stop()`.
+   * @param {HTMLVideoElement} video
+   * @param {mien.WatchOptions} [options]
+   */
+  watch(video, options) {
+    return new Watch(this, video, options);
+  }
+}
+
+/** @param {Record<string, Bytes>} files */
+function form(files) {
+  const parts = new FormData();
+  for (const [name, bytes] of Object.entries(files)) parts.append(name, asBlob(bytes));
+  return parts;
+}

@@ -1,0 +1,64 @@
+// A session's WebSocket: one frame out, its result back. It opens again by itself after a failure.
+
+import { replyDueMs } from "./connection.js";
+import { connectionLost, MienError, serverSilent, until } from "./errors.js";
+
+/**
+ * @import { FrameResult } from "./index.js"
+ * @import { Encoded } from "./pictures.js"
+ * @typedef {{ seq: number, timestamp_ms?: number }} Stamp
+ */
+
+export class Stream {
+  #address;
+  #protocols;
+  /** @type {WebSocket | undefined} */
+  #socket;
+
+  /**
+   * @param {URL} address
+   * @param {string | null} [token] Browsers cannot set a socket's headers, so it goes as a subprotocol.
+   */
+  constructor(address, token) {
+    this.#address = address.href.replace(/^http/, "ws");
+    this.#protocols = token ? [token] : [];
+  }
+
+  /**
+   * @param {Stamp} stamp
+   * @param {Encoded} image
+   * @param {AbortSignal} [signal]
+   * @returns {Promise<FrameResult>}
+   */
+  async exchange(stamp, image, signal) {
+    if (this.#socket?.readyState !== WebSocket.OPEN)
+      this.#socket = new WebSocket(this.#address, this.#protocols);
+    const socket = this.#socket;
+    const send = () => {
+      socket.send(JSON.stringify(typeof image === "string" ? { ...stamp, image } : stamp));
+      if (typeof image !== "string") socket.send(image);
+    };
+    try {
+      return await until(signal, (resolve, reject) => {
+        socket.onmessage = ({ data }) => {
+          const reply = JSON.parse(data);
+          if (reply.error) reject(new MienError(reply.error));
+          else resolve(reply);
+        };
+        socket.onclose = socket.onerror = () => reject(connectionLost());
+        socket.onopen = send;
+        if (socket.readyState === WebSocket.OPEN) send();
+        const timer = setTimeout(() => reject(serverSilent()), replyDueMs(image));
+        return () => clearTimeout(timer);
+      });
+    } catch (error) {
+      // A reply that came later on this socket would be taken for the next frame's.
+      socket.close();
+      throw error;
+    }
+  }
+
+  close() {
+    this.#socket?.close();
+  }
+}
