@@ -6,7 +6,8 @@ from pathlib import Path
 
 from fastapi import APIRouter, Response
 
-PATH = "/mien.js"
+from mien import paths
+
 _SOURCES = Path(__file__).parent / "static" / "client"
 _BETWEEN_FILES = re.compile(
     r"""
@@ -21,7 +22,7 @@ _HEADERS = {"Access-Control-Allow-Origin": "*", "Cache-Control": "no-cache"}
 router = APIRouter()
 
 
-@router.get(PATH, include_in_schema=False)
+@router.get(paths.JAVASCRIPT_CLIENT, include_in_schema=False)
 async def read_client() -> Response:
     return Response(_joined(), media_type="text/javascript", headers=_HEADERS)
 

@@ -8,6 +8,7 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import Scope
 
 from mien import paths
+from mien.api import javascript
 
 _STATIC = Path(__file__).parent / "static"
 _HEADERS = {
@@ -40,4 +41,5 @@ def add_page(app: FastAPI) -> None:
     async def page() -> FileResponse:
         return FileResponse(_STATIC / "index.html", headers=_HEADERS, media_type=_MEDIA_TYPES[".html"])
 
+    app.include_router(javascript.router)
     app.mount(paths.PAGE_FILES, _PageFiles(directory=_STATIC))

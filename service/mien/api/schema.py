@@ -42,12 +42,14 @@ def json_body(model: type[BaseModel], example: dict[str, Any], *, required: bool
 
 
 # Bodies are read by hand, within limits, so FastAPI cannot infer them.
+_FRAME = _json(FrameMessage, {"image": "data:image/jpeg;base64,…"})
 IMAGE_BODY = {
     "requestBody": {
         "required": True,
-        "content": _file() | _json(FrameMessage, {"image": "data:image/jpeg;base64,…"}),
+        "content": _file() | _FRAME,
     }
 }
+STILL_BODY = {"requestBody": {"required": True, "content": _file(baseline=_BASELINE) | _FRAME}}
 VIDEO_BODY = {"requestBody": {"required": True, "content": _file(baseline=_BASELINE)}}
 OPTIONS_BODY = json_body(SessionOptions, {"model": "default", "max_faces": 1}, required=False)
 
