@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from mien.actions import ACTIONS
 from mien.errors import InvalidRequestError
 from mien.gestures.choice import MAX_GESTURES
-from mien.gestures.definitions import PRESETS
+from mien.gestures.presets import PRESETS
 from mien.options import SessionOptions, checked
 from mien.pipeline.sequence import Sequence
 from mien.sessions.record import FORMAT_VERSION, Record
@@ -251,7 +251,7 @@ def test_gestures_may_be_written_as_text(text):
         ([KISS | {"below": {"pucker": 0.4}}], "pucker cannot both"),
         ([KISS | {"max_ms": 100}], "max_ms must be more than hold_ms"),
         ([KISS | {"hold": 1}], "no field 'hold'.*hold_ms"),
-        ([KISS | {"name": "=1+1"}], "name: begin with a letter"),
+        ([KISS | {"name": "=1+1"}], "name: .*begin with a letter"),
         ([KISS | {"name": "k" * 41}], "name: .*40"),
         ([3], "a preset's name, or an object"),
         (['{"name": '], "not valid JSON"),

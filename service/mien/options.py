@@ -11,7 +11,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from mien.errors import InvalidRequestError
 from mien.gestures.choice import GestureChoice
-from mien.gestures.definitions import PRESETS, name_of
+from mien.gestures.definitions import name_of
+from mien.gestures.presets import PRESETS
 
 MAX_FACES = 100
 _LARGEST_JSON_INTEGER = 2**53 - 1

@@ -14,7 +14,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mien import paths
-from mien.api import health, images, models, schema, sessions, stream, videos
+from mien.api import gestures, health, images, models, schema, sessions, stream, videos
 from mien.api.access import access_middleware
 from mien.api.logs import RequestLog
 from mien.api.page import add_page
@@ -62,7 +62,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         exception_handlers=dict.fromkeys(refusals, handle),
     )
     app.state.worker = worker
-    for module in (sessions, stream, images, videos, models, health):
+    for module in (sessions, stream, images, videos, gestures, models, health):
         app.include_router(module.router)
     add_page(app)
     app.openapi = functools.cache(lambda: schema.openapi(app))  # type: ignore[method-assign]

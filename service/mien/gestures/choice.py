@@ -10,7 +10,8 @@ from pydantic import Field, TypeAdapter, ValidationError, ValidationInfo, WrapVa
 from pydantic_core import PydanticCustomError
 
 from mien.actions import ACTIONS
-from mien.gestures.definitions import DEFAULT_HOLD_MS, PRESETS, Gesture, name_of
+from mien.gestures.definitions import DEFAULT_HOLD_MS, Gesture, name_of
+from mien.gestures.presets import PRESETS
 
 MAX_GESTURES = 32
 """A session's record holds its definitions, and is read and written for every frame."""
@@ -94,8 +95,6 @@ def _fault(error: ValidationError) -> str:
         return f"there is no action {path[1]!r}. The actions are {', '.join(ACTIONS)}"
     if first["type"] == "extra_forbidden":
         return f"there is no field {path[0]!r}. The fields are {', '.join(Gesture.__annotations__)}"
-    if first["type"] == "string_pattern_mismatch":
-        return "name: begin with a letter or digit, and go on with those, `_`, `-` and spaces"
     return f"{'.'.join(path)}: {first['msg']}"
 
 

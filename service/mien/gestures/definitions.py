@@ -1,8 +1,16 @@
-"""What defines a gesture, and the gestures that come ready made."""
+"""What defines a gesture."""
 
-from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple, NotRequired
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, NotRequired
 
-from pydantic import ConfigDict, Field, with_config
+from pydantic import (
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    with_config,
+)
+from pydantic_core import PydanticCustomError
 
 # Pydantic cannot read the standard library's before Python 3.12.
 from typing_extensions import TypedDict
@@ -10,19 +18,29 @@ from typing_extensions import TypedDict
 from mien.actions import ACTIONS
 
 DEFAULT_HOLD_MS = 200
+LONGEST_BLINK_MS = 500
 
 if TYPE_CHECKING:
     _Action = str
 else:
     _Action = Literal[ACTIONS]
 
+
+def _worded(name: Any, check: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return check(name)
+    except ValidationError:
+        raise PydanticCustomError(
+            "gesture_name",
+            "use up to 40 letters, digits, `_`, `-` and spaces, and begin with a letter or digit",
+        ) from None
+
+
+# It must stay plain text in a spreadsheet's cell, a terminal and a page.
 GestureName = Annotated[
     str,
-    Field(
-        max_length=40,
-        pattern=r"^\w[\w -]*$",
-        description="Letters, digits, `_`, `-` and spaces. It labels the gesture's events and its score.",
-    ),
+    Field(max_length=40, pattern=r"^\w[\w -]*$", description="Labels the gesture's events and its score."),
+    WrapValidator(_worded),
 ]
 _Levels = dict[_Action, Annotated[float, Field(gt=0, le=1)]]
 
@@ -33,6 +51,17 @@ class Gesture(TypedDict):
 
     name: GestureName
     actions: Annotated[_Levels, Field(min_length=1, description="The level that each action must reach.")]
+    likeness: NotRequired[
+        Annotated[
+            float,
+            Field(
+                gt=0,
+                lt=1,
+                description="Makes `actions` a pattern, which they need only reach together, and which all "
+                "that the face does must resemble this much.",
+            ),
+        ]
+    ]
     below: NotRequired[Annotated[_Levels, Field(description="The level that each action must stay under.")]]
     hold_ms: NotRequired[
         Annotated[
@@ -61,50 +90,7 @@ class HeadGesture(NamedTuple):
     """They must cover this much together."""
 
 
-_LONGEST_BLINK_MS = 500
-_SHUT, _OPEN = 0.5, 0.25
-
-_PRESETS: list[Gesture | HeadGesture] = [
-    Gesture(name="smile", actions={"smile": 0.4}, hold_ms=100),
-    Gesture(name="brows_up", actions={"inner_brow_raise": 0.3, "outer_brow_raise": 0.3}, hold_ms=100),
-    Gesture(name="frown", actions={"brow_lower": 0.3}, hold_ms=100),
-    Gesture(name="mouth_open", actions={"jaw_drop": 0.4}, hold_ms=200),
-    Gesture(name="pucker", actions={"pucker": 0.5}, hold_ms=300),
-    Gesture(
-        name="blink",
-        actions={"left_eye_close": _SHUT, "right_eye_close": _SHUT},
-        hold_ms=0,
-        max_ms=_LONGEST_BLINK_MS,
-    ),
-    Gesture(
-        name="eyes_closed",
-        actions={"left_eye_close": _SHUT, "right_eye_close": _SHUT},
-        hold_ms=_LONGEST_BLINK_MS,
-    ),
-    Gesture(
-        name="wink_left", actions={"left_eye_close": _SHUT}, below={"right_eye_close": _OPEN}, hold_ms=150
-    ),
-    Gesture(
-        name="wink_right", actions={"right_eye_close": _SHUT}, below={"left_eye_close": _OPEN}, hold_ms=150
-    ),
-    HeadGesture("nod", "pitch", swings=2, degrees=18),
-    # Two swings are a glance aside and back.
-    HeadGesture("shake", "yaw", swings=3, degrees=28),
-]
-
-
 def name_of(gesture: str | Gesture | HeadGesture) -> str:
     if isinstance(gesture, dict):
         return gesture["name"]
     return gesture if isinstance(gesture, str) else gesture.name
-
-
-PRESETS = {name_of(preset): preset for preset in _PRESETS}
-
-
-def definition_of(gesture: str | Gesture) -> Gesture | HeadGesture:
-    return PRESETS[gesture] if isinstance(gesture, str) else gesture
-
-
-def needs_actions(gesture: str | Gesture) -> bool:
-    return not isinstance(definition_of(gesture), HeadGesture)

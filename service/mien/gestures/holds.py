@@ -1,6 +1,5 @@
 """Recognises the gestures that are made of actions: those that are held, and brief ones like a blink."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from mien.gestures.attempt import THRESHOLD, Attempt, Look
@@ -14,28 +13,6 @@ _RAGGED_S = 0.11
 """For how long a brief gesture may show only some of its actions. Any longer, and a blink was a wink."""
 _ROUNDING_S = 0.002
 """Containers round times to the millisecond."""
-
-
-def reach(level: float, mark: float) -> float:
-    """0 at rest, the threshold at `mark`, and 1 at the fullest."""
-    if level <= mark:
-        return THRESHOLD * level / mark
-    return THRESHOLD + (1 - THRESHOLD) * (level - mark) / (1 - mark)
-
-
-def match_of(gesture: Gesture, levels: Mapping[str, float]) -> float:
-    """How well the levels meet the gesture's weakest condition."""
-    match = 1.0
-    for action, mark in gesture["actions"].items():
-        match = min(match, reach(levels[action], mark))
-    if match and "below" in gesture:
-        for action, mark in gesture["below"].items():
-            match = min(match, 1 - reach(levels[action], mark))
-    return match
-
-
-def strongest_part(gesture: Gesture, levels: Mapping[str, float]) -> float:
-    return max(reach(levels[action], mark) for action, mark in gesture["actions"].items())
 
 
 @dataclass(slots=True)

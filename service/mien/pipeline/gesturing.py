@@ -1,14 +1,16 @@
 """One face's gestures: their scores frame by frame, and the events that they give."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from mien.actions import ACTIONS
 from mien.arrays import Floats
 from mien.gestures.attempt import THRESHOLD, Attempt, Look, score_of
-from mien.gestures.definitions import Gesture, HeadGesture, definition_of, name_of
-from mien.gestures.holds import Flick, Hold, match_of, strongest_part
+from mien.gestures.definitions import Gesture, HeadGesture, name_of
+from mien.gestures.holds import Flick, Hold
+from mien.gestures.matching import Levels, match_of, strongest_part
+from mien.gestures.presets import definition_of
 from mien.gestures.swings import Swings
 from mien.pipeline.clock import Step
 from mien.pipeline.observe import ObservedFace
@@ -72,7 +74,7 @@ class Gesturing:
     def _hold(
         self,
         gesture: Gesture,
-        levels: Mapping[str, float],
+        levels: Levels,
         look: Look,
         events: list[Event],
         *,
@@ -91,7 +93,7 @@ class Gesturing:
     def _flick(
         self,
         gesture: Gesture,
-        levels: Mapping[str, float],
+        levels: Levels,
         look: Look,
         events: list[Event],
         *,

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from mien.face.cuts import Shot
 from mien.face.motion import Motion, match
-from mien.gestures.definitions import needs_actions
+from mien.gestures.presets import needs_actions
 from mien.model import Model
 from mien.options import SessionOptions
 from mien.pipeline.clock import Clock, Step, Timing

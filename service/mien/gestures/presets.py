@@ -1,0 +1,68 @@
+"""The gestures that come ready made. `benchmarks/gestures` measures their levels and times."""
+
+from typing import NamedTuple
+
+from mien.gestures.definitions import LONGEST_BLINK_MS, Gesture, HeadGesture, name_of
+
+
+class Preset(NamedTuple):
+    description: str
+    definition: Gesture | HeadGesture
+
+
+_SHUT, _OPEN = 0.5, 0.25
+_BOTH_SHUT = {"left_eye_close": _SHUT, "right_eye_close": _SHUT}
+
+
+def _wink(own: str, other: str) -> Preset:
+    # In a blink one eye can lag the other, but not for this long.
+    definition = Gesture(
+        name=f"wink_{own}",
+        actions={f"{own}_eye_close": _SHUT},
+        below={f"{other}_eye_close": _OPEN},
+        hold_ms=150,
+    )
+    return Preset(f"The person's own {own} eye is shut, and the other is open.", definition)
+
+
+_PRESETS = (
+    Preset(
+        "The corners of the mouth are pulled up.", Gesture(name="smile", actions={"smile": 0.4}, hold_ms=100)
+    ),
+    Preset(
+        "The brows are raised.",
+        Gesture(name="brows_up", actions={"inner_brow_raise": 0.3, "outer_brow_raise": 0.3}, hold_ms=100),
+    ),
+    Preset("The brows are drawn down.", Gesture(name="frown", actions={"brow_lower": 0.3}, hold_ms=100)),
+    Preset(
+        "The jaw is dropped, further and for longer than in speech.",
+        Gesture(name="mouth_open", actions={"jaw_drop": 0.4}, hold_ms=200),
+    ),
+    Preset(
+        "The lips are pursed, as for a kiss.", Gesture(name="pucker", actions={"pucker": 0.5}, hold_ms=300)
+    ),
+    Preset(
+        "Both eyes shut, and open again within half a second.",
+        Gesture(name="blink", actions=_BOTH_SHUT, hold_ms=0, max_ms=LONGEST_BLINK_MS),
+    ),
+    Preset(
+        "Both eyes stay shut for longer than a blink.",
+        Gesture(name="eyes_closed", actions=_BOTH_SHUT, hold_ms=LONGEST_BLINK_MS),
+    ),
+    _wink("left", other="right"),
+    _wink("right", other="left"),
+    Preset(
+        "The head goes quickly down and up, once or more.", HeadGesture("nod", "pitch", swings=2, degrees=18)
+    ),
+    # Two swings are a glance aside and back.
+    Preset("The head goes quickly from side to side.", HeadGesture("shake", "yaw", swings=3, degrees=28)),
+)
+PRESETS = {name_of(preset.definition): preset for preset in _PRESETS}
+
+
+def definition_of(gesture: str | Gesture) -> Gesture | HeadGesture:
+    return PRESETS[gesture].definition if isinstance(gesture, str) else gesture
+
+
+def needs_actions(gesture: str | Gesture) -> bool:
+    return not isinstance(definition_of(gesture), HeadGesture)

@@ -1,0 +1,125 @@
+"""Makes a definition from the action levels of a few pictures."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from mien.actions import ACTIONS
+from mien.arrays import Floats
+from mien.errors import InvalidRequestError
+from mien.gestures.attempt import THRESHOLD
+from mien.gestures.definitions import DEFAULT_HOLD_MS, LONGEST_BLINK_MS, Gesture
+from mien.gestures.matching import EYES, LIPS, LIPS_WEIGHT, Levels, match_of, resemblance, without_blink
+from mien.temporal.levels import against_rest
+
+Pictures = Mapping[str, Floats]
+"""The levels of each, by its place in the request."""
+
+_LIKENESS = 0.5
+_STRENGTH = 0.3
+"""Of the examples. Whoever teaches a gesture makes it more strongly than those who use it."""
+_FAINTEST = 0.15
+"""Resting faces drift by less than this."""
+_LOWEST_MARK = 0.12
+_NEGLIGIBLE = 0.05
+"""Of the strongest action. Weaker ones would only make the definition longer."""
+_SHUT = 0.5
+_CLEARLY_MORE = 0.3
+_SMALLEST_GAP = 0.1
+"""In likeness or strength, between the examples and what must not trigger the gesture."""
+_BERTH = 0.9
+"""A picture that must not trigger it stays under this share of the threshold, to leave room for noise."""
+_SPEECH = [
+    dict.fromkeys(ACTIONS, 0.0) | mouth
+    for mouth in ({"lips_part": 0.9, "jaw_drop": 0.4}, {"lips_part": 0.6}, {"lip_press": 0.2})
+]
+"""What calm speech can keep up for the usual hold time."""
+_LONGER_THAN_A_WORD_MS = 1000
+
+
+def teach(name: str, *, rest: Pictures, examples: Pictures, others: Pictures) -> Gesture:
+    resting = np.median(list(rest.values()), axis=0).tolist()
+
+    def moved(pictures: Pictures) -> dict[str, Levels]:
+        return {
+            place: dict(zip(ACTIONS, against_rest(levels, resting).tolist(), strict=True))
+            for place, levels in pictures.items()
+        }
+
+    shown = list(moved(examples).values())
+    gesture = _first_draft(name, shown)
+    matching = [levels for levels in shown if match_of(gesture, levels) >= THRESHOLD]
+    if 2 * len(matching) <= len(shown):
+        raise InvalidRequestError(
+            "examples: most of them must show the same gesture. Hold it while each picture is taken."
+        )
+    for place, levels in (moved(rest) | moved(others)).items():
+        if not _shut_out(gesture, levels, matching):
+            raise InvalidRequestError(
+                f"{place}: it cannot be told from the examples. Leave it out, or make the gesture clearer."
+            )
+    for levels in _SPEECH:
+        if not _shut_out(gesture, levels, matching):
+            gesture["hold_ms"] = _LONGER_THAN_A_WORD_MS
+    return gesture
+
+
+def _first_draft(name: str, examples: list[Levels]) -> Gesture:
+    typical: Levels = {action: float(np.median([each[action] for each in examples])) for action in ACTIONS}
+    # Eyes that only narrow do so differently in everyone.
+    shuts_eyes = all(typical[eye] >= _SHUT for eye in EYES)
+    typical = typical if shuts_eyes else without_blink(typical)
+    if not shuts_eyes:
+        typical = {**typical, **{eye: 0.0 for eye in EYES if typical[eye] < _FAINTEST}}
+    strongest = max(level * (LIPS_WEIGHT if action == LIPS else 1) for action, level in typical.items())
+    if strongest < _FAINTEST:
+        raise InvalidRequestError(
+            "examples: they cannot be told from rest. Make the gesture more clearly, with the brows, eyes, "
+            "nose or mouth; the tongue, the hands and the turn of the head are not measured."
+        )
+    pattern = {
+        action: level
+        for action, level in sorted(typical.items(), key=lambda each: -each[1])
+        if level >= _NEGLIGIBLE * strongest
+    }
+    return Gesture(
+        name=name,
+        actions=_scaled(pattern, max(_STRENGTH, _LOWEST_MARK / strongest)),
+        likeness=_LIKENESS,
+        hold_ms=LONGEST_BLINK_MS if shuts_eyes else DEFAULT_HOLD_MS,
+    )
+
+
+def _shut_out(gesture: Gesture, other: Levels, examples: list[Levels]) -> bool:
+    """Narrows `gesture` until `other` does not match, in the way that costs the examples least.
+
+    Returns whether that could be done.
+    """
+    if match_of(gesture, other) < _BERTH * THRESHOLD:
+        return True
+    highest = {action: max(each[action] for each in examples) for action in ACTIONS}
+    extra = max(ACTIONS, key=lambda action: other[action] - highest[action])
+    if other[extra] - highest[extra] >= _CLEARLY_MORE and extra not in gesture["actions"]:
+        gesture["below"] = gesture.get("below", {}) | {extra: round((other[extra] + highest[extra]) / 2, 2)}
+        return True
+    theirs = resemblance(gesture["actions"], other)
+    likeness, strength = map(
+        min, zip(*(resemblance(gesture["actions"], each) for each in examples), strict=True)
+    )
+    likeness_gap, strength_gap = likeness - theirs.likeness, 1 - theirs.strength / strength
+    if max(likeness_gap, strength_gap) < _SMALLEST_GAP:
+        return match_of(gesture, other) < THRESHOLD
+    if likeness_gap > strength_gap:
+        gesture["likeness"] = max(gesture["likeness"], round(_just_past(theirs.likeness, likeness), 2))
+    else:
+        gesture["actions"] = _scaled(gesture["actions"], max(_just_past(theirs.strength, strength), 1))
+    return match_of(gesture, other) < THRESHOLD
+
+
+def _just_past(other: float, examples: float) -> float:
+    """Nearer the other, since other people make the gesture less exactly than the examples do."""
+    return other + (examples - other) / 3
+
+
+def _scaled(pattern: Levels, factor: float) -> dict[str, float]:
+    return {action: min(max(round(factor * level, 2), 0.01), 1) for action, level in pattern.items()}

@@ -1,0 +1,45 @@
+"""Teaches a gesture from pictures."""
+
+from collections.abc import Mapping
+
+from mien.arrays import Grey
+from mien.errors import InvalidRequestError, NoFaceError
+from mien.features.extractor import Extractor
+from mien.gestures.definitions import Gesture
+from mien.gestures.lesson import PARTS
+from mien.gestures.teaching import teach
+from mien.options import StillChoices
+from mien.pipeline.gesturing import shows_actions
+from mien.pipeline.observe import ObservedFace
+from mien.pipeline.still import observe_still
+
+
+def observe_teacher(image: Grey) -> ObservedFace:
+    """No model is needed, since all have the same actions."""
+    faces = observe_still(Extractor(), image, StillChoices(max_faces=2)).faces
+    if not faces:
+        raise NoFaceError("No face was found. Each picture shows the one person who teaches the gesture.")
+    if len(faces) > 1:
+        raise InvalidRequestError(
+            "The picture holds several faces. Crop it to the one who teaches the gesture."
+        )
+    return faces[0]
+
+
+def teach_from(name: str, faces: Mapping[str, ObservedFace]) -> Gesture:
+    """`faces` are by their places in the lesson. Those that could start no gesture teach none either."""
+    parts = {
+        part: {
+            place: face.actions
+            for place, face in faces.items()
+            if place.startswith(part) and shows_actions(face) and face.actions is not None
+        }
+        for part in PARTS
+    }
+    for part in ("rest", "examples"):
+        if not parts[part]:
+            raise InvalidRequestError(
+                f"{part}: the face is covered or turned away in every picture. Face the camera, with nothing "
+                "in front."
+            )
+    return teach(name, **parts)
