@@ -10,6 +10,7 @@ from mien.cli.evaluate import evaluate
 from mien.cli.process import Stopping, print_any_letter
 from mien.cli.serve import serve
 from mien.cli.train import train
+from mien.cli.watch import watch
 from mien.errors import MienError
 from mien.output.terminal import printable
 
@@ -22,6 +23,7 @@ app = typer.Typer(
 )
 app.command()(serve)
 app.command()(analyze)
+app.command()(watch)
 app.command()(train)
 app.command()(evaluate)
 
