@@ -1,0 +1,196 @@
+"""`mien watch` against real cameras, receivers and servers, each of which fails in turn."""
+
+import base64
+import signal
+import subprocess
+import sys
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+from standardwebhooks import Webhook
+
+from tests.faces import CALM, SMILING, story, write_video
+from tests.processes import Server, free_port, run_mien, wait_until
+from tests.watching import MjpegCamera, Receiver, RtspCamera, Watch
+
+SECRET = "whsec_" + base64.b64encode(bytes(range(32))).decode()
+BOTH = ("rtsp", "mjpeg")
+
+
+@pytest.fixture(scope="module")
+def clip(tmp_path_factory):
+    return write_video(tmp_path_factory.mktemp("watch") / "clip.mp4", story((CALM, 15), (SMILING, 30)))
+
+
+def named(rtsp, mjpeg):
+    return f"rtsp={rtsp.url}", f"mjpeg={mjpeg.url}?password=hunter2"
+
+
+def test_cameras_and_the_receiver_are_killed_and_no_event_is_lost():
+    with (
+        RtspCamera() as rtsp,
+        MjpegCamera() as mjpeg,
+        Receiver() as receiver,
+        Watch(*named(rtsp, mjpeg), "--webhook", receiver.url, webhook_secret=SECRET) as watch,
+    ):
+        assert [watch.next("expression_started", name)["label"] for name in BOTH] == ["joy", "joy"]
+        wait_until(receiver.events)
+        for process in (receiver, rtsp, mjpeg):
+            process.kill()
+        for name in BOTH:
+            for kind in ("expression_ended", "face_lost", "source_lost"):
+                watch.next(kind, name)
+        wait_until(lambda: "is tried again" in watch.log())
+        for process in (rtsp, mjpeg):
+            process.start()
+        for name in BOTH:
+            watch.next("source_restored", name)
+            assert watch.next("expression_started", name)["face_id"] == 2
+        receiver.start()
+        events = watch.end()
+
+        assert receiver.events() == events
+        for name in BOTH:
+            own = [event["type"] for event in events if event["source"] == name]
+            assert (own.count("source_lost"), own[-2:]) == (1, ["expression_ended", "face_lost"])
+        for request in receiver.requests():
+            assert Webhook(SECRET).verify(request["body"], request["headers"]) in events
+            assert request["path"] == "/hooks/hunter2?token=hunter2"
+
+
+def test_a_silent_camera_and_a_stuck_picture_are_lost_and_a_still_scene_is_not():
+    with (
+        RtspCamera() as rtsp,
+        MjpegCamera() as mjpeg,
+        Watch(*named(rtsp, mjpeg), "--timeout-s", 2, "--stuck-after-s", 1) as watch,
+    ):
+        for name in BOTH:
+            watch.next("expression_started", name)
+        time.sleep(1.6)
+        assert "source_lost" not in [event["type"] for event in watch.events()]
+
+        for camera in (rtsp, mjpeg):
+            camera.stick(True)
+        assert [watch.next("source_lost", name)["reason"] for name in BOTH] == ["the picture is stuck"] * 2
+        for camera in (rtsp, mjpeg):
+            camera.stick(False)
+        for name in BOTH:
+            watch.next("source_restored", name)
+
+        with rtsp.paused(), mjpeg.paused():
+            assert [watch.next("source_lost", name)["reason"] for name in BOTH] == [
+                "no frame came for 2 s"
+            ] * 2
+        for name in BOTH:
+            watch.next("source_restored", name)
+        watch.end(signal.SIGINT)
+
+
+def test_a_server_that_has_lost_the_session_gets_a_new_one():
+    with (
+        Server(api_keys="hunter2-key-of-some-length") as server,
+        MjpegCamera() as camera,
+        Receiver() as receiver,
+        Watch(
+            *(camera.url, "--server", server.url, "--webhook", receiver.url),
+            api_key="hunter2-key-of-some-length",
+        ) as watch,
+    ):
+        first = watch.next("expression_started")
+        assert first["source"] == f"http://127.0.0.1:{camera.port}/video"
+        server.kill()
+        server.start()
+        assert watch.next("expression_ended")["face_id"] == 1
+        second = watch.next("expression_started")
+        assert second["face_id"] == 2 and second["timestamp_ms"] > first["timestamp_ms"]
+        # Even a server that hangs does not keep the ends from being sent.
+        with server.paused():
+            assert watch.end() == receiver.events()
+
+
+def test_a_receiver_that_hangs_delays_no_frame_and_is_told_what_it_missed():
+    with (
+        MjpegCamera(fps=30) as camera,
+        Receiver(hold=True) as receiver,
+        Watch(camera.url, "--webhook", receiver.url, "--webhook-queue", 2) as watch,
+    ):
+        watch.next("expression_started")
+        camera.show(None)
+        watch.next("face_lost")
+        camera.show(SMILING)
+        watch.next("expression_started")
+        receiver.order(hold=False)
+        wait_until(lambda: len(receiver.events()) >= 5)
+        printed = watch.end(status=1)
+        found, dropped, *rest = receiver.events()
+        assert dropped["types"] == {"expression_started": 1, "expression_ended": 1}
+        assert [found, *rest] == [printed[0], *printed[3:]]
+        assert "missed 2 events" in watch.log()
+
+
+def test_a_file_is_played_at_its_own_pace_and_its_events_carry_its_time(clip, server):
+    began = datetime.now(UTC)
+    with Watch(clip) as local, Watch("--server", server.url, watch_sources=clip) as remote:
+        for events in (local.end(None), remote.end(None)):
+            found, started, ended, lost = events
+            assert list(started) == [
+                "type",
+                "face_id",
+                "label",
+                "timestamp_ms",
+                "confidence",
+                "source",
+                "time",
+            ]
+            assert (started["label"], started["source"]) == ("joy", str(clip))
+            assert 500 <= started["timestamp_ms"] < 1000
+            assert ended["timestamp_ms"] == lost["timestamp_ms"] == pytest.approx(44 / 0.03, abs=1)
+            first, last = (datetime.fromisoformat(event["time"]) for event in (found, lost))
+            assert began < first < last < datetime.now(UTC)
+            played_ms = lost["timestamp_ms"] - found["timestamp_ms"]
+            assert 1000 * (last - first).total_seconds() == pytest.approx(played_ms, abs=100)
+
+
+def test_readable_lines_and_a_reader_that_leaves():
+    with MjpegCamera() as camera:
+        command = [sys.executable, "-m", "mien", "watch", f"door={camera.url}"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as watch:
+            try:
+                assert watch.stdout.readline().endswith("  door  face 1 found\n")
+                assert "  door  face 1: joy started (" in watch.stdout.readline()
+                watch.stdout.close()
+                camera.show(None)
+                assert watch.wait(60) == 0
+                assert watch.stderr.read() == "Watching door. Ctrl-C stops.\n"
+            finally:
+                watch.kill()
+
+
+def test_when_no_source_can_work_the_command_says_why_and_ends(tmp_path):
+    (notes := tmp_path / "notes.txt").write_text("Not a video.")
+    with (
+        RtspCamera() as rtsp,
+        MjpegCamera() as mjpeg,
+        Watch(*(each.replace("%2Fx", "") for each in named(rtsp, mjpeg)), f"notes={notes}") as watch,
+    ):
+        reasons = {event["source"]: event["reason"] for event in watch.end(None, status=1)}
+        assert reasons["rtsp"] == reasons["mjpeg"] == "the camera refused the user name or password"
+        assert "Cannot watch notes: This is not a video" in watch.log()
+
+
+def test_a_wrong_server_is_refused_at_the_start(clip):
+    done = run_mien("watch", clip, "--server", address := f"http://127.0.0.1:{free_port()}")
+    assert (done.returncode, done.stdout, done.stderr) == (
+        1,
+        "",
+        f"mien: No mien server answers at {address}.\n",
+    )
+
+
+def test_the_webcam_example_gives_a_file_its_own_time(tmp_path):
+    slow = write_video(tmp_path / "slow.mp4", story((CALM, 8), (SMILING, 4)), times_ms=range(0, 12_000, 1000))
+    example = Path(__file__).parent.parent / "examples/webcam.py"
+    printed = subprocess.check_output([sys.executable, example, slow], text=True, timeout=120)
+    assert "8.00 s: face 1 expression_started joy" in printed

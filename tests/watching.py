@@ -1,0 +1,234 @@
+"""Cameras, a webhook receiver and `mien watch` itself, as real processes on loopback."""
+
+import base64
+import contextlib
+import functools
+import hashlib
+import itertools
+import json
+import signal
+import subprocess
+import sys
+import threading
+import time
+from fractions import Fraction
+from pathlib import Path
+from urllib.parse import quote
+
+import av
+import numpy as np
+
+from tests.faces import CALM, SMILING, encode, face, scene
+from tests.processes import Process, clean_environment, require, wait_until
+
+PASSWORD = "hunter2@/x"
+LOGIN = f"admin:{quote(PASSWORD, safe='')}"
+SMALL = (320, 240)
+_ENDS = {"found": "lost", "started": "ended"}
+
+
+@functools.cache
+def takes(who, size=SMALL):
+    """A few RGB frames of one still scene, which differ as a sensor's do."""
+    width, height = size
+    clean = scene(*([face(who, width / 2, height / 2, width=0.35 * height)] if who else []), size=size)
+    noise = np.random.default_rng(0).normal(0, 2, (7, height, width, 1))
+    return list(np.clip(clean + noise, 0, 255).astype(np.uint8))
+
+
+def lines_of(path):
+    """Without a last one that is still being written."""
+    return path.read_text().split("\n")[:-1] if path.exists() else []
+
+
+def check_pairs(events):
+    """Every start has one end, inside the life of its face, and no face's number is used twice."""
+    under_way, faces = {}, set()
+    for event in (event for event in events if event.get("face_id")):
+        subject, _, verb = event["type"].partition("_")
+        who = event["source"], event["face_id"]
+        key = (*who, subject, event["label"])
+        if verb in _ENDS:
+            assert key not in under_way, event
+            assert who not in faces if subject == "face" else (*who, "face", None) in under_way, event
+            under_way[key] = event
+            faces.add(who)
+        else:
+            assert under_way.pop(key)["timestamp_ms"] <= event["timestamp_ms"], event
+            assert subject != "face" or not any(other[:2] == who for other in under_way), event
+    assert not under_way
+
+
+class _Program(Process):
+    kind = ""
+
+    def __init__(self, **orders):
+        super().__init__()
+        self._orders = {}
+        self.order(**orders)
+
+    def command(self):
+        return [
+            sys.executable,
+            "-I",
+            Path(__file__).with_name("watch_programs.py"),
+            self.kind,
+            str(self.port),
+        ]
+
+    def order(self, **orders):
+        self._orders |= orders
+        (self.folder / "next.json").write_text(json.dumps(self._orders))
+        (self.folder / "next.json").replace(self.folder / "orders.json")
+
+    def requests(self):
+        return [json.loads(line) for line in lines_of(self.folder / "requests.jsonl")]
+
+
+class MjpegCamera(_Program):
+    kind = "camera"
+
+    def __init__(self, who=SMILING, *, size=SMALL, fps=10, **orders):
+        super().__init__(**{"scene": str(who), "fps": fps, "login": f"admin:{PASSWORD}"} | orders)
+        for each in (None, CALM, SMILING):
+            for index, pixels in enumerate(takes(each, size)):
+                (self.folder / f"{each}-{index}.jpg").write_bytes(encode(pixels, quality=80))
+        self.origin = f"http://{LOGIN}@127.0.0.1:{self.port}"
+        self.url = f"{self.origin}/video"
+
+    def show(self, who):
+        self.order(scene=str(who))
+
+    def stick(self, is_stuck):
+        self.order(stuck=is_stuck)
+
+
+class RtspCamera(Process):
+    """MediaMTX, and a thread that sends it H.264 whenever it is up."""
+
+    def __init__(self, who=SMILING, *, size=SMALL, fps=10, encoding=None, **settings):
+        self._program = require("mediamtx")
+        super().__init__()
+        self._who, self._size, self._fps, self._is_stuck = who, size, fps, False
+        self._encoding = {"preset": "veryfast", "tune": "zerolatency", "g": "5", "qp": "24"} | (
+            encoding or {}
+        )
+        self._ended, self._publishing = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._publish, daemon=True)
+        self.url = f"rtsp://{LOGIN}@127.0.0.1:{self.port}/door"
+        users = [
+            {"user": "any", "permissions": [{"action": "publish"}]},
+            {"user": "admin", "pass": _hashed(PASSWORD), "permissions": [{"action": "read"}]},
+        ]
+        settings = dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False) | settings
+        settings |= {"rtspAddress": f"127.0.0.1:{self.port}", "rtspTransports": ["tcp"]}
+        settings |= {"authInternalUsers": users, "paths": {"door": {}}}
+        (self.folder / "mediamtx.yml").write_text(json.dumps(settings))
+
+    def __enter__(self):
+        super().__enter__()
+        self._thread.start()
+        wait_until(self._publishing.is_set)
+        return self
+
+    def __exit__(self, *_):
+        self._ended.set()
+        super().__exit__()
+        if self._thread.is_alive():
+            self._thread.join()
+
+    def command(self):
+        return [self._program, "mediamtx.yml"]
+
+    def show(self, who):
+        self._who = who
+
+    def stick(self, is_stuck):
+        self._is_stuck = is_stuck
+
+    def _publish(self):
+        address = f"rtsp://127.0.0.1:{self.port}/door"
+        while not self._ended.wait(0.05):
+            with (
+                contextlib.suppress(av.FFmpegError),
+                av.open(address, "w", format="rtsp", options={"rtsp_transport": "tcp"}) as output,
+            ):
+                self._film(output)
+
+    def _film(self, output):
+        stream = output.add_stream("libx264", rate=self._fps, options=self._encoding | {"threads": "1"})
+        (stream.width, stream.height), began = self._size, time.monotonic()
+        for count in itertools.count():
+            if self._ended.wait(began + count / self._fps - time.monotonic()):
+                return
+            shown = takes(self._who, self._size)
+            frame = av.VideoFrame.from_ndarray(shown[0 if self._is_stuck else count % len(shown)], "rgb24")
+            frame.pts, frame.time_base = count, Fraction(1, self._fps)
+            output.mux(stream.encode(frame.reformat(format="yuv420p", threads=1)))
+            self._publishing.set()
+
+
+def _hashed(password):
+    """MediaMTX allows few characters in a plain password."""
+    return "sha256:" + base64.b64encode(hashlib.sha256(password.encode()).digest()).decode()
+
+
+class Receiver(_Program):
+    kind = "receiver"
+
+    def __init__(self, **orders):
+        super().__init__(**orders)
+        self.url = f"http://{LOGIN}@127.0.0.1:{self.port}/hooks/hunter2?token=hunter2"
+
+    def events(self):
+        """Those that it accepted, each once."""
+        accepted = (request for request in self.requests() if request["status"] < 300)
+        return list({each["headers"]["webhook-id"]: json.loads(each["body"]) for each in accepted}.values())
+
+
+class Watch(Process):
+    """`mien watch --json`; keyword arguments are its MIEN_ variables."""
+
+    program = (sys.executable, "-m", "mien")
+
+    def __init__(self, *arguments, **settings):
+        super().__init__()
+        self._command = [*self.program, "watch", "--json", *map(str, arguments)]
+        self._settings, self._read = settings, {}
+
+    def start(self):
+        with (self.folder / "log").open("ab") as log, (self.folder / "events").open("ab") as events:
+            environment = clean_environment(**self._settings)
+            self.process = subprocess.Popen(self._command, env=environment, stdout=events, stderr=log)
+        return self
+
+    def events(self):
+        return [json.loads(line) for line in lines_of(self.folder / "events")]
+
+    def next(self, kind, source=None):
+        """Waits for such an event, after the one that this last returned for that source."""
+
+        def find():
+            is_running = self.process.poll() is None
+            for place, event in enumerate(self.events()):
+                if (
+                    place > self._read.get(source, -1)
+                    and event["type"] == kind
+                    and source in (None, event["source"])
+                ):
+                    self._read[source] = place
+                    return event
+            assert is_running, self.log()
+            return None
+
+        return wait_until(find, 60)
+
+    def end(self, how=signal.SIGTERM, status=0):
+        """Stops it, or with None waits for it. Returns its events, once they have passed the usual checks."""
+        if how:
+            self.process.send_signal(how)
+        assert self.process.wait(60) == status, self.log()
+        assert "Traceback" not in self.log()
+        assert "hunter2" not in self.log() + json.dumps(self.events())
+        check_pairs(self.events())
+        return self.events()
