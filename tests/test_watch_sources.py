@@ -138,10 +138,12 @@ def test_a_cameras_certificate_is_checked(tmp_path, monkeypatch):
     ):
         urls = f"https://{LOGIN}@localhost:{https.port}/video", f"rtsps://{LOGIN}@localhost:{port}/door"
         for url in urls:
-            with pytest.raises(SourceError):
+            with pytest.raises(SourceError, match="SSL_CERT_FILE"):
                 read(url)
         monkeypatch.setenv("SSL_CERT_FILE", str(both))
         assert [len(read(url)) for url in urls] == [3, 3]
+        with pytest.raises(SourceError, match="TLS failed"):
+            read(urls[0].replace("localhost", "127.0.0.1"))
 
 
 def test_a_webcam_is_read_until_it_stops(tmp_path, monkeypatch):

@@ -1,5 +1,6 @@
 """RTSP and HTTP streams, read with FFmpeg."""
 
+import errno
 import ssl
 from collections.abc import Generator
 from functools import partial
@@ -33,34 +34,73 @@ _RTSP = {
 # By default FFmpeg studies a stream for five seconds before it gives the first frame.
 _QUICK_START = {"analyzeduration": "100000", "fpsprobesize": "0"}
 _DECODER = {"max_pixels": str(MAX_PIXELS)}
+_ENDLESS_BYTES = 500_000_000
+"""Some cameras announce a live stream as a file of a gigabyte or two."""
 
 Stream = Generator[Packet | None]
 """None stands for data that is no frame, such as sound."""
 
 
+class _NoStreamError(SourceError):
+    def __init__(self) -> None:
+        super().__init__("this is no video stream; pages, stills and playlists are not read", may_pass=False)
+
+
 def read_stream(url: str, timeline: Timeline, closed: Event, timeout_s: float) -> Stream:
     """Ends only for a recording. A live stream's end is a fault."""
     try:
-        with _open(url, timeout_s) as container:
-            is_recording = bool(container.size and container.duration)
-            yield from _packets(container, timeline, closed if is_recording else None)
+        yield from _read(url, None, timeline, closed, timeout_s)
+    except _NoStreamError:
+        if url.startswith("rtsp"):
+            raise
+        # Many cameras write the parts' headers wrongly. This demuxer looks for the JPEGs alone.
+        yield from _read(url, "mjpeg", timeline, closed, timeout_s)
+
+
+def _read(url: str, demuxer: str | None, timeline: Timeline, closed: Event, timeout_s: float) -> Stream:
+    count = 0
+    try:
+        with _open(url, demuxer, timeout_s) as container:
+            is_recording = _is_recording(container)
+            for packet in _packets(container, timeline, closed if is_recording else None):
+                count += bool(packet)
+                # One JPEG may be a snapshot.
+                yield None if demuxer and count == 1 else packet
+    except (av.InvalidDataError, av.ArgumentError, av.EOFError):
+        raise (SourceError("the stream is damaged") if count > 1 else _NoStreamError()) from None
     except av.FFmpegError as error:
-        raise _explain(error) from None
+        raise _explain(error, has_tls=count == 0 and url.startswith(("https", "rtsps"))) from None
     if not is_recording:
-        raise SourceError("the stream ended")
+        raise SourceError("the stream ended") if count > 1 else _NoStreamError()
 
 
-def _open(url: str, timeout_s: float) -> InputContainer:
+def _open(url: str, demuxer: str | None, timeout_s: float) -> InputContainer:
     # FFmpeg's own messages quote the URL with its password.
     av.logging.set_level(None)
     options = (_RTSP if url.startswith("rtsp") else _HTTP) | _QUICK_START | {"tls_verify": "1"}
     if authorities := ssl.get_default_verify_paths().cafile:
         options["ca_file"] = authorities
     container = av.open(
-        url, "r", options=_DECODER, container_options=options, timeout=timeout_s, **LENIENT_TAGS
+        url,
+        "r",
+        format=demuxer,
+        options=_DECODER,
+        container_options=options,
+        timeout=timeout_s,
+        **LENIENT_TAGS,
     )
     assert isinstance(container, InputContainer)
     return container
+
+
+def _is_stamped(container: InputContainer) -> bool:
+    """For Motion JPEG, FFmpeg makes stamps up at 25 frames a second."""
+    return Flags.no_timestamps not in Flags(container.format.flags)
+
+
+def _is_recording(container: InputContainer) -> bool:
+    size = container.size or 0
+    return _is_stamped(container) and size > 0 and (bool(container.duration) or size < _ENDLESS_BYTES)
 
 
 def _packets(container: InputContainer, timeline: Timeline, pacing: Event | None) -> Stream:
@@ -69,8 +109,7 @@ def _packets(container: InputContainer, timeline: Timeline, pacing: Event | None
     if track is None or track.codec_context is None:
         raise SourceError("the stream has no video that can be decoded", may_pass=False)
     decoder, clock, start_ms = _Decoder(track), CaptureClock(), None
-    # For Motion JPEG, FFmpeg makes stamps up at 25 frames a second.
-    is_stamped = Flags.no_timestamps not in Flags(container.format.flags)
+    is_stamped = _is_stamped(container)
     for packet in container.demux():
         if packet.stream is not track or not packet.size or packet.is_corrupt:
             yield None
@@ -109,14 +148,12 @@ class _Decoder:
         return Picture(partial(self._converter.upright, frames[-1]), frames[-1].key_frame) if frames else None
 
 
-def _explain(error: av.FFmpegError) -> SourceError:
+def _explain(error: av.FFmpegError, *, has_tls: bool) -> SourceError:
     """From the error's kind alone: its text holds the URL."""
     if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
         return SourceError("the camera refused the user name or password", may_pass=False)
-    if isinstance(error, av.InvalidDataError | av.ArgumentError):
-        return SourceError(
-            "this is no video stream; pages, stills and playlists are not read", may_pass=False
-        )
+    if has_tls and error.errno == errno.EIO:
+        return SourceError("TLS failed; if the camera signs its own certificate, name that in SSL_CERT_FILE")
     if isinstance(error, av.ExitError):
         return SourceError("the camera does not answer")
     return SourceError(error.strerror or type(error).__name__)
