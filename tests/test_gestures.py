@@ -144,7 +144,7 @@ def test_a_face_that_cannot_be_read_starts_nothing_but_keeps_what_it_had(flaw):
 @pytest.mark.parametrize(
     ("name", "movement", "seconds"),
     [
-        ("nod", swinging("pitch", 8, 2), 1.5),
+        ("nod", swinging("pitch", -8, 2), 1.5),
         ("nod", lambda time: {"pitch": -14 * math.sin(math.pi * (time - 1) / 0.6) ** 2}, 0.6),
         ("shake", swinging("yaw", 10, 2), 1.5),
         ("shake", swinging("yaw", 25, 1), 2),
@@ -163,11 +163,13 @@ def test_nods_and_shakes_fire_once(name, movement, seconds, fps):
         [(swinging("yaw", 30, 1), 0.5)],
         [({"yaw": 25}, 0.6), ({"yaw": -25}, 0.6)],
         [({"pitch": -20}, 1)],
+        [({"pitch": -30}, 0.1), ({"pitch": -21}, 1)],
+        [({"pitch": 20}, 0.2)],
         [(swinging("yaw", 25, 0.25), 8)],
         [(swinging("pitch", 2, 3), 3)],
         [(lambda time: swinging("pitch", 10, 2)(time) | {"quality": ["covered"]}, 2)],
     ],
-    ids=["turn", "glance", "both ways", "look down", "look around", "talk", "covered"],
+    ids=["turn", "glance", "both ways", "look down", "overshoot", "toss", "look around", "talk", "covered"],
 )
 def test_other_movements_of_the_head_are_neither(parts):
     assert Play((REST, 1), *parts, (REST, 1)).started == []

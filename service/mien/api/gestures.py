@@ -15,7 +15,7 @@ from mien.api.schema import GUARDED, WITH_BODY, json_body, refusals
 from mien.api.worker import caller_of, worker_of
 from mien.gestures.definitions import Gesture
 from mien.gestures.lesson import Lesson, naming
-from mien.gestures.presets import PRESETS
+from mien.gestures.presets import PRESETS, PresetName
 from mien.pipeline.lesson import observe_teacher, teach_from
 from mien.results import about
 
@@ -25,10 +25,10 @@ router = APIRouter(tags=["gestures"])
 
 
 @dataclass
-class PresetInfo:
+class Preset:
     """A gesture that a session can ask for by name."""
 
-    name: Annotated[str, about("For the option `gestures`.")]
+    name: Annotated[PresetName, about("For the option `gestures`.")]
     description: Annotated[str, about("How it is made.")]
     definition: Annotated[Gesture | None, about("To copy and edit; null for a movement of the head.")]
 
@@ -37,7 +37,7 @@ class PresetInfo:
 class PresetList:
     """The gestures that come ready made."""
 
-    presets: Annotated[list[PresetInfo], about("All of them.")]
+    presets: Annotated[list[Preset], about("All of them.")]
 
 
 @router.get(paths.GESTURES, responses=refusals(*GUARDED))
@@ -45,7 +45,7 @@ async def list_gestures() -> PresetList:
     """The presets that sessions can choose."""
     return PresetList(
         [
-            PresetInfo(name, description, definition if isinstance(definition, dict) else None)
+            Preset(name, description, definition if isinstance(definition, dict) else None)
             for name, (description, definition) in PRESETS.items()
         ]
     )

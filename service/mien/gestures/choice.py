@@ -4,24 +4,19 @@ import functools
 import json
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter, ValidationError, ValidationInfo, WrapValidator
 from pydantic_core import PydanticCustomError
 
 from mien.actions import ACTIONS
 from mien.gestures.definitions import DEFAULT_HOLD_MS, Gesture, name_of
-from mien.gestures.presets import PRESETS
+from mien.gestures.presets import PRESETS, PresetName
 
 MAX_GESTURES = 32
 """A session's record holds its definitions, and is read and written for every frame."""
 _ITEM = re.compile(r"(?P<json>[\[{])|[^,\s]+")
 _LONGEST_QUOTE = 40
-
-if TYPE_CHECKING:
-    _Preset = str
-else:
-    _Preset = Literal[tuple(PRESETS)]
 
 
 def _checked(given: Any, _: object, info: ValidationInfo) -> list[str | Gesture]:
@@ -44,7 +39,7 @@ def _checked(given: Any, _: object, info: ValidationInfo) -> list[str | Gesture]
     return list(gestures.values())
 
 
-GestureChoice = Annotated[list[_Preset | Gesture], Field(max_length=MAX_GESTURES), WrapValidator(_checked)]
+GestureChoice = Annotated[list[PresetName | Gesture], Field(max_length=MAX_GESTURES), WrapValidator(_checked)]
 
 
 def _in_text(text: str) -> Iterator[Any]:

@@ -86,8 +86,11 @@ class HeadGesture(NamedTuple):
     axis: Literal["pitch", "yaw"]
     swings: int
     """It takes at least so many."""
-    degrees: float
-    """They must cover this much together."""
+    smallest: float
+    """The degrees that each must cover."""
+    retraced: float
+    """The degrees that those after the first must go back over, together."""
+    begins_downwards: bool = False
 
 
 def name_of(gesture: str | Gesture | HeadGesture) -> str:

@@ -1,6 +1,6 @@
 """The gestures that come ready made. `benchmarks/gestures` measures their levels and times."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from mien.gestures.definitions import LONGEST_BLINK_MS, Gesture, HeadGesture, name_of
 
@@ -27,16 +27,16 @@ def _wink(own: str, other: str) -> Preset:
 
 _PRESETS = (
     Preset(
-        "The corners of the mouth are pulled up.", Gesture(name="smile", actions={"smile": 0.4}, hold_ms=100)
+        "The corners of the mouth are pulled up.", Gesture(name="smile", actions={"smile": 0.3}, hold_ms=100)
     ),
     Preset(
         "The brows are raised.",
-        Gesture(name="brows_up", actions={"inner_brow_raise": 0.3, "outer_brow_raise": 0.3}, hold_ms=100),
+        Gesture(name="brows_up", actions={"inner_brow_raise": 0.2}, hold_ms=100),
     ),
-    Preset("The brows are drawn down.", Gesture(name="frown", actions={"brow_lower": 0.3}, hold_ms=100)),
+    Preset("The brows are drawn down.", Gesture(name="frown", actions={"brow_lower": 0.2}, hold_ms=100)),
     Preset(
         "The jaw is dropped, further and for longer than in speech.",
-        Gesture(name="mouth_open", actions={"jaw_drop": 0.4}, hold_ms=200),
+        Gesture(name="mouth_open", actions={"jaw_drop": 0.35}, hold_ms=300),
     ),
     Preset(
         "The lips are pursed, as for a kiss.", Gesture(name="pucker", actions={"pucker": 0.5}, hold_ms=300)
@@ -51,13 +51,23 @@ _PRESETS = (
     ),
     _wink("left", other="right"),
     _wink("right", other="left"),
+    # The jaw moves the measured pitch by up to 4 degrees in speech.
     Preset(
-        "The head goes quickly down and up, once or more.", HeadGesture("nod", "pitch", swings=2, degrees=18)
+        "The head goes quickly down and up, once or more.",
+        HeadGesture("nod", "pitch", swings=2, smallest=5, retraced=8, begins_downwards=True),
     ),
     # Two swings are a glance aside and back.
-    Preset("The head goes quickly from side to side.", HeadGesture("shake", "yaw", swings=3, degrees=28)),
+    Preset(
+        "The head goes quickly from side to side.",
+        HeadGesture("shake", "yaw", swings=3, smallest=3, retraced=14),
+    ),
 )
 PRESETS = {name_of(preset.definition): preset for preset in _PRESETS}
+
+if TYPE_CHECKING:
+    PresetName = str
+else:
+    PresetName = Literal[tuple(PRESETS)]
 
 
 def definition_of(gesture: str | Gesture) -> Gesture | HeadGesture:

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from mien.gestures.attempt import THRESHOLD, Attempt, Look
 from mien.gestures.definitions import HeadGesture
 
-_ONWARDS, _BACK = 1.0, 3.0
+_ONWARDS, _BACK = 0.7, 2.5
 """Degrees that the head must go on, or come back, for it to be more than the noise of a fit."""
-_SMALLEST_SWING = 5.0
+_SHORTEST_RETURN = 0.4
+"""Of the first swing. A head that turns quickly overshoots, and comes back by less than this."""
+_ASLANT = 0.7
+"""A swing is at least this share of the movement about the other axis, or it is a side effect of that."""
 _LONGEST_SWING_S = 0.75
 _PAUSE_S = 0.3
 """Someone who turns to look at something stays at least this long."""
@@ -31,7 +34,9 @@ class Swings(Attempt):
     """How far the head went about the other axis meanwhile."""
     swing_ms: float = 0.0
     count: int = 0
-    degrees: float = 0.0
+    last_swing: float = 0.0
+    retraced: float = 0.0
+    """How far the swings of the run went back over those before them."""
 
     def follow(
         self, gesture: HeadGesture, angle: float, other_angle: float, look: Look, *, is_clear: bool
@@ -49,7 +54,7 @@ class Swings(Attempt):
             return bool(self.swing)
         goes_on = True
         if turns_back or not self.swing:
-            goes_on = self._turn(look)
+            goes_on = self._turn(gesture, look)
         else:
             self.swing_s += self.still_s
         self.swing += moved
@@ -58,29 +63,35 @@ class Swings(Attempt):
         self.angle, self.other_angle, self.still_s = angle, other_angle, 0.0
         if not goes_on or self.swing_s > _LONGEST_SWING_S:
             return False
-        if self._counts:
+        if self._counts(gesture):
             self.end_ms, self.peak = look.timestamp_ms, max(self.peak, self.match(gesture))
             self.is_recognised = self.peak >= THRESHOLD
         return True
 
     def match(self, gesture: HeadGesture) -> float:
         """The threshold once there are enough swings and degrees, and 1 at twice as many."""
-        count, degrees = self.count + self._counts, self.degrees + self._counts * abs(self.swing)
-        return min(THRESHOLD * count / gesture.swings, THRESHOLD * degrees / gesture.degrees, 1.0)
+        count, retraced = self._with_this_swing() if self._counts(gesture) else (self.count, self.retraced)
+        return min(THRESHOLD * count / gesture.swings, THRESHOLD * retraced / gesture.retraced, 1.0)
 
     def forget_run(self) -> None:
         """The swing under way may yet be the first of another."""
-        self.count, self.degrees, self.peak, self.is_recognised = 0, 0.0, 0.0, False
-        self.start_ms = self.swing_ms
+        self.count, self.last_swing, self.retraced = 0, 0.0, 0.0
+        self.start_ms, self.peak, self.is_recognised = self.swing_ms, 0.0, False
 
-    @property
-    def _counts(self) -> bool:
-        is_large = abs(self.swing) >= max(_SMALLEST_SWING, abs(self.swing_across))
-        return is_large and self.swing_s <= _LONGEST_SWING_S
+    def _counts(self, gesture: HeadGesture) -> bool:
+        if gesture.begins_downwards and not self.count and self.swing > 0:
+            return False
+        least = max(gesture.smallest, _ASLANT * abs(self.swing_across))
+        if self.count == 1:
+            least = max(least, _SHORTEST_RETURN * self.last_swing)
+        return abs(self.swing) >= least and self.swing_s <= _LONGEST_SWING_S
 
-    def _turn(self, look: Look) -> bool:
+    def _with_this_swing(self) -> tuple[int, float]:
+        return self.count + 1, self.retraced + min(abs(self.swing), self.last_swing)
+
+    def _turn(self, gesture: HeadGesture, look: Look) -> bool:
         """Begin a new swing. Returns whether the last one belongs to the run."""
-        if counted := self._counts:
-            self.count, self.degrees = self.count + 1, self.degrees + abs(self.swing)
+        if counted := self._counts(gesture):
+            (self.count, self.retraced), self.last_swing = self._with_this_swing(), abs(self.swing)
         self.swing, self.swing_s, self.swing_across, self.swing_ms = 0.0, 0.0, 0.0, look.timestamp_ms
         return counted

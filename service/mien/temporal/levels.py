@@ -5,25 +5,32 @@ from typing import cast
 
 import numpy as np
 
+from mien.actions import ACTIONS
 from mien.arrays import Floats
 
-_SMOOTHING_S = 0.2
-_NOISE = 0.06
-"""Changes under this are smoothed fully. Larger ones pass at once, so that a blink of three frames shows."""
+_SMOOTHING_S = 0.5
+_NOISE_AT_ENDS, _NOISE_MIDWAY = 0.04, 0.2
+"""Changes under this are smoothed fully. Larger ones pass at once, so that a blink of two frames shows.
+A level is a squashed score, so noise moves it most when it is midway."""
 _REST_MEMORY_S = 10.0
 _AT_REST = 0.1
 """A level further above its rest than this is an action, which must not fade into the rest as it is held."""
+_CLEAR_ACTION = 0.25
 _REST_FALLS_S = 0.15
-"""No action goes below rest, so a rest that was taken too high is soon corrected."""
-_HIGHEST_REST = 0.6
+_HIGHEST_REST = np.array(
+    [0.6 if action in ("smile", "cheek_raise", "lips_part") else 0.35 for action in ACTIONS]
+)
+"""No face is built with more, so one that shows more from its first frame is acting."""
+_LEAST_RANGE = 0.4
+"""A baseline that is far from rest would otherwise magnify noise without bound."""
 
 
 def against_rest(levels: Floats, rest: list[float] | None) -> Floats:
     """0 at the person's own rest, and still 1 at the fullest."""
     if rest is None:
         return levels
-    floor = np.minimum(rest, _HIGHEST_REST)
-    return cast(Floats, np.maximum((levels - floor) / (1 - floor), 0))
+    floor = np.array(rest)
+    return cast(Floats, np.maximum(levels - floor, 0) / np.maximum(1 - floor, _LEAST_RANGE))
 
 
 @dataclass(slots=True)
@@ -35,9 +42,12 @@ class ActionLevels:
 
     def follow(self, levels: Floats, interval_s: float) -> tuple[Floats, float]:
         """The smoothed levels, and the largest change in any."""
-        change = levels - np.array(self.smoothed)
-        change *= -np.expm1(-interval_s / _SMOOTHING_S * (1 + (change / _NOISE) ** 2))
-        smoothed = (change + self.smoothed).round(3)
+        before = np.array(self.smoothed)
+        change = levels - before
+        midway = 4 * np.minimum(before * (1 - before), levels * (1 - levels))
+        noise = _NOISE_AT_ENDS + (_NOISE_MIDWAY - _NOISE_AT_ENDS) * midway
+        change *= -np.expm1(-interval_s / _SMOOTHING_S * (1 + np.square(np.square(change / noise))))
+        smoothed = (before + change).round(4)
         self.smoothed = smoothed.tolist()
         return smoothed, float(abs(change).max())
 
@@ -48,7 +58,9 @@ class ActionLevels:
         self.rest_s = min(self.rest_s + seconds, _REST_MEMORY_S)
         rest = levels if self.rest is None else np.array(self.rest)
         above = levels - rest
-        rates = np.where(
-            above < -_AT_REST, seconds / _REST_FALLS_S, (above < _AT_REST) * seconds / self.rest_s
-        )
-        self.rest = (rest + np.minimum(rates, 1) * above).round(4).tolist()
+        rates = (above < _AT_REST) * min(seconds / self.rest_s, 1)
+        # A rest that was taken too high is soon corrected, but not while one action may be undoing another,
+        # as raised brows undo a stern look.
+        if above.max() < _CLEAR_ACTION:
+            rates[above < -_AT_REST] = min(seconds / min(_REST_FALLS_S, self.rest_s), 1)
+        self.rest = np.minimum(rest + rates * above, _HIGHEST_REST).round(5).tolist()
