@@ -1,5 +1,6 @@
 """What is measured, and how."""
 
+import csv
 import statistics
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.accuracy import rest
 from benchmarks.accuracy.cameras import CAMERAS, dim_and_noisy
 from benchmarks.accuracy.judges import NO_FACE, Mien, Peer, label_of, pixels
 from benchmarks.accuracy.sets import Item, Sets
@@ -69,6 +71,30 @@ def of_mien_alone(judge: Mien, sets: Sets) -> Iterator[Measure]:
         images = (camera(pixels(item.last), width) for item, width in zip(sets.ck415, widths, strict=True))
         answers = [label_of(judge.analyzer.image(image)) for image in images]
         yield _scored(f"CK+ 415, {camera.__name__.replace('_', ' ')}", sets.ck415, answers, _accuracy)
+
+
+def of_sessions(judge: Mien, sets: Sets, london_people: Path) -> Iterator[Measure]:
+    with london_people.open(encoding="utf-8") as file:
+        groups = {row["face_id"]: (row["face_gender"], row["face_eth"]) for row in csv.DictReader(file)}
+    for trial in rest.trials(sets):
+        outcomes = [rest.outcome_of(judge.analyzer, trial.play(item)) for item in trial.items]
+        answers = [outcome.label if trial.judges_end else outcome.verdict for outcome in outcomes]
+        if trial.items is sets.ck415:
+            yield _scored(trial.name, trial.items, answers, _accuracy)
+            yield _scored(f"{trial.name}, by class", trial.items, answers, _recalls)
+        else:
+            yield _scored(trial.name, trial.items, answers, _count_and_interval)
+        if trial.items is sets.speech:
+            yield Measure("False episodes a minute of speech", trial.items, outcomes, _episode_rate)
+        elif trial.name in rest.BY_GROUP:
+            for group in sorted({group for both in groups.values() for group in both}):
+                members = [index for index, item in enumerate(trial.items) if group in groups[item.person]]
+                if members:
+                    items, given = ([whole[index] for index in members] for whole in (trial.items, answers))
+                    yield _scored(f"{trial.name}, {group}", items, given, _count_and_interval)
+        if smiles := [index for index, item in enumerate(trial.items) if item.label == "joy"]:
+            items, shown = ([whole[index] for index in smiles] for whole in (trial.items, outcomes))
+            yield Measure(f"Intensity of the smiles of {trial.name}", items, shown, _intensities)
 
 
 def _held(item: Item) -> tuple[Path, ...]:
@@ -133,6 +159,23 @@ def _recalls(scored) -> str:
 
 def _count(scored) -> str:
     return f"{scored.correct} of {scored.count}"
+
+
+def _count_and_interval(scored) -> str:
+    low, high = scored.interval
+    return f"{_count(scored)} ({100 * low:.0f}–{100 * high:.0f}%)"
+
+
+def _episode_rate(outcomes: list[rest.Outcome]) -> str:
+    episodes, minutes = sum(each.episodes for each in outcomes), sum(each.seconds for each in outcomes) / 60
+    return f"{episodes / minutes:.2f} ({episodes} in {minutes:.1f} min)"
+
+
+def _intensities(outcomes: list[rest.Outcome]) -> str:
+    """The tenth, fiftieth and ninetieth percentiles."""
+    return " / ".join(
+        f"{level:.2f}" for level in np.percentile([each.intensity for each in outcomes], (10, 50, 90))
+    )
 
 
 def _flicker(plays: list[list[str]]) -> str:

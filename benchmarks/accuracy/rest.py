@@ -7,6 +7,7 @@ from pathlib import Path
 import av
 import numpy as np
 
+import mien
 from benchmarks.accuracy import plays
 from benchmarks.accuracy.plays import photo
 from benchmarks.accuracy.sets import Item, Sets
@@ -14,6 +15,8 @@ from mien.labels import NEUTRAL
 
 Frames = Iterator[tuple[float, np.ndarray]]
 """Each with its timestamp in milliseconds."""
+BY_GROUP = _SMILES, _CALM = "London, rest then smile", "London, calm throughout"
+"""These are also given by gender and by ethnicity."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,26 @@ class Trial:
     """Its outcome is the last frame's label, in place of the verdict."""
 
 
+@dataclass(frozen=True)
+class Outcome:
+    label: str
+    verdict: str
+    episodes: int
+    seconds: float
+    intensity: float
+    """At the last frame."""
+
+
+def outcome_of(analyzer: mien.Analyzer, frames: Frames) -> Outcome:
+    session = analyzer.session()
+    results = [session.frame(image, timestamp_ms=timestamp_ms) for timestamp_ms, image in frames]
+    last = next(result.faces[0] for result in reversed(results) if result.faces)
+    episodes = sum(event.type == "expression_started" for result in results for event in result.events)
+    return Outcome(
+        last.label, results[-1].verdict.label, episodes, results[-1].timestamp_ms / 1000, last.intensity
+    )
+
+
 def trials(sets: Sets) -> list[Trial]:
     calm = [replace(item, paths=item.paths[:1], label=NEUTRAL) for item in sets.london]
     return [
@@ -32,8 +55,8 @@ def trials(sets: Sets) -> list[Trial]:
         Trial("CK+, rest then the same person's rest on another take", sets.ck_rests, _rest_then_pose),
         Trial("CK+ 45, rest, half way and held", sets.ck45, lambda item: _half_way(item, plays.REST_S)),
         Trial("CK+ 45, half way and held, with no rest first", sets.ck45, lambda item: _half_way(item, 0)),
-        Trial("London, rest then smile", sets.london, _rest_then_pose),
-        Trial("London, calm throughout", calm, _rest_then_pose),
+        Trial(_SMILES, sets.london, _rest_then_pose),
+        Trial(_CALM, calm, _rest_then_pose),
         Trial("London, calm as the light moves to one side", calm, _relit),
         Trial("London, smile then rest: the last label", _ending_calm(sets.london), _pose_then_rest, True),
         Trial("Calm speech", sets.speech, _video),

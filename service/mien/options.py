@@ -133,11 +133,16 @@ def checked(kind: type[_Options], given: bytes | str | Mapping[str, Any]) -> _Op
 
 def explain(errors: Iterable[Mapping[str, Any]]) -> str:
     """Name each bad field and its fault. Values are left out: they may be images or secrets."""
-    faults = [
-        f"{str(error['loc'][-1])[:40]}: {_fault(error)}" if error["loc"] else _fault(error)
-        for error in errors
-    ]
+    faults = [f"{_place(error['loc'])}{_fault(error)}" for error in errors]
     return "; ".join(faults[:5]) + "."
+
+
+def _place(path: Iterable[str | int]) -> str:
+    """The innermost name, with the indices that follow it."""
+    place = ""
+    for part in path:
+        place = f"{place}[{part}]" if isinstance(part, int) else part[:40]
+    return place and f"{place}: "
 
 
 def _fault(error: Mapping[str, Any]) -> str:
