@@ -1,12 +1,14 @@
 """The whole job in the calling process, with no server."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
 from mien.catalog import load_model
+from mien.gestures.definitions import Gesture
+from mien.gestures.lesson import LessonArguments, naming
 from mien.media.pixels import ColorOrder
 from mien.media.sources import ImageSource, VideoSource, grey_pixels
 from mien.model import Model
@@ -23,6 +25,7 @@ from mien.options import (
     source_and_keywords_of,
 )
 from mien.pipeline.clock import Timing
+from mien.pipeline.lesson import observe_teacher, teach_from
 from mien.pipeline.observe import observe
 from mien.pipeline.sequence import Sequence
 from mien.pipeline.still import observe_resting_face, observe_still, report_still
@@ -119,6 +122,22 @@ class Analyzer:
         if isinstance(source, RestingFace):
             return source
         return resting_face_from(self.model, source, color)
+
+    def teach_gesture(
+        self,
+        name: str,
+        rest: Iterable[ImageSource],
+        examples: Iterable[ImageSource],
+        others: Iterable[ImageSource] = (),
+        *,
+        color: ColorOrder | None = None,
+    ) -> Gesture:
+        """A definition for the option `gestures`, from pictures of one person. `others` must not fire it."""
+        lesson, faces = LessonArguments.of(name, rest=rest, examples=examples, others=others), {}
+        for place, picture in lesson.pictures().items():
+            with naming(place):
+                faces[place] = observe_teacher(grey_pixels(picture, color))
+        return teach_from(name, faces)
 
     @contextmanager
     def _open_video(self, video: VideoSource, arguments: VideoArguments) -> Iterator[VideoAnalysis]:

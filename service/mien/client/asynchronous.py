@@ -1,10 +1,11 @@
 """The asyncio client."""
 
 import asyncio
+import base64
 import json
 import random
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from typing import Any, Self, TypeVar
 
@@ -16,6 +17,8 @@ from mien import paths
 from mien.client.video import AsyncVideoAnalysis
 from mien.client.wire import as_query, baseline_part, chunks_of, content_of, error_from
 from mien.errors import OverloadedError, StoreUnavailableError, UnreachableError
+from mien.gestures.definitions import Gesture
+from mien.gestures.lesson import PARTS, LessonArguments, naming
 from mien.media.pixels import ColorOrder
 from mien.media.sources import ImageSource, VideoSource, image_bytes, open_binary
 from mien.options import (
@@ -31,6 +34,7 @@ from mien.results import BaselineResult, FrameResult, ModelInfo, ModelList, Sess
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 PATIENCE_S, JPEG_QUALITY = 30, 95
+_BEST_JPEG = 100
 _REPLY_TIMEOUT_S = 10
 _VIDEO_SILENCE_S = 600
 """A low `sample_fps` on a busy server leaves minutes between two results."""
@@ -112,7 +116,8 @@ class AsyncClient:
 
     @keywords_of(SessionChoices)
     async def session(self, **options: Any) -> "AsyncSession":
-        reply = await self._request("POST", paths.SESSIONS, json={"model": self.model, **options})
+        choices = checked(SessionChoices, options).model_dump(mode="json", exclude_unset=True)
+        reply = await self._request("POST", paths.SESSIONS, json={"model": self.model, **choices})
         info = SessionInfo.model_validate_json(reply)
         return AsyncSession(self, info.id, token=info.token)
 
@@ -121,6 +126,27 @@ class AsyncClient:
         session = AsyncSession(self, session_id)
         await session.catch_up()
         return session
+
+    async def teach_gesture(
+        self,
+        name: str,
+        rest: Iterable[ImageSource],
+        examples: Iterable[ImageSource],
+        others: Iterable[ImageSource] = (),
+        *,
+        color: ColorOrder | None = None,
+    ) -> Gesture:
+        """As `Analyzer.teach_gesture`. Pixels always go as JPEG, so that all fit one image's limit."""
+        lesson = LessonArguments.of(name, rest=rest, examples=examples, others=others)
+        parts: dict[str, list[str]] = {part: [] for part in PARTS}
+        for place, picture in lesson.pictures().items():
+            with naming(place):
+                content = image_bytes(picture, color, self.jpeg_quality or _BEST_JPEG)
+            parts[place.partition("[")[0]].append(base64.b64encode(content).decode())
+        gesture: Gesture = json.loads(
+            await self._request("POST", paths.GESTURES, json={"name": name, **parts})
+        )
+        return gesture
 
     @asynccontextmanager
     async def _open_video(

@@ -86,6 +86,7 @@ class Client(_Blocking[AsyncClient]):
     models = _blocking(AsyncClient.models)
     image = _blocking(AsyncClient.image)
     video = _blocking(AsyncClient.video)
+    teach_gesture = _blocking(AsyncClient.teach_gesture)
 
     def __init__(
         self,

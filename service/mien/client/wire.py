@@ -1,6 +1,7 @@
 """What the clients put on the wire, and how they read a refusal."""
 
 import asyncio
+import json
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, BinaryIO
@@ -17,8 +18,9 @@ _ERROR_OF_CODE = {kind.code: kind for kind in MienError.__subclasses__()}
 
 
 def as_query(options: Mapping[str, Any]) -> dict[str, Any]:
-    """An option that is None is left to the server."""
-    return {name: value for name, value in options.items() if value is not None}
+    """An option that is None is left to the server, and a list goes as JSON."""
+    given = {name: value for name, value in options.items() if value is not None}
+    return {name: json.dumps(value) if isinstance(value, list) else value for name, value in given.items()}
 
 
 @contextmanager
