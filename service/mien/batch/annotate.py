@@ -1,16 +1,16 @@
-"""Draws boxes and labels on a picture or a video."""
+"""Pictures for people to look at: frames with boxes and labels, and a portrait of who was followed."""
 
+import base64
 import functools
-from fractions import Fraction
-from pathlib import Path
+import io
 
-import av
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
+from mien.batch.job import Picture
 from mien.labels import colour_of
 from mien.results import FrameResult
 
-_TICK = Fraction(1, 1000)
+_PORTRAIT_SIDE = 128
 _font = functools.cache(ImageFont.load_default)
 
 
@@ -29,32 +29,17 @@ def draw(picture: Image.Image, result: FrameResult) -> Image.Image:
     return picture
 
 
-class VideoWriter:
-    """Keeps each frame's own time. The path's suffix chooses the container."""
+class Portrait:
+    """Of the face that has been seen longest, from the frame in which it took the lead."""
 
-    def __init__(self, path: Path) -> None:
-        self._file = av.open(str(path), "w")
-        self._codec = "libvpx-vp9" if path.suffix.lower() == ".webm" else "libx264"
-        self._stream: av.VideoStream | None = None
-        self._last_tick = -1
+    def __init__(self) -> None:
+        self._face_id = 0
+        self.base64: str | None = None
 
-    def write(self, picture: Image.Image, timestamp_ms: float) -> None:
-        stream = self._stream = self._stream or self._add_stream(picture)
-        frame = av.VideoFrame.from_image(picture)  # type: ignore[no-untyped-call]
-        frame.pts = self._last_tick = max(round(timestamp_ms), self._last_tick + 1)
-        frame.time_base = _TICK
-        self._file.mux(stream.encode(frame))
-
-    def close(self) -> None:
-        with self._file:
-            if self._stream:
-                self._file.mux(self._stream.encode())
-
-    def _add_stream(self, picture: Image.Image) -> av.VideoStream:
-        options = {"crf": "22", "preset": "veryfast", "deadline": "realtime", "cpu-used": "8"}
-        stream = self._file.add_stream(self._codec, rate=30, options=options)
-        assert isinstance(stream, av.VideoStream)
-        # Colour is stored for 2×2 blocks, so the sides must be even.
-        stream.width, stream.height = (side + side % 2 for side in picture.size)
-        stream.pix_fmt, stream.codec_context.time_base = "yuv420p", _TICK
-        return stream
+    def offer(self, result: FrameResult, picture: Picture) -> None:
+        for face in result.faces:
+            if result.verdict and result.verdict.face_id == face.id != self._face_id:
+                box, jpeg = face.box, io.BytesIO()
+                crop = picture().crop((box.x, box.y, box.x + box.width, box.y + box.height))
+                ImageOps.fit(crop, (_PORTRAIT_SIDE, _PORTRAIT_SIDE)).save(jpeg, "JPEG")
+                self._face_id, self.base64 = face.id, base64.b64encode(jpeg.getvalue()).decode()

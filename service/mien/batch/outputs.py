@@ -19,7 +19,7 @@ def picture_paths(
     taken: set[str] = set()
     for source in inputs:
         stem = Path(os.path.normpath(source.path.absolute())).stem
-        suffix = ".png" if source.kind == "image" else for_moving
+        suffix = ".png" if source.kind == "still" else for_moving
         name, copy = stem + suffix, 1
         while name.casefold() in taken:
             copy += 1

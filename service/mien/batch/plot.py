@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mien.labels import colour_of
-from mien.output.terminal import printable
+from mien.output.figures import save_figure
 from mien.output.timeline import draw_timeline
 from mien.results import FrameResult
 
@@ -22,19 +22,19 @@ def save_plot(path: Path, title: str, results: list[FrameResult]) -> None:
     part = (
         f" (the {_MAX_FACES} longest seen of {len(sightings)} faces)" if len(sightings) > _MAX_FACES else ""
     )
-    figure.suptitle(printable(title) + part, parse_math=False)
+    figure.suptitle(title.replace("\n", " ") + part)
     if not shown:
         figure.text(0.5, 0.5, "No face was found.", ha="center")
     for row, face_id in enumerate(shown, start=1):
         _draw_face(figure.add_subplot(len(shown), 1, row), results, face_id)
-    figure.savefig(path, dpi=120)
+    save_figure(figure, path, dpi=120)
 
 
 def _draw_face(axes: Axes, results: list[FrameResult], face_id: int) -> None:
     faces = [next((face for face in result.faces if face.id == face_id), None) for result in results]
     last = next(face for face in reversed(faces) if face)
     labels = list(last.posterior)
-    axes.set_title(f"face {face_id}: {last.verdict.label}", loc="left", parse_math=False)
+    axes.set_title(f"face {face_id}: {last.verdict.label}", loc="left")
     if len(results) > 1:
         posteriors = [list(face.posterior.values()) if face else [np.nan] * len(labels) for face in faces]
         draw_timeline(axes, [result.timestamp_ms for result in results], posteriors, labels)
@@ -44,5 +44,5 @@ def _draw_face(axes: Axes, results: list[FrameResult], face_id: int) -> None:
         list(last.posterior.values()),
         color=[colour_of(label, labels) for label in labels],
     )
-    axes.set_xticks(range(len(labels)), labels, parse_math=False)
+    axes.set_xticks(range(len(labels)), labels)
     axes.set(ylabel="posterior", ylim=(0, 1))

@@ -1,49 +1,129 @@
-"""Runs jobs on every core, and gives their outcomes in order."""
+"""Worker processes that tell how far they are, may crash one at a time, and can be stopped at once."""
 
 import multiprocessing
-import os
-from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+import signal
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from multiprocessing.connection import Connection, wait
+from typing import Any, Self, TypeVar
 
-from mien.batch.job import Job, Outcome, Progress, run_job
 from mien.errors import MienError
 
-_BYTES_WORTH_A_POOL = 40_000_000
-_STILLS_WORTH_A_POOL = 200
+Progress = Callable[[float], None]
+"""Told what fraction of an item is done."""
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+_PROGRESS_EVERY_S = 0.25
 
 
-def run_jobs(jobs: list[Job], progress: Progress) -> Iterator[Outcome]:
-    if not _worth_a_pool(jobs):
-        yield from (run_job(job, progress) for job in jobs)
-        return
-    done = 0
-    while done < len(jobs):
+class Workers:
+    """With a count of 1 there are none, and the work is done in this process."""
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+        self._processes: dict[Any, multiprocessing.process.BaseProcess] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Workers are killed, not asked: one may be deep in a decoder, and none has anything to save."""
+        for process in self._processes.values():
+            process.kill()
+        for pipe in list(self._processes):
+            self._bury(pipe)
+
+    def map(
+        self,
+        work: Callable[[_Item, Progress], _Result],
+        items: Iterable[_Item],
+        progress: Callable[[int, float], None],
+    ) -> Iterator[tuple[int, _Result | None]]:
+        """Each item's index and result, as they are finished. None is for one that killed its worker."""
+        waiting = enumerate(items)
+        if self._count == 1:
+            for index, item in waiting:
+                yield index, work(item, _at_times(lambda part: progress(index, part)))  # noqa: B023
+            return
+        idle, busy = list(self._processes), dict[Any, int]()
+
+        def hand_out() -> None:
+            batch = [each for _ in range(self._count - len(busy)) if (each := next(waiting, None))]
+            # All are started first, since sending can wait for a worker that is still loading.
+            idle.extend(self._start() for _ in range(len(batch) - len(idle)))
+            for index, item in batch:
+                busy[pipe := idle.pop()] = index
+                with suppress(OSError):
+                    pipe.send((work, item))
+
+        hand_out()
+        while busy:
+            for pipe in wait(list(busy)):
+                kind, value = self._receive(pipe)
+                if kind == "progress":
+                    progress(busy[pipe], value)
+                    continue
+                if kind == "error":
+                    raise value
+                index = busy.pop(pipe)
+                idle += [pipe] * (kind == "result")
+                hand_out()
+                yield index, value
+
+    def _start(self) -> Any:
+        context = multiprocessing.get_context("spawn")
+        ours, theirs = context.Pipe()
+        process = context.Process(target=_serve, args=(theirs,), daemon=True)
+        # Ctrl-C reaches every process of the terminal. A worker inherits this, so it is quiet as it loads.
+        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
         try:
-            for outcome in _in_pool(jobs[done:]):
-                done += 1
-                yield outcome
-        except BrokenProcessPool:
-            # A decoder crashed and took the pool with it. The next job, run alone, may be why.
+            process.start()
+            self._processes[ours] = process
+        finally:
+            signal.signal(signal.SIGINT, handler)
+        theirs.close()
+        return ours
+
+    def _receive(self, pipe: Any) -> tuple[str, Any]:
+        try:
+            message: tuple[str, Any] = pipe.recv()
+        except (EOFError, OSError):
+            self._bury(pipe)
+            return "crash", None
+        return message
+
+    def _bury(self, pipe: Any) -> None:
+        self._processes.pop(pipe).join()
+        pipe.close()
+
+
+def _serve(pipe: Connection) -> None:
+    def report(part: float) -> None:
+        try:
+            pipe.send(("progress", part))
+        except OSError:
+            raise SystemExit from None
+
+    # Once the main process is gone, its end of the pipe is closed.
+    with suppress(EOFError, OSError):
+        while True:
+            work, item = pipe.recv()
             try:
-                yield from _in_pool(jobs[done : done + 1])
-            except BrokenProcessPool:
-                yield Outcome(error=MienError("The decoder crashed on this file."))
-            done += 1
+                reply = "result", work(item, _at_times(report))
+            except (MienError, OSError) as error:
+                reply = "error", error
+            pipe.send(reply)
 
 
-def _worth_a_pool(jobs: list[Job]) -> bool:
-    """Starting processes takes half a second, which a few small stills do not repay."""
-    if len(jobs) > _STILLS_WORTH_A_POOL or any(job.source.kind != "image" for job in jobs):
-        return len(jobs) > 1
-    size = sum(job.source.path.stat().st_size for job in jobs if job.source.path.exists())
-    return len(jobs) > 8 and size > _BYTES_WORTH_A_POOL
+def _at_times(progress: Progress) -> Progress:
+    due = time.monotonic() + _PROGRESS_EVERY_S
 
+    def now_and_then(part: float) -> None:
+        nonlocal due
+        if (now := time.monotonic()) >= due:
+            due = now + _PROGRESS_EVERY_S
+            progress(part)
 
-def _in_pool(jobs: list[Job]) -> Iterator[Outcome]:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    pool = ProcessPoolExecutor(min(cores, len(jobs)), multiprocessing.get_context("spawn"))
-    try:
-        yield from pool.map(run_job, jobs)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    return now_and_then

@@ -1,6 +1,9 @@
 """Results as lines for a person to read."""
 
+from collections.abc import Iterable
+
 from mien.results import FaceSummary, FrameResult, Summary
+from mien.study.windows import Window
 
 _LISTED_EPISODES = 12
 
@@ -18,6 +21,10 @@ def describe_sequence(file: str, summary: Summary) -> list[str]:
     verdict = f", verdict {summary.verdict.label}" if summary.verdict else ""
     heading = f"{file}: {_count(summary.frame_count, 'frame')}, {_count(len(summary.faces), 'face')}{verdict}"
     return [heading, *(line for face in summary.faces for line in _describe_face(face))]
+
+
+def describe_windows(verdicts: Iterable[tuple[Window, str | None]]) -> list[str]:
+    return [f"  window {window}: {label or 'no face'}" for window, label in verdicts if not window.is_whole]
 
 
 def _describe_face(face: FaceSummary) -> list[str]:

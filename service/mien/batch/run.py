@@ -1,155 +1,73 @@
-"""One run of `mien analyze`: plans the jobs, then gathers their results in the inputs' order."""
+"""One run of `mien analyze`: plan, check, analyse what is not yet finished, and write the outputs."""
 
-import importlib.util
-import json
-import shutil
-import sys
-import tempfile
-from contextlib import ExitStack
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TextIO
+from mien.batch.bar import Bar, bytes_of
+from mien.batch.checkpoints import Checkpoints
+from mien.batch.delivery import Delivery
+from mien.batch.job import Failure, Job, Outcome
+from mien.batch.plan import Plan, plan
+from mien.batch.pool import Workers
+from mien.batch.preflight import CRASHED, count_steps, prepared
+from mien.batch.request import Request
+from mien.batch.work import run_job
+from mien.errors import MienError
+from mien.output.terminal import say
+from mien.study.design import DesignError
+from mien.text import counted
 
-from rich.console import Console
-from rich.progress import Progress
-
-from mien.batch import tables
-from mien.batch.inputs import Input, find_inputs
-from mien.batch.job import Job, Outcome, analyzer_for
-from mien.batch.outputs import picture_paths
-from mien.batch.pool import run_jobs
-from mien.columns import Column, frame_columns
-from mien.errors import InvalidRequestError
-from mien.options import VideoOptions
-from mien.output.csv_text import csv_line
-from mien.output.files import check_outputs, replacing
-from mien.output.terminal import printable
-
-_PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg")
-_PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp")
-_VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv", ".webm")
-
-
-@dataclass(frozen=True)
-class Request:
-    paths: list[Path]
-    model: str
-    options: VideoOptions
-    sequence: bool
-    cropped: bool
-    json: bool
-    csv: Path | None
-    summary: Path | None
-    plot: Path | None
-    annotate: Path | None
-    force: bool
+_BYTES_WORTH_WORKERS = 40_000_000
+_STILLS_WORTH_WORKERS = 200
+_FEW_STILLS = 8
 
 
 def run(request: Request) -> int:
-    """Returns how many inputs failed."""
-    labels = analyzer_for(request.model).model.labels
-    columns = frame_columns(labels, points=request.options.points)
-    with ExitStack() as stack:
-        jobs = _plan(request, columns, Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mien-"))))
-        frames = _open_table(request.csv, [column.name for column in columns], stack)
-        summaries = _open_table(request.summary, tables.summary_header(labels), stack)
-        console = Console(stderr=True)
-        bar = Progress(
-            console=console,
-            transient=True,
-            redirect_stdout=sys.stdout.isatty(),
-            disable=not console.is_terminal,
-        )
-        task, done, failed = stack.enter_context(bar).add_task("Analysing", total=len(jobs)), 0, 0
-        outcomes = run_jobs(jobs, lambda fraction: bar.update(task, completed=done + fraction))
-        for done, (job, outcome) in enumerate(zip(jobs, outcomes, strict=True), start=1):
-            bar.update(task, completed=done)
-            if outcome.error:
-                failed += 1
-                _report_failure(job, outcome)
-            else:
-                _report(job, outcome, frames, summaries)
-    return failed
+    """Returns how many inputs or design rows have no results."""
+    planned = plan(request)
+    delivery = Delivery(request, planned)
+    checkpoints = Checkpoints(beside=next(iter(planned.outputs), None))
+    try:
+        with checkpoints:
+            _analyse(request, planned, checkpoints, delivery)
+            delivery.write_files()
+    except DesignError as error:
+        say(error.problems, error=True)
+        raise
+    except (KeyboardInterrupt, MienError, OSError):
+        if checkpoints.folder.exists():
+            kept = f"The finished inputs are kept in {checkpoints.folder}."
+            say([f"Stopped. {kept} Run the same command to go on."], error=True)
+        raise
+    return len(delivery.problems)
 
 
-def _plan(request: Request, columns: list[Column], scratch: Path) -> list[Job]:
-    found = find_inputs(request.paths, sequence=request.sequence)
-    inputs = [source for source in found if source.kind != "other"]
-    if not inputs:
-        raise InvalidRequestError("There are no images or videos there.")
-    if request.plot and not importlib.util.find_spec("matplotlib"):
-        raise InvalidRequestError("--plot needs matplotlib. Install mien with its `train` extra.")
-    in_folder = len(inputs) > 1 or inputs[0].path not in request.paths
-    plots = picture_paths(request.plot, inputs, in_folder=in_folder, for_moving=".png")
-    annotated = picture_paths(request.annotate, inputs, in_folder=in_folder, for_moving=".mp4")
-    outputs = [path for path in (request.csv, request.summary, *plots, *annotated) if path]
-    read = (path for source in inputs for path in source.frames or (source.path,))
-    check_outputs(outputs, read, force=request.force)
-    _check_suffix("--plot", plots[0], _PLOT_SUFFIXES)
-    _check_suffix(
-        "--annotate", annotated[0], _PICTURE_SUFFIXES if inputs[0].kind == "image" else _VIDEO_SUFFIXES
+def _analyse(request: Request, planned: Plan, checkpoints: Checkpoints, delivery: Delivery) -> None:
+    jobs = checkpoints.place(planned.task, planned.jobs)
+    left = [index for index, job in enumerate(jobs) if not checkpoints.has_finished(job)]
+    if len(left) < len(jobs):
+        finished = f"{len(jobs) - len(left):,} of {counted(len(jobs), 'input')}"
+        say([f"Going on with an earlier run, which finished {finished}."], error=True)
+    pending = [jobs[index] for index in left]
+    with Bar(prints_json=request.json) as bar, Workers(_count_workers(request, planned, pending)) as workers:
+        bar.begin_checks(count_steps(pending, planned.design))
+        pending = prepared(pending, planned.design, workers, bar.step)
+        bar.begin_jobs(pending)
+        results, unfinished = workers.map(run_job, pending, bar.reach), set(left)
+        early: dict[int, Outcome] = {}
+        for turn, job in enumerate(jobs):
+            while turn in unfinished:
+                index, outcome = next(results)
+                early[left[index]] = outcome = outcome or Outcome(failure=Failure(MienError.code, CRASHED))
+                checkpoints.keep(pending[index], outcome)
+                unfinished.remove(left[index])
+                bar.finish(index)
+            delivery.add(job, early.pop(turn) if turn in early else checkpoints.outcome_of(job))
+
+
+def _count_workers(request: Request, planned: Plan, jobs: list[Job]) -> int:
+    """Starting processes takes half a second, which a few small stills do not repay."""
+    is_worth_it = (
+        request.jobs
+        or len(jobs) > _STILLS_WORTH_WORKERS
+        or any(job.source.kind != "still" for job in jobs)
+        or (len(jobs) > _FEW_STILLS and sum(map(bytes_of, jobs)) > _BYTES_WORTH_WORKERS)
     )
-    _mention_others([source for source in found if source.kind == "other"])
-    return [
-        Job(
-            source,
-            request.model,
-            request.options,
-            request.cropped,
-            columns,
-            scratch / f"{index}.json" if request.json else None,
-            scratch / f"{index}.csv" if request.csv else None,
-            plots[index],
-            annotated[index],
-        )
-        for index, source in enumerate(inputs)
-    ]
-
-
-def _check_suffix(flag: str, path: Path | None, suffixes: tuple[str, ...]) -> None:
-    if path and path.suffix.lower() not in suffixes:
-        raise InvalidRequestError(f"For this input, {flag} writes {', '.join(suffixes)}; not {path.suffix}.")
-
-
-def _mention_others(others: list[Input]) -> None:
-    if others:
-        names = ", ".join(str(source.path) for source in others[:3])
-        more = f" and {len(others) - 3} more" if len(others) > 3 else ""
-        print(printable(f"Skipped, as neither image nor video: {names}{more}"), file=sys.stderr)
-
-
-def _open_table(path: Path | None, header: tables.Row, stack: ExitStack) -> TextIO | None:
-    if path is None:
-        return None
-    table = stack.enter_context(stack.enter_context(replacing(path)).open("w", encoding="utf-8", newline=""))
-    table.write(csv_line(header))
-    return table
-
-
-def _report(job: Job, outcome: Outcome, frames: TextIO | None, summaries: TextIO | None) -> None:
-    if job.json_part:
-        _move(job.json_part, sys.stdout)
-        print()
-    else:
-        print(*map(printable, outcome.lines), sep="\n")
-    if job.csv_part and frames:
-        _move(job.csv_part, frames)
-    if summaries:
-        summaries.writelines(map(csv_line, outcome.summary_rows))
-    sys.stdout.flush()
-
-
-def _report_failure(job: Job, outcome: Outcome) -> None:
-    print(printable(f"{job.name}: {outcome.error}"), file=sys.stderr)
-    if job.json_part and outcome.error:
-        print(
-            json.dumps(
-                {"file": job.name, "error": {"code": outcome.error.code, "detail": str(outcome.error)}}
-            )
-        )
-
-
-def _move(part: Path, target: TextIO) -> None:
-    with part.open(encoding="utf-8", newline="") as text:
-        shutil.copyfileobj(text, target)
-    part.unlink()
+    return max(min(request.jobs or planned.task.engine.usual_workers, len(jobs)), 1) if is_worth_it else 1

@@ -1,0 +1,69 @@
+"""Reads faces on this machine."""
+
+import functools
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from mien.analyzer import Analyzer
+from mien.batch.inputs import open_footage
+from mien.batch.job import Job, Playback
+from mien.errors import ModelChangedError
+from mien.results import FrameResult, ModelInfo
+from mien.study.verdicts import Voting
+from mien.temporal.baseline import RestingFace
+from mien.videos import VideoAnalysis
+
+_Result = TypeVar("_Result")
+_analyzer = functools.cache(Analyzer)
+
+
+@dataclass(frozen=True)
+class LocalEngine:
+    model: str
+
+    @property
+    def usual_workers(self) -> int:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+    def describe(self) -> ModelInfo:
+        analyzer = _analyzer(self.model)
+        model = analyzer.model
+        return ModelInfo(analyzer.model_name, model.version, model.settings.recipe, list(model.labels), {})
+
+    def voting(self, model: ModelInfo) -> Voting:
+        loaded = _analyzer(self.model).model
+        return Voting(loaded.labels, loaded.settings.vote, loaded.sequences)
+
+    def resting_face(self, file: Path) -> RestingFace:
+        return _analyzer(self.model).resting_face(file)
+
+    def still(self, job: Job) -> FrameResult:
+        options = job.task.options
+        return _analyzer(self.model).image(
+            job.source.path,
+            cropped=job.task.cropped,
+            max_faces=options.max_faces,
+            actions=options.actions,
+            points=options.points,
+            baseline_from=job.rest,
+        )
+
+    @contextmanager
+    def play(self, job: Job) -> Iterator[Playback]:
+        options = job.task.options
+        with open_footage(job.source, options.fps) as (footage, stated):
+            analysis = VideoAnalysis(_analyzer(self.model).model, footage, options, job.rest)
+            frames = (
+                (result, functools.partial(footage.in_colour, frame))
+                for frame, result in analysis.with_frames()
+            )
+            yield Playback(frames, analysis.summary, stated)
+
+    def with_model(self, model: ModelInfo, work: Callable[[], _Result]) -> _Result:
+        if _analyzer(self.model).model.version != model.version:
+            raise ModelChangedError(f"The model {self.model} was replaced during the run. Run it again.")
+        return work()

@@ -1,0 +1,151 @@
+"""Has a server read the faces. Its proxy spreads the requests over the replicas."""
+
+import functools
+import os
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+import cv2
+from PIL import Image
+
+from mien.batch.inputs import open_footage
+from mien.batch.job import Job, Playback
+from mien.batch.local import LocalEngine
+from mien.client import Client
+from mien.client.asynchronous import PATIENCE_S
+from mien.errors import (
+    InvalidRequestError,
+    MienError,
+    ModelChangedError,
+    ModelNotFoundError,
+    OverloadedError,
+    UnreachableError,
+)
+from mien.media.frame_files import USUAL_FPS
+from mien.results import FrameResult, ModelInfo
+from mien.study.verdicts import Voting
+from mien.temporal.baseline import RestingFace
+from mien.videos import Footage
+
+_Result = TypeVar("_Result")
+_UPLOADS = 8
+"""As many videos as one worker of a server takes by default, so even the smallest refuses none."""
+_LONGEST_QUEUE_S = 3600
+"""A busy server has room again when a video ends, and those may be an hour long."""
+
+
+@dataclass(frozen=True)
+class ServerEngine:
+    url: str
+    model: str
+
+    def __post_init__(self) -> None:
+        if not self.url.startswith(("http://", "https://")):
+            raise InvalidRequestError("--server takes an address that begins with http:// or https://.")
+
+    @property
+    def usual_workers(self) -> int:
+        return _UPLOADS
+
+    def describe(self) -> ModelInfo:
+        models = {model.name: model for model in _client(self).models()}
+        if self.model not in models:
+            raise ModelNotFoundError(f"The server has no model {self.model!r}. It has {', '.join(models)}.")
+        return models[self.model]
+
+    def voting(self, model: ModelInfo) -> Voting:
+        """A model votes as the shipped one of its recipe does. Only that one's sequences are at hand."""
+        shipped = LocalEngine(model.recipe)
+        voting = replace(shipped.voting(model), labels=tuple(model.labels))
+        return voting if shipped.describe().version == model.version else replace(voting, sequences=None)
+
+    def resting_face(self, file: Path) -> RestingFace:
+        """Only a check before the long work, since all models find the same faces. The file is sent."""
+        return LocalEngine("default").resting_face(file)
+
+    def still(self, job: Job) -> FrameResult:
+        options = job.task.options
+        return _client(self).image(
+            job.source.path,
+            cropped=job.task.cropped,
+            max_faces=options.max_faces,
+            actions=options.actions,
+            points=options.points,
+            baseline_from=job.baseline,
+        )
+
+    @contextmanager
+    def play(self, job: Job) -> Iterator[Playback]:
+        options = job.task.options
+        # Unless it was given, `max_faces` is as many as this server follows.
+        choices = options.model_dump(exclude={"model"}, exclude_unset=True)
+        with ExitStack() as opened:
+            footage, stated = opened.enter_context(open_footage(job.source, options.fps))
+            video: Path | IO[bytes] = job.source.path
+            if job.source.kind == "sequence":
+                video = opened.enter_context(tempfile.TemporaryFile())
+                _pack(footage, options.fps or USUAL_FPS, video)
+            analysis = opened.enter_context(
+                _client(self).open_video(video, baseline_from=job.baseline, **choices)
+            )
+            picture = _picture_finder(footage)
+            frames = ((result, functools.partial(picture, result.frame_index)) for result in analysis)
+            yield Playback(frames, analysis.summary, stated)
+
+    def with_model(self, model: ModelInfo, work: Callable[[], _Result]) -> _Result:
+        began = time.monotonic()
+        while True:
+            try:
+                result = work()
+                break
+            except OverloadedError:
+                if time.monotonic() - began > _LONGEST_QUEUE_S:
+                    raise
+            except UnreachableError as error:
+                # A client that has had no answer yet gives up at once, but this server is known to exist.
+                if time.monotonic() - began > PATIENCE_S:
+                    self.describe()
+                    raise MienError(f"The server is up, but keeps failing on this file. {error}") from error
+            time.sleep(1)
+        if self.describe().version != model.version:
+            raise ModelChangedError(f"The server's model {self.model} changed during the run. Run it again.")
+        return result
+
+
+@functools.cache
+def _client(engine: ServerEngine) -> Client:
+    return Client(engine.url, api_key=os.environ.get("MIEN_API_KEY"), model=engine.model)
+
+
+def _picture_finder(footage: Footage) -> Callable[[int], Image.Image]:
+    """The server returns no pixels, so the file is decoded here too, but only as far as they are wanted."""
+    frames = enumerate(footage.frames())
+
+    @functools.lru_cache(maxsize=1)
+    def frame_at(wanted: int) -> Any:
+        return next(frame for index, (_, frame) in frames if index == wanted)
+
+    return lambda index: footage.in_colour(frame_at(index))
+
+
+def _pack(frames: Footage, fps: float, file: IO[bytes]) -> None:
+    """A folder's pictures as one video, without loss. As PNG, each frame keeps its own size."""
+    import av
+
+    rate = Fraction(fps).limit_denominator(1001)
+    with av.open(file, "w", format="mov") as container:
+        stream = container.add_stream("png", rate=rate)
+        for number, (_, frame) in enumerate(frames.frames()):
+            grey = frames.upright(frame)
+            if number == 0:
+                (stream.height, stream.width), stream.pix_fmt = grey.shape, "gray"
+            packet = av.Packet(cv2.imencode(".png", grey)[1].tobytes())
+            packet.stream, packet.time_base, packet.is_keyframe = stream, 1 / rate, True
+            packet.pts, packet.dts, packet.duration = number, number, 1
+            container.mux(packet)

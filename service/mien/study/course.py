@@ -1,0 +1,70 @@
+"""Measures over time, in a bounded number of bins however long the time is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mien.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Course:
+    """Bins of one width, from some start."""
+
+    width_ms: float
+    frames: list[int]
+    found: list[int]
+    """The frames that had a face."""
+    means: list[list[float | None]]
+    """For each bin, of each measure."""
+
+
+class Bins:
+    """When time outruns them, neighbours are joined. So any two that began alike can be laid side by side."""
+
+    def __init__(self, width_ms: float, count: int, measures: int) -> None:
+        """`count` is even."""
+        self._width_ms, self._used = width_ms, 0
+        self._frames = [0] * count
+        self._sums: Floats = np.zeros((count, 2, measures))
+
+    def add(self, elapsed_ms: float, sample: Floats | None) -> None:
+        """`sample` is (2, measures): the values over their weights. None is a frame with no face."""
+        while (index := int(elapsed_ms / self._width_ms)) >= len(self._frames):
+            self._widen()
+        self._used = index + 1
+        self._frames[index] += 1
+        if sample is not None:
+            self._sums[index] += sample
+
+    def course(self, wanted: list[int]) -> Course:
+        """Of the measures at these places."""
+        sums = self._sums[: self._used]
+        means = mean_of(sums[:, 0, wanted], sums[:, 1, wanted]).round(4)
+        return Course(
+            width_ms=self._width_ms,
+            frames=self._frames[: self._used],
+            found=sums[:, 1].max(axis=1).astype(int).tolist(),
+            means=np.where(np.isnan(means), np.array(None), means).tolist(),
+        )
+
+    def _widen(self) -> None:
+        count = len(self._frames)
+        self._width_ms *= 2
+        self._frames = [*joined(np.array(self._frames), 2).tolist(), *[0] * (count // 2)]
+        self._sums = lengthened(joined(self._sums, 2), count)
+
+
+def joined(bins: Floats, factor: int) -> Floats:
+    """The sums of each `factor` neighbours."""
+    return np.add.reduceat(bins, np.arange(0, len(bins), factor))
+
+
+def lengthened(bins: Floats, count: int) -> Floats:
+    return np.concatenate([bins, np.zeros((count - len(bins), *bins.shape[1:]))])
+
+
+def mean_of(sums: Floats, weights: Floats) -> Floats:
+    """NaN where there is nothing to average."""
+    means: Floats = sums / np.where(weights > 0, weights, np.nan)
+    return means

@@ -1,0 +1,126 @@
+"""What the report needs of one recording, gathered in bounded space."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from mien.arrays import Floats
+from mien.columns import Column, measures, table_ms
+from mien.results import FrameResult
+from mien.study.course import Bins, Course
+from mien.study.episodes import Occurrence
+from mien.study.windows import Extent, Window
+
+_TIMELINE_BINS, _FINEST_TIMELINE_MS = 300, 40
+_WINDOW_BINS, _FINEST_WINDOW_MS = 64, 125
+"""Even at 10 frames a second, each bin then has a frame of every participant."""
+
+
+@dataclass(slots=True)
+class Tracking:
+    """Counts of frames, and of what made them doubtful."""
+
+    frames: int = 0
+    found: int = 0
+    flawed: int = 0
+    with_others: int = 0
+    flaws: dict[str, int] = field(default_factory=dict)
+    longest_gap_ms: float = 0.0
+    tracks: int = 0
+    baseline: str = "absent"
+    """Of most frames."""
+
+
+@dataclass(frozen=True)
+class WindowOverview:
+    row: int
+    extent: Extent
+    verdict: str | None
+    course: Course
+
+
+@dataclass(frozen=True)
+class Overview:
+    """Where a frame has several faces, the one seen longest stands for it."""
+
+    extent: Extent
+    timeline: Course
+    """Of the labels."""
+    occurrences: list[Occurrence]
+    tracking: Tracking
+    windows: list[WindowOverview]
+    portrait: str | None
+    """A JPEG in Base64, if it was asked for."""
+
+
+def charted(columns: Sequence[Column]) -> list[Column]:
+    """The likelihoods would only repeat the posteriors, with more noise."""
+    return [column for column in measures(columns) if column.path[1] != "likelihood"]
+
+
+class Overviewer:
+    def __init__(
+        self, columns: Sequence[Column], windows: Sequence[Window], sample_fps: float | None
+    ) -> None:
+        every, turn_ms = measures(columns), 1000 / sample_fps if sample_fps else 0.0
+        self._charted = list(map(every.index, charted(columns)))
+        self._labels = [index for index, column in enumerate(every) if column.path[1] == "posterior"]
+        self._timeline = Bins(max(_FINEST_TIMELINE_MS, turn_ms), _TIMELINE_BINS, len(every))
+        self._courses = {
+            window.row: Bins(max(_FINEST_WINDOW_MS, turn_ms), _WINDOW_BINS, len(every)) for window in windows
+        }
+        self._tracking, self._baselines = Tracking(), Counter[str]()
+        self._first_ms = self._missing_since_ms = 0.0
+        self._is_missing = False
+
+    def add(self, frame: FrameResult, windows: Sequence[Window], sample: Floats | None) -> None:
+        now_ms = table_ms(frame.timestamp_ms)
+        if not self._tracking.frames:
+            self._first_ms = now_ms
+        self._timeline.add(now_ms - self._first_ms, sample)
+        for window in windows:
+            self._courses[window.row].add(now_ms - max(window.start_ms, self._first_ms), sample)
+        self._track(frame, now_ms)
+
+    def overview(
+        self,
+        extent: Extent,
+        occurrences: list[Occurrence],
+        verdicts: Sequence[tuple[Window, str | None]],
+        portrait: str | None,
+    ) -> Overview:
+        """`verdicts` has the windows that have results."""
+        self._measure_gap(extent.end_ms)
+        self._tracking.baseline = max(self._baselines, key=self._baselines.__getitem__, default="absent")
+        windows = [
+            WindowOverview(
+                each.row, each.within(extent), verdict, self._courses[each.row].course(self._charted)
+            )
+            for each, verdict in verdicts
+        ]
+        return Overview(
+            extent, self._timeline.course(self._labels), occurrences, self._tracking, windows, portrait
+        )
+
+    def _track(self, frame: FrameResult, now_ms: float) -> None:
+        tracking = self._tracking
+        tracking.frames += 1
+        self._measure_gap(now_ms)
+        if not (frame.faces or self._is_missing):
+            self._missing_since_ms = now_ms
+        self._is_missing = not frame.faces
+        for face in frame.faces[:1]:
+            tracking.found += 1
+            tracking.flawed += bool(face.quality)
+            tracking.with_others += len(frame.faces) + frame.faces_ignored > 1
+            # Faces are numbered as they appear.
+            tracking.tracks = max(tracking.tracks, *(each.id for each in frame.faces))
+            self._baselines[face.baseline] += 1
+            for flaw in face.quality:
+                tracking.flaws[flaw] = tracking.flaws.get(flaw, 0) + 1
+
+    def _measure_gap(self, now_ms: float) -> None:
+        if self._is_missing:
+            self._tracking.longest_gap_ms = max(
+                self._tracking.longest_gap_ms, now_ms - self._missing_since_ms
+            )

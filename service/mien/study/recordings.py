@@ -1,0 +1,92 @@
+"""A recording as the report knows it: its overview, with who and what each window shows."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from mien.arrays import Floats
+from mien.study.course import Course, joined, mean_of
+from mien.study.design import DesignRow
+from mien.study.episodes import Occurrence
+from mien.study.overview import Overview, Tracking
+from mien.study.windows import Extent
+
+
+@dataclass(frozen=True)
+class Series:
+    """A `Course` as arrays, which take a quarter of the memory."""
+
+    width_ms: float
+    frames: Floats
+    found: Floats
+    means: Floats
+    """(bins, measures), with NaN where there was no face."""
+
+    @classmethod
+    def of(cls, course: Course) -> "Series":
+        return cls(
+            course.width_ms, *(np.array(each, float) for each in (course.frames, course.found, course.means))
+        )
+
+    @property
+    def tracked_share(self) -> float:
+        return float(self.found.sum() / self.frames.sum())
+
+    def coarser(self, factor: int) -> Floats:
+        """The means, with each `factor` bins taken as one."""
+        weights = self.found[:, np.newaxis] * ~np.isnan(self.means)
+        return mean_of(joined(np.nan_to_num(self.means) * weights, factor), joined(weights, factor))
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A design row, or without a design a whole input."""
+
+    participant: str
+    condition: str
+    extent: Extent
+    is_window: bool
+    verdict: str | None
+    series: Series
+
+
+@dataclass(frozen=True)
+class Recording:
+    name: str
+    participants: str
+    extent: Extent
+    timeline: Series
+    occurrences: list[Occurrence]
+    tracking: Tracking
+    trials: list[Trial]
+    portrait: str | None
+
+    @classmethod
+    def of(cls, name: str, overview: Overview, rows: Mapping[int, DesignRow]) -> "Recording":
+        """A recording with no participant named counts as a participant of its own."""
+        trials, named = [], dict[str, None]()
+        for window in overview.windows:
+            row = rows.get(window.row)
+            participant, condition = (row.participant, row.condition) if row else ("", "")
+            named[participant] = None
+            trials.append(
+                Trial(
+                    participant=participant or name,
+                    condition=condition,
+                    extent=window.extent,
+                    is_window=row is not None and not row.window.is_whole,
+                    verdict=window.verdict,
+                    series=Series.of(window.course),
+                )
+            )
+        return cls(
+            name=name,
+            participants=", ".join(filter(None, named)),
+            extent=overview.extent,
+            timeline=Series.of(overview.timeline),
+            occurrences=overview.occurrences,
+            tracking=overview.tracking,
+            trials=trials,
+            portrait=overview.portrait,
+        )

@@ -1,0 +1,95 @@
+"""The headers and rows of the three tables of `mien analyze`. docs/columns.md defines each column."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple, dataclass, fields
+
+from mien.columns import Column, RowReader, distinct, measures, table_ms
+from mien.output.csv_text import LINE_END, Cell, csv_cells, csv_line
+from mien.results import FrameResult, Verdict
+from mien.study.design import cells_outside_windows
+from mien.study.episodes import Occurrence
+from mien.study.windows import Window, WindowFinder
+
+
+@dataclass(frozen=True)
+class FaceInWindow:
+    """A row of the summary: one face, or all the tracks pooled, or no face."""
+
+    face_id: int | None
+    verdict: Verdict | None
+    episodes: int
+    time_ms: Sequence[float]
+    duration_ms: float
+    tracked_share: float
+    onset_ms: float | None
+    frame_count: int
+    means: Sequence[float | None]
+
+
+@dataclass(frozen=True)
+class Tables:
+    labels: Sequence[str]
+    columns: Sequence[Column]
+    design_headings: Sequence[str] = ()
+
+    def frame_header(self) -> list[str]:
+        return self._with_design(column.name for column in self.columns)
+
+    def summary_header(self) -> list[str]:
+        own = [
+            *("file", "face_id", "verdict", "confidence", "share", "episodes"),
+            *(f"{label}_ms" for label in self.labels),
+            *("duration_ms", "tracked_share", "onset_ms", "frame_count"),
+            *(f"mean_{column.name}" for column in measures(self.columns)),
+        ]
+        return self._with_design(own + ["error"] * bool(self.design_headings))
+
+    def episode_header(self) -> list[str]:
+        return self._with_design(["file", *(field.name for field in fields(Occurrence))])
+
+    def summary_line(self, file: str, window: Window, face: FaceInWindow) -> str:
+        verdict = astuple(face.verdict) if face.verdict else (None, None, None)
+        return csv_line(
+            [
+                *(file, face.face_id, *verdict[:3], face.episodes, *face.time_ms),
+                *(face.duration_ms, face.tracked_share, face.onset_ms, face.frame_count, *face.means),
+                *[None] * bool(self.design_headings),
+                *window.cells,
+            ]
+        )
+
+    def failure_line(self, file: str, window: Window, error: str) -> str:
+        """A design row keeps its place in the summary even if it has no results."""
+        own: list[Cell] = [None] * self.summary_header().index("error")
+        return csv_line([file, *own[1:], error, *window.cells])
+
+    def _with_design(self, own: Iterable[str]) -> list[str]:
+        return distinct(
+            [*((name, "total") for name in own), *((name, "design") for name in self.design_headings)]
+        )
+
+
+class FrameLines:
+    """A recording's part of the frame table. A frame that two windows hold has its rows once for each."""
+
+    def __init__(self, tables: Tables, file: str, windows: Sequence[Window]) -> None:
+        self._reader, self._file, self._finder = RowReader(tables.columns), file, WindowFinder(windows)
+        self._endings = {window.row: _ending(window.cells) for window in windows}
+        self._outside = [_ending(cells_outside_windows(windows))]
+
+    def of(self, frame: FrameResult) -> list[str]:
+        endings = [self._endings[window.row] for window in self._finder.at(table_ms(frame.timestamp_ms))]
+        rows = map(csv_cells, self._reader.rows(self._file, frame))
+        return [row + ending for row in rows for ending in endings or self._outside]
+
+
+def episode_lines(file: str, windows: Sequence[Window], occurrences: Iterable[Occurrence]) -> Iterator[str]:
+    """Each is whole, and stands once for each window that it reaches into."""
+    outside = [cells_outside_windows(windows)]
+    for occurrence in occurrences:
+        reached = [each.cells for each in windows if each.overlaps(occurrence.start_ms, occurrence.end_ms)]
+        yield from (csv_line([file, *astuple(occurrence), *cells]) for cells in reached or outside)
+
+
+def _ending(cells: Sequence[Cell]) -> str:
+    return f",{csv_line(cells)}" if cells else LINE_END
