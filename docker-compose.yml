@@ -27,8 +27,8 @@ services:
       # Docker's own name server, which lists every running replica.
       PROXY_DNS: ${PROXY_DNS:-127.0.0.11:53}
     volumes: ["./deploy/haproxy:/usr/local/etc/haproxy:ro"]
-    depends_on:
-      api: { condition: service_healthy }
+    # When it is stopped alone, it finishes the requests in flight. They get as long as a replica gives them.
+    stop_grace_period: 30s
 
   api:
     <<: *service
@@ -67,8 +67,12 @@ services:
     networks: [default, store]
     # Keep this longer than MIEN_DRAIN_S.
     stop_grace_period: 30s
+    # Raise it by as much as you raise MIEN_MAX_DECODING_BYTES and MIEN_MAX_BUFFERED_BYTES.
+    mem_limit: ${API_MEMORY:-1g}
     depends_on:
       redis: { condition: service_healthy }
+      # Compose stops a service before those it depends on, and replicas can drain only through a live proxy.
+      proxy: { condition: service_started }
 
   redis:
     <<: *redis

@@ -60,6 +60,10 @@ class Http:
         headers = await reader.readuntil(b"\r\n\r\n")
         length = _LENGTH.search(headers)
         content = await reader.readexactly(int(length[1])) if length else b""
+        if b"chunked" in headers.lower():
+            while size := int(await reader.readline(), 16):
+                content += (await reader.readexactly(size + 2))[:-2]
+            await reader.readline()
         if self._keep_alive:
             self._idle.append((reader, writer))
         else:

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import os
+import re
 import secrets
 import shutil
 import signal
@@ -250,6 +251,13 @@ class Server(Process):
             with contextlib.suppress(FileNotFoundError):
                 names.append(descriptor.readlink())
         return [name.name for name in names if name.parent == self.folder and name.name != "log"]
+
+    def peak_memory_mb(self):
+        """Linux's own high-water mark, since the last call."""
+        process = Path(f"/proc/{self.process.pid}")
+        (peak_kib,) = re.findall(r"VmHWM:\s+(\d+)", (process / "status").read_text())
+        (process / "clear_refs").write_text("5")
+        return int(peak_kib) * 1024 / 1e6
 
     def metric(self, name, **labels):
         """The sum of the samples that have these labels."""

@@ -1,5 +1,6 @@
 """Workers and Redis are killed, paused, restarted and filled."""
 
+import asyncio
 import json
 import signal
 import subprocess
@@ -9,6 +10,7 @@ from contextlib import suppress
 import pytest
 from websockets.exceptions import ConnectionClosed
 
+from mien.stores.redis_store import RedisStore
 from tests.faces import CALM, SMILING, encode, jpeg, story, write_video
 from tests.processes import Process, RedisServer, Server, exchange, free_port, require, wait_until
 from tests.test_sessions_api import closing, refusal
@@ -165,15 +167,38 @@ def test_a_full_redis_refuses_writes_and_keeps_what_it_has(worker, redis):
     assert worker.frame(session, jpeg(CALM)).json()["seq"] == 1
 
 
-def test_tls_and_a_password_come_from_the_url_and_are_never_logged(tmp_path):
-    key, certificate, port = tmp_path / "key.pem", tmp_path / "certificate.pem", free_port()
+@pytest.fixture(scope="module")
+def tls(tmp_path_factory):
+    """Redis's options for TLS, its port, and the certificate to trust."""
+    folder = tmp_path_factory.mktemp("tls")
+    key, certificate, port = folder / "key.pem", folder / "certificate.pem", free_port()
     request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=redis -addext subjectAltName=IP:127.0.0.1"
     subprocess.run([require("openssl"), *request.split(), "-keyout", key, "-out", certificate], check=True)
-    tls = ["--tls-port", str(port), "--tls-cert-file", certificate, "--tls-key-file", key]
+    files = ["--tls-cert-file", certificate, "--tls-key-file", key]
+    return ["--tls-port", str(port), *files, "--tls-auth-clients", "no"], port, certificate
+
+
+def test_a_burst_on_a_cold_tls_pool_is_served_over_a_few_connections(tls):
+    options, port, certificate = tls
+
+    async def burst():
+        store = RedisStore(f"rediss://127.0.0.1:{port}?ssl_ca_certs={certificate}", max_sessions=1)
+        await store.create("one", b"record", ttl_ms=60_000)
+        stored = await asyncio.gather(*(store.read("one") for _ in range(200)))
+        await store.close()
+        return [each.record for each in stored]
+
+    with RedisServer(*options) as redis:
+        assert asyncio.run(burst()) == [b"record"] * 200
+        assert redis.client().info()["total_connections_received"] < 100
+
+
+def test_tls_and_a_password_come_from_the_url_and_are_never_logged(tls):
+    options, port, certificate = tls
     # No more rights than the documentation asks for.
     user = ["--user", "mien", "on", ">hush/hush@", "~mien:*", "+@all", "-@dangerous"]
     url = f"rediss://mien:hush%2Fhush%40@127.0.0.1:{port}"
-    with RedisServer(*tls, "--tls-auth-clients", "no", *user) as redis:
+    with RedisServer(*options, *user) as redis:
         with Server(redis_url=f"{url}?ssl_ca_certs={certificate}", log_level="debug") as server:
             session = server.session()
             assert server.frame(session, jpeg(CALM)).is_success

@@ -3,8 +3,10 @@
 import base64
 import json
 import struct
+import textwrap
 import zlib
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -15,6 +17,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from skimage import data
 
+from mien.api import messages
 from mien.errors import InvalidImageError, TooLargeError
 from mien.media.images import decode_image
 from tests.faces import CALM, SMILING, encode, face, jpeg, scene
@@ -93,6 +96,15 @@ def test_every_form_gives_the_plain_jpegs_answer_every_way_in(server, form):
 )
 def test_base64_is_taken_however_it_is_spelled(server, spell):
     assert still(server, json.dumps({"image": spell(jpeg(CALM))})) == still(server, jpeg(CALM))
+
+
+@given(
+    st.binary(max_size=60), st.integers(1, 9), st.sampled_from([base64.b64encode, base64.urlsafe_b64encode])
+)
+def test_base64_is_the_same_wherever_its_lines_and_slices_end(content, length, spell):
+    text = "\r\n".join(textwrap.wrap(spell(content).decode(), length))
+    with mock.patch.object(messages, "_SLICE", 7):
+        assert messages.from_base64(text) == content
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 import socket
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import httpx
@@ -133,25 +133,55 @@ def test_a_stream_to_anywhere_else_is_turned_away(server, path):
     assert refused.value.response.status_code == 403
 
 
+def connections(server, worker, status):
+    return sum((held.laddr.port, held.status) == (server.port, status) for held in worker.net_connections())
+
+
+def both_workers(server):
+    """Waits until two listen, and from then on lets each request go to either."""
+    server.http.close()
+    server.http = httpx.Client(base_url=server.url, timeout=60, headers={"Connection": "close"})
+
+    def listening():
+        with suppress(psutil.NoSuchProcess):
+            children = psutil.Process(server.process.pid).children()
+            workers = [child for child in children if connections(server, child, "LISTEN")]
+            return len(workers) == 2 and workers
+
+    return wait_until(listening, seconds=60)
+
+
+def test_a_worker_that_is_replaced_serves_the_models_that_the_others_do(tmp_path, redis_server):
+    for name in ("replaced", "damaged"):
+        copy_model(tmp_path / name)
+    with Server("--workers", "2", redis_url=redis_server.url, model_dir=tmp_path) as server:
+        doomed, _ = both_workers(server)
+        models, session = server.http.get("/v1/models").text, server.session(model="replaced")
+        shutil.rmtree(tmp_path / "replaced")
+        copy_model(tmp_path / "replaced", k=3)
+        (tmp_path / "damaged" / "arrays.npz").write_bytes(b"damaged")
+        doomed.kill()
+        wait_until(lambda: not doomed.is_running())
+        doomed, _ = both_workers(server)
+        assert {server.http.get("/v1/models").text for _ in range(20)} == {models}
+        assert {server.frame(session, jpeg(CALM)).status_code for _ in range(20)} == {200}
+
+        # If even the server's own copy is spoilt, it stops rather than look ready at half strength.
+        next(server.folder.rglob("arrays.npz")).write_bytes(b"damaged")
+        doomed.kill()
+        assert server.process.wait(60) == 1
+        assert "could not start" in server.log()
+
+
 def test_metrics_add_up_over_workers_also_when_one_is_killed(redis_server):
     with Server("--workers", "2", redis_url=redis_server.url) as server, ExitStack() as streams:
-        server.http.close()
-        server.http = httpx.Client(base_url=server.url, timeout=60, headers={"Connection": "close"})
-        supervisor = psutil.Process(server.process.pid)
-        first, second = (child for child in supervisor.children() if "spawn_main" in str(child.cmdline()))
+        first, second = both_workers(server)
         session = server.session()
-
-        def connections(worker, status):
-            return sum(
-                (held.laddr.port, held.status) == (server.port, status) for held in worker.net_connections()
-            )
-
-        wait_until(lambda: connections(first, "LISTEN") and connections(second, "LISTEN"))
         for _ in range(40):
             stream = streams.enter_context(server.stream(session))
             exchange(stream, jpeg(CALM))
             exchange(stream, b"no image")
-        survivors = connections(second, "ESTABLISHED")
+        survivors = connections(server, second, "ESTABLISHED")
         assert 0 < survivors < 40
 
         def figures():

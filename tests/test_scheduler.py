@@ -4,10 +4,13 @@ import asyncio
 from contextlib import suppress
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from mien.errors import OverloadedError
 from mien.metrics import Metrics
 from mien.options import Stamp
+from mien.scheduling.budget import Budget
 from mien.scheduling.scheduler import Scheduler
 from mien.sessions.frame import Frame
 
@@ -61,3 +64,39 @@ def test_a_waiting_frame_gives_its_place_only_to_a_later_one(seq, newer_seq, is_
     assert waiting.give_way_to(Frame(b"new", Stamp(seq=newer_seq), 1.0)) == gives_way
     expected = (b"new", newer_seq, 1) if gives_way else (b"old", seq, 0)
     assert (waiting.image, waiting.stamp.seq, waiting.dropped) == expected
+
+
+@given(st.lists(st.tuples(st.integers(1, 10), st.integers(0, 3), st.booleans()), max_size=12))
+def test_a_budget_is_never_overdrawn_and_comes_back_whole(claims):
+    budget, lowest = Budget(10, max_waiting=12), []
+
+    async def work(amount, pauses):
+        with budget.share() as share:
+            await share.grow_to(amount, patience_s=None)
+            lowest.append(budget.left)
+            for _ in range(pauses):
+                await asyncio.sleep(0)
+
+    async def run():
+        tasks = [asyncio.create_task(work(amount, pauses)) for amount, pauses, _ in claims]
+        await asyncio.sleep(0)
+        staying = [
+            task for task, (*_, leaves) in zip(tasks, claims, strict=True) if not (leaves and task.cancel())
+        ]
+        await asyncio.wait_for(asyncio.gather(*staying), 10)
+
+    asyncio.run(run())
+    assert (min(lowest, default=0) >= 0, budget.left) == (True, 10)
+
+
+def test_work_that_fits_passes_work_that_waits_until_that_is_refused():
+    async def run():
+        budget = Budget(10, max_waiting=1)
+        await budget.take(6, patience_s=None)
+        large = asyncio.create_task(budget.take(6, patience_s=0.01))
+        await asyncio.sleep(0)
+        await budget.take(4, patience_s=0)
+        await large
+
+    with pytest.raises(OverloadedError, match="memory"):
+        asyncio.run(run())

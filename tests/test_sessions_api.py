@@ -206,3 +206,16 @@ def test_every_way_in_gives_the_same_results(workers, server, model):
     assert through(first, None) == expected
     assert through(first, http(first), http(second)) == expected
     assert through(first, None, None, http(second)) == expected
+
+
+def test_a_query_parameter_that_a_route_does_not_take_is_refused_by_name(server):
+    route = f"/v1/sessions/{(session := server.session())}"
+    for method, path in (
+        ("POST", "/v1/sessions"),
+        *(("GET", route), ("DELETE", route)),
+        *(("POST", f"{route}/baseline"), ("DELETE", f"{route}/baseline")),
+    ):
+        response = server.http.request(method, path, params={"fps": 5})
+        assert (refusal(response), response.json()["detail"][:4]) == ((422, "invalid_request"), "fps:")
+    with server.stream(session, "?fps=5") as stream:
+        assert closing(stream) == ("invalid_request", 4422)

@@ -10,15 +10,17 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
+from graphlib import TopologicalSorter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 import yaml
+from websockets.exceptions import ConnectionClosed
 
 import mien
 from mien.api.problems import Problem
 from mien.settings import Settings
-from tests.faces import CALM, SMILING, jpeg
+from tests.faces import CALM, SMILING, jpeg, story, write_video
 from tests.processes import exchange, free_port, require, wait_until
 from tests.topology import ADDRESSES, ROOT, NameServer, Proxy, Replica, Store, service, serving
 
@@ -131,6 +133,31 @@ def test_a_rolling_restart_loses_and_doubles_nothing(proxy, replicas):
         finally:
             finished.set()
         assert list(counts) == [session.summary().frame_count for session in sessions]
+
+
+def test_stopping_in_composes_order_gives_the_documented_drain(store, replicas, tmp_path):
+    needs = {name: service(name).get("depends_on", {}) for name in ("proxy", "api", "redis")}
+    order = [*reversed([*TopologicalSorter(needs).static_order()])]
+    assert order[0] == "api"
+    for name in ("api", "proxy"):
+        assert int(service(name)["stop_grace_period"].removesuffix("s")) > Settings().drain_s + 2
+    video = write_video(tmp_path / "clip.mp4", story((SMILING, 10))).read_bytes()
+    with (
+        serving(NameServer(ADDRESSES[:1])) as names,
+        Proxy(names, replicas[0].port) as proxy,
+        proxy.stream(proxy.session()) as stream,
+        proxy.begin_post("/v1/videos", f"Content-Length: {len(video)}") as upload,
+    ):
+        upload.sendall(video[:-1])
+        wait_until(replicas[0].open_files)
+        replicas[0].process.terminate()
+        with pytest.raises(ConnectionClosed) as closed:
+            stream.recv(30)
+        # HAProxy's image is stopped with this signal. What is in flight outlives it too.
+        proxy.process.send_signal(signal.SIGUSR1)
+        upload.sendall(video[-1:])
+        assert (closed.value.rcvd.code, upload.recv(12)) == (1012, b"HTTP/1.1 200")
+    replicas[0].process.wait(30)
 
 
 @contextmanager

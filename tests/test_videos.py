@@ -11,7 +11,8 @@ from PIL import Image
 import mien
 from mien.errors import InvalidVideoError
 from mien.media.video import Video
-from tests.faces import CALM, SMILING, story, write_video
+from mien.videos import resting_face_from
+from tests.faces import CALM, SMILING, jpeg, story, write_video
 from tests.processes import run_mien
 
 FRAMES = story((CALM, 12), (SMILING, 18))
@@ -161,3 +162,26 @@ def test_a_playlist_opens_no_other_file_or_address(analyzer, clip, tmp_path):
                 analyzer.video(tmp_path / name)
         with pytest.raises(BlockingIOError):
             listener.accept()
+
+
+@pytest.mark.parametrize("rest_is_video", [False, True], ids=["picture", "video"])
+def test_a_forms_baseline_gives_what_it_gives_in_python(analyzer, server, clip, tmp_path, rest_is_video):
+    rest = write_video(tmp_path / "rest.mp4", FRAMES[:10]).read_bytes() if rest_is_video else jpeg(CALM)
+    given = resting_face_from(analyzer.model, rest)
+    video = server.http.post("/v1/videos", files={"baseline": rest, "file": clip.read_bytes()}).json()
+    assert video == analyzer.video(clip, baseline_from=given).to_dict()
+    assert video["frames"][0]["faces"][0]["baseline"] == "given"
+    still = server.http.post("/v1/images", files={"file": jpeg(SMILING), "baseline": rest}).json()
+    assert still == analyzer.image(jpeg(SMILING), baseline_from=given).to_dict()
+
+
+def test_a_baseline_that_cannot_be_used_is_named(server, clip):
+    for form, code in (
+        ({"files": {"file": clip.read_bytes(), "baseline": b"text"}}, "invalid_image"),
+        ({"files": {"file": clip.read_bytes(), "baseline": clip.read_bytes()[:9000]}}, "invalid_video"),
+        ({"files": {"file": clip.read_bytes(), "baseline": jpeg()}}, "no_face"),
+        ({"files": {"file": clip.read_bytes(), "rest": jpeg(CALM)}}, "invalid_request"),
+        ({"files": {"file": clip.read_bytes()}, "data": {"baseline": "off"}}, "invalid_request"),
+    ):
+        refusal = server.http.post("/v1/videos", **form).json()
+        assert (refusal["code"], "baseline" in refusal["detail"]) == (code, True)

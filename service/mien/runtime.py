@@ -1,6 +1,8 @@
 """Runs an ONNX network on the calling thread alone."""
 
 import os
+import threading
+from collections.abc import Callable
 
 import numpy as np
 
@@ -16,6 +18,13 @@ finally:
     if not _host_has_chosen:
         del os.environ[_NO_REPORTS]
 
+_this_thread = threading.local()
+
+
+def before_each_network(pause: Callable[[], object]) -> None:
+    """On the calling thread alone. Long work runs a network every millisecond or so, and can wait there."""
+    _this_thread.pause = pause
+
 
 class Network:
     """A network whose one input, `image`, is uint8 of shape (1, 1, height, width)."""
@@ -28,6 +37,8 @@ class Network:
         self._outputs = [output.name for output in self._session.get_outputs()]
 
     def __call__(self, image: Grey) -> list[Floats]:
+        if pause := getattr(_this_thread, "pause", None):
+            pause()
         feed = {"image": image[np.newaxis, np.newaxis]}
         outputs: list[Floats] = self._session.run(self._outputs, feed)
         return outputs

@@ -38,7 +38,7 @@ class Worker:
         self.crowd = Crowd(settings.threads + settings.max_queue)
         memory = Budget(settings.max_decoding_bytes, settings.max_queue + settings.max_videos)
         self.observer = Observer(settings, memory, self.crowd, self.metrics)
-        self.player = Player(settings, memory)
+        self.player = Player(settings, memory, self.observer.right_of_way)
         self.sessions = Sessions(self.store, self.catalog, self.observer, self.crowd, self.metrics)
         self.streams = Allowance(settings.max_streams, "open streams")
         self.videos = Allowance(settings.max_videos, "videos")

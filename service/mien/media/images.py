@@ -35,12 +35,12 @@ HIGHEST_PIXEL_LIMIT = 170_000_000
 # Beside each reader: the bytes that decoding takes at its peak for each pixel, as measured.
 _READERS = {
     "JPEG": ("PIL.JpegImagePlugin:JpegImageFile", 2),
-    "PNG": ("PIL.PngImagePlugin:PngImageFile", 8),
+    "PNG": ("PIL.PngImagePlugin:PngImageFile", 9),
     "WebP": ("PIL.WebPImagePlugin:WebPImageFile", 9),
     "BMP": ("PIL.BmpImagePlugin:BmpImageFile", 8),
     "TIFF": ("PIL.TiffImagePlugin:TiffImageFile", 9),
     "GIF": ("PIL.GifImagePlugin:GifImageFile", 8),
-    "AVIF": ("PIL.AvifImagePlugin:AvifImageFile", 18),
+    "AVIF": ("PIL.AvifImagePlugin:AvifImageFile", 16),
     "HEIC": ("pillow_heif:HeifImageFile", 10),
     "PPM": ("PIL.PpmImagePlugin:PpmImageFile", 8),
 }
@@ -96,7 +96,8 @@ class EncodedImage:
         if self._has_several_scans:
             # Every coefficient is kept until the last scan.
             per_pixel += 2 * len(image.getbands())
-        if image.mode in ("CMYK", "LAB", "I", "F") or self._is_deep_colour():
+        has_full_colour = self._format == "HEIC" and image.info.get("chroma") in (422, 444)
+        if image.mode in ("CMYK", "LAB", "I", "F") or has_full_colour or self._is_deep_colour():
             per_pixel += 8
         # Most readers keep a copy of the file.
         return per_pixel * self.pixel_count + len(self._data)
@@ -119,7 +120,7 @@ class EncodedImage:
         if self._format == "JPEG" and (pixels := self._with_simplejpeg(mode)) is not None:
             return pixels
         # Pillow keeps only the high byte of deep colour, and stops every other thread while it copies a WebP.
-        if self._format == "WebP" or (self._is_deep_colour() and self._format != "HEIC"):
+        if self._format == "WebP" or self._is_deep_colour():
             return self._with_opencv(mode)
         self._image.draft(mode, None)
         self._image.load()
@@ -151,8 +152,6 @@ class EncodedImage:
     def _is_deep_colour(self) -> bool:
         """Whether a picture that Pillow opens as 8-bit colour is stored with more."""
         image = self._image
-        if self._format == "HEIC":
-            return bool(image.info["bit_depth"] > 8)
         if self._format not in ("PNG", "TIFF", "PPM") or image.mode not in ("RGB", "RGBA") or not image.tile:
             return False
         decoder, _, _, layout = image.tile[0]

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from typing import Any
 
 import av
@@ -34,13 +34,13 @@ class Recording:
         except (av.FFmpegError, OSError) as error:
             check_memory()
             raise _unreadable(part) from error
+        self._packets = self._demux()
         try:
             self._format = self._container.format.name.partition(",")[0]
             self.has_arbitrary_clock = Flags.ts_discont in Flags(self._container.format.flags)
             self.track = self._prepare_track(max_pixels)
             self._end_s = self._longest_frame_s = 0.0
             self._read_bytes = self._packet_count = 0
-            self._packets = self._demux()
             self._first_packet = next(self._packets)
             self.start_s = max(_start_s(self._first_packet) or 0, 0)
             self._stated_end_s = self._find_stated_end()
@@ -52,6 +52,8 @@ class Recording:
             raise
 
     def close(self) -> None:
+        # The generator refers back to this object, and would keep the decoder's frames until a collection.
+        self._packets.close()
         self._container.close()
 
     @property
@@ -97,7 +99,7 @@ class Recording:
         track.codec_context.thread_count = 1
         return track
 
-    def _demux(self) -> Iterator["av.Packet[av.VideoStream]"]:
+    def _demux(self) -> Generator["av.Packet[av.VideoStream]"]:
         """The video's packets. The others are read too, undecoded: they may be what the duration measures."""
         try:
             for packet in self._container.demux():

@@ -10,6 +10,7 @@ heavy   Stills, baselines and the remaining frames, on other threads; large ones
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from time import monotonic, perf_counter
 from typing import Protocol, TypeVar
 
@@ -21,6 +22,7 @@ from mien.metrics import Metrics
 from mien.pipeline.observe import ObservedFrame
 from mien.scheduling.budget import Budget
 from mien.scheduling.crowd import Crowd
+from mien.scheduling.right_of_way import RightOfWay
 from mien.scheduling.scheduler import Scheduler
 from mien.settings import Settings
 
@@ -53,9 +55,9 @@ class Observer:
             crowd,
             metrics,
         )
-        self._brief, self._live, self._heavy = (
-            Scheduler(settings.threads, settings.max_queue, metrics) for _ in range(3)
-        )
+        self.right_of_way = RightOfWay()
+        queue = partial(Scheduler, settings.threads, settings.max_queue, metrics)
+        self._brief, self._live, self._heavy = queue(), queue(), queue(self.right_of_way.yield_on_this_thread)
         self._last_frame_s = -math.inf
 
     async def look_at_frame(
@@ -72,10 +74,12 @@ class Observer:
         if max_faces <= _BRIEF_FACES and EncodedImage.may_be_quick(frame.image):
             async with self._brief.turn(session_id):
                 if opened := EncodedImage.if_quick(frame.image, self._max_pixels):
-                    return self._look(opened, begin())
+                    with self.right_of_way:
+                        return self._look(opened, begin())
         if followed <= _LIVE_FACES:
             async with self._live.turn(session_id):
-                seen = await self._look_within(_LIGHT_BYTES, self._live, frame.image, begin())
+                with self.right_of_way:
+                    seen = await self._look_within(_LIGHT_BYTES, self._live, frame.image, begin())
             if not isinstance(seen, _NeedsMemory):
                 return seen
         # Heavy frames have a queue of their own to fill, and must not get other sessions' frames turned away.

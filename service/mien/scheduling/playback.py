@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, BinaryIO, Generic, Protocol, TypeVar
 from mien.errors import MienError
 from mien.media.memory import reporting_lack_of_memory
 from mien.results import FrameResult
+from mien.scheduling.allocator import return_freed_memory
 from mien.scheduling.budget import Budget
 from mien.scheduling.observer import PATIENCE_S
+from mien.scheduling.right_of_way import RightOfWay
 from mien.settings import Settings
 
 if TYPE_CHECKING:
@@ -34,10 +36,10 @@ class Analysis(Protocol[_Outcome_co]):
 
 
 class Player:
-    def __init__(self, settings: Settings, memory: Budget) -> None:
+    def __init__(self, settings: Settings, memory: Budget, right_of_way: RightOfWay) -> None:
         self.settings, self.memory = settings, memory
         self.large_videos = Budget(int(memory.limit * _SHARE_OF_LARGE_VIDEOS), settings.max_videos)
-        self.thread = ThreadPoolExecutor(1, thread_name_prefix="video")
+        self.thread = ThreadPoolExecutor(1, "video", initializer=right_of_way.yield_on_this_thread)
 
     async def run(self, work: Callable[[], _Result]) -> _Result:
         try:
@@ -117,3 +119,5 @@ class Playback(Generic[_Result]):
         if self._playing:
             self._playing[0].close()
         self._playing = None
+        if self._needed_bytes > _SMALL_VIDEO_BYTES:
+            return_freed_memory()

@@ -21,8 +21,10 @@ def at_capacity() -> OverloadedError:
 class Scheduler:
     """Waiting work stands in lanes, one for each session or caller, and the lanes take turns."""
 
-    def __init__(self, threads: int, max_queue: int, metrics: Metrics) -> None:
-        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="observe")
+    def __init__(
+        self, threads: int, max_queue: int, metrics: Metrics, on_each_thread: Callable[[], None] | None = None
+    ) -> None:
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="observe", initializer=on_each_thread)
         self._idle, self._max_queue, self._metrics = threads, max_queue, metrics
         self._lanes: dict[str, deque[asyncio.Future[bool]]] = {}
         self._waiting = 0

@@ -1,9 +1,7 @@
 """Settings that hold for a whole process. They are made only by `mien serve`, in processes of its own."""
 
-import ctypes
 import gc
 import logging
-import platform
 import sys
 import warnings
 
@@ -12,11 +10,11 @@ import pillow_heif
 from PIL import AvifImagePlugin, Image
 from pydantic.warnings import UnsupportedFieldAttributeWarning
 
+from mien.scheduling.allocator import keep_little_freed_memory
+
 _SWITCH_INTERVAL_S = 0.0005
 """A frame gives up the interpreter's lock dozens of times. At the usual 5 ms, getting it back from a thread
 that is busy in Python would take a tenth of a second for each frame."""
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
-"""From glibc's malloc.h."""
 
 
 def tune_process() -> None:
@@ -29,12 +27,7 @@ def tune_process() -> None:
     logging.captureWarnings(True)
     # FastAPI silences this warning of its own making, but not for models that are built on first use.
     warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
-    if platform.libc_ver()[0] == "glibc":
-        # By default each thread keeps what it has freed, up to blocks of 32 MB, and no budget would hold.
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 4 * 2**20)
-        mallopt(_M_TRIM_THRESHOLD, 16 * 2**20)
-        mallopt(_M_ARENA_MAX, 2)
+    keep_little_freed_memory()
 
 
 def settle_memory() -> None:

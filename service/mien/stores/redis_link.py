@@ -2,7 +2,9 @@
 
 import asyncio
 import logging
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any
 
 from redis import RedisError
@@ -11,6 +13,7 @@ from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import OutOfMemoryError, ReadOnlyError, RedisClusterException
 
+from mien.stores.gate import Gate
 from mien.stores.store import unavailable
 
 AnyRedis = Redis | RedisCluster
@@ -21,7 +24,7 @@ _OPTIONS: dict[str, Any] = {
     "retry": Retry(NoBackoff(), 0),
     "socket_timeout": None,
     "socket_connect_timeout": _ATTEMPT_S,
-    # Each request holds at most one connection; the default pool raises at 100.
+    # The gates limit connections by waiting. The pool would raise, by default at 100.
     "max_connections": 10_000,
     "protocol": 2,
 }
@@ -39,13 +42,14 @@ class RedisLink:
         self._url = url
         self._client: AnyRedis | None = None
         self._outage: str | None = None
+        self._gates: defaultdict[str, Gate] = defaultdict(Gate)
 
-    async def call(self, command: Callable[[AnyRedis], Awaitable[Any]]) -> tuple[Any, bool]:
-        """The reply, and whether the command was sent twice."""
+    async def call(self, key: str, command: Callable[[AnyRedis], Awaitable[Any]]) -> tuple[Any, bool]:
+        """The reply to a command on `key`, and whether the command was sent twice."""
         failure: type[Exception] | None = None
         for repeated in (False, True):
             try:
-                async with asyncio.timeout(_ATTEMPT_S):
+                async with asyncio.timeout(_ATTEMPT_S), self._gate_for(key):
                     if failure is ReadOnlyError and isinstance(self._client, Redis):
                         # The server has been demoted, and its name may lead to the new primary by now.
                         await self._client.connection_pool.disconnect(inuse_connections=False)
@@ -65,6 +69,14 @@ class RedisLink:
     async def close(self) -> None:
         if self._client:
             await self._client.aclose()
+
+    def _gate_for(self, key: str) -> Gate:
+        """Each shard has its own, or a silent one would keep the others' commands waiting."""
+        node = None
+        if isinstance(self._client, RedisCluster):
+            with suppress(RedisClusterException):
+                node = self._client.get_node_from_key(key)
+        return self._gates[node.name if node else ""]
 
     async def _connect(self) -> AnyRedis:
         async with Redis.from_url(self._url, **_OPTIONS) as probe:

@@ -25,7 +25,7 @@ class RedisStore:
 
     async def create(self, session_id: str, record: bytes, ttl_ms: int) -> Stored:
         _, stored = await self.write(session_id, b"", record, b"", ttl_ms)
-        count, _ = await self._link.call(lambda redis: _enter_in_index(redis, session_id, stored))
+        count, _ = await self._link.call(_INDEX, lambda redis: _enter_in_index(redis, session_id, stored))
         if count > self._max_sessions:
             await self.delete(session_id)
             raise too_many_sessions(self._max_sessions)
@@ -50,14 +50,16 @@ class RedisStore:
         return outcome == _WRITTEN, Stored(write_id, record, reply, _milliseconds(seconds, micros), ttl_left)
 
     async def delete(self, session_id: str) -> None:
-        deleted, repeated = await self._link.call(lambda redis: redis.delete(_key(session_id)))
-        await self._link.call(lambda redis: redis.zrem(_INDEX, session_id))
+        deleted, repeated = await self._link.call(
+            _key(session_id), lambda redis: redis.delete(_key(session_id))
+        )
+        await self._link.call(_INDEX, lambda redis: redis.zrem(_INDEX, session_id))
         if not (deleted or repeated):
             raise no_such_session()
 
     async def check(self) -> None:
         # A write, because a full or read-only Redis still answers PING.
-        await self._link.call(lambda redis: redis.set(_PROBE, 1, px=1000))
+        await self._link.call(_PROBE, lambda redis: redis.set(_PROBE, 1, px=1000))
 
     async def close(self) -> None:
         await self._link.close()
@@ -70,7 +72,7 @@ class RedisStore:
                 # EVAL loads it on just the node that needs it; SCRIPT LOAD would need the whole cluster up.
                 return await redis.eval(_SCRIPT, 1, _key(session_id), *arguments)
 
-        answer, repeated = await self._link.call(run)
+        answer, repeated = await self._link.call(_key(session_id), run)
         if answer is None:
             raise no_such_session()
         return answer, repeated
