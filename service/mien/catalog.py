@@ -39,16 +39,17 @@ class Catalog:
         return self._models[name]
 
     def describe(self) -> list[ModelInfo]:
-        return [
-            ModelInfo(
-                name=name,
-                version=model.version,
-                recipe=model.settings.recipe,
-                labels=list(model.labels),
-                colors={label: colour_of(label, model.labels) for label in model.labels},
-            )
-            for name, model in self._models.items()
-        ]
+        return [describe_model(name, model) for name, model in self._models.items()]
+
+
+def describe_model(name: str, model: Model) -> ModelInfo:
+    return ModelInfo(
+        name=name,
+        version=model.version,
+        recipe=model.settings.recipe,
+        labels=list(model.labels),
+        colors={label: colour_of(label, model.labels) for label in model.labels},
+    )
 
 
 def copy_models(model_dir: Path, target: Path) -> Path:

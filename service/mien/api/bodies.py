@@ -15,7 +15,6 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import HTTPConnection, Request
 
 from mien.api.messages import FrameMessage, check_bytes, encoded_size, too_many_bytes
-from mien.api.presence import while_connected as while_connected
 from mien.api.worker import caller_of, worker_of
 from mien.errors import InvalidRequestError, RequestTimeoutError
 from mien.options import Stamp, checked

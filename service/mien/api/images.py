@@ -8,7 +8,7 @@ from mien import paths
 from mien.api.baseline import read_baseline
 from mien.api.bodies import read_image
 from mien.api.presence import while_connected
-from mien.api.schema import GUARDED, IMAGE_BODY, WITH_BODY, refusals
+from mien.api.schema import GUARDED, STILL_BODY, WITH_BODY, refusals
 from mien.api.worker import caller_of, worker_of
 from mien.arrays import Grey
 from mien.options import StillOptions
@@ -22,7 +22,7 @@ router = APIRouter(tags=["files"])
 @router.post(
     paths.IMAGES,
     response_model=FrameResult,
-    openapi_extra=IMAGE_BODY,
+    openapi_extra=STILL_BODY,
     responses=refusals(*GUARDED, *WITH_BODY, "invalid_image", "invalid_video", "no_face", "model_not_found"),
 )
 async def analyze_image(request: Request, options: Annotated[StillOptions, Query()]) -> Response:

@@ -3,19 +3,6 @@
 import re
 from pathlib import Path
 
-from mien.media.kinds import kind_of
-
-
-def is_image(path: Path) -> bool:
-    return kind_of(path) == "still"
-
-
-is_picture = is_image
-
-
-def is_video(path: Path) -> bool:
-    return kind_of(path) == "video"
-
 
 def natural_key(path: Path) -> list[int | str]:
     """Sorts frame2 before frame10."""

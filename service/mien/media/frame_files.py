@@ -24,7 +24,7 @@ class FrameFiles:
 
     def frames(self) -> Iterator[tuple[float, Path]]:
         for number, path in zip(self._numbers, self._paths, strict=True):
-            yield (number - self._numbers[0]) * 1000 / self._fps, path
+            yield round((number - self._numbers[0]) * 1000 / self._fps, 6), path
 
     def upright(self, frame: Path) -> Grey:
         try:

@@ -14,7 +14,6 @@ from mien.arrays import Grey
 from mien.errors import InvalidImageError, TooLargeError
 from mien.media.kinds import kind_of
 from mien.media.memory import check_memory
-from mien.media.pixels import ColorOrder as ColorOrder
 from mien.media.pixels import (
     Pixels,
     check_size,
@@ -24,7 +23,6 @@ from mien.media.pixels import (
     turn_upright,
     white_level,
 )
-from mien.media.pixels import array_to_grey as array_to_grey
 from mien.media.signatures import picture_format
 
 MAX_PIXELS = 120_000_000
