@@ -17,8 +17,11 @@ from typing_extensions import TypedDict
 
 from mien.actions import ACTIONS
 
+EYES = "left_eye_close", "right_eye_close"
 DEFAULT_HOLD_MS = 200
-LONGEST_BLINK_MS = 500
+LONGEST_BLINK_MS = 600
+EYES_CLOSED_MS = 700
+"""A little longer, so that no frame rate can make one closure both."""
 
 if TYPE_CHECKING:
     _Action = str

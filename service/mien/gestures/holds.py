@@ -9,8 +9,8 @@ RELEASE = 0.35
 """A gesture goes on down to this match, which an action has at 70% of its level."""
 _LAPSE_S = 0.1
 """A shorter dip does not end a gesture, and a shorter gap does not break a hold."""
-_RAGGED_S = 0.11
-"""For how long a brief gesture may show only some of its actions. Any longer, and a blink was a wink."""
+_UNEVEN, _RAGGED_S = 0.3, 0.11
+"""By how much, and for how long, one action of a brief gesture may lead another. More is a wink."""
 _ROUNDING_S = 0.002
 """Containers round times to the millisecond."""
 
@@ -63,7 +63,7 @@ class Flick(Attempt):
         self.end_ms, self.peak = look.changed_ms, max(self.peak, match)
         if match >= RELEASE:
             self.matched_s += look.own_s
-        elif strongest >= THRESHOLD:
+        if strongest - match >= _UNEVEN:
             self.ragged_s += look.own_s
         if strongest >= RELEASE:
             return True

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from mien.gestures.attempt import THRESHOLD
-from mien.gestures.definitions import Gesture
+from mien.gestures.definitions import EYES, Gesture
 
 Levels = Mapping[str, float]
 """By the action's name."""
 
-EYES = LEFT_EYE, RIGHT_EYE = "left_eye_close", "right_eye_close"
+LEFT_EYE, RIGHT_EYE = EYES
 LIPS, LIPS_WEIGHT = "lips_part", 0.5
 """Lips part fully in many expressions and in speech, so they say less of which one a face shows."""
 

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from mien.gestures.definitions import LONGEST_BLINK_MS, Gesture, HeadGesture, name_of
+from mien.gestures.definitions import EYES, EYES_CLOSED_MS, LONGEST_BLINK_MS, Gesture, HeadGesture, name_of
 
 
 class Preset(NamedTuple):
@@ -10,8 +10,10 @@ class Preset(NamedTuple):
     definition: Gesture | HeadGesture
 
 
-_SHUT, _OPEN = 0.5, 0.25
-_BOTH_SHUT = {"left_eye_close": _SHUT, "right_eye_close": _SHUT}
+_BLINKING, _SHUT = 0.5, 0.6
+"""A camera seldom catches a blink at its lowest."""
+_OPEN = 0.4
+"""Few people can wink without narrowing the other eye."""
 
 
 def _wink(own: str, other: str) -> Preset:
@@ -36,18 +38,18 @@ _PRESETS = (
     Preset("The brows are drawn down.", Gesture(name="frown", actions={"brow_lower": 0.2}, hold_ms=100)),
     Preset(
         "The jaw is dropped, further and for longer than in speech.",
-        Gesture(name="mouth_open", actions={"jaw_drop": 0.35}, hold_ms=300),
+        Gesture(name="mouth_open", actions={"jaw_drop": 0.5}, hold_ms=300),
     ),
     Preset(
         "The lips are pursed, as for a kiss.", Gesture(name="pucker", actions={"pucker": 0.5}, hold_ms=300)
     ),
     Preset(
-        "Both eyes shut, and open again within half a second.",
-        Gesture(name="blink", actions=_BOTH_SHUT, hold_ms=0, max_ms=LONGEST_BLINK_MS),
+        "Both eyes shut, and open again within 0.6 s.",
+        Gesture(name="blink", actions=dict.fromkeys(EYES, _BLINKING), hold_ms=0, max_ms=LONGEST_BLINK_MS),
     ),
     Preset(
         "Both eyes stay shut for longer than a blink.",
-        Gesture(name="eyes_closed", actions=_BOTH_SHUT, hold_ms=LONGEST_BLINK_MS),
+        Gesture(name="eyes_closed", actions=dict.fromkeys(EYES, _SHUT), hold_ms=EYES_CLOSED_MS),
     ),
     _wink("left", other="right"),
     _wink("right", other="left"),

@@ -8,8 +8,8 @@ from mien.actions import ACTIONS
 from mien.arrays import Floats
 from mien.errors import InvalidRequestError
 from mien.gestures.attempt import THRESHOLD
-from mien.gestures.definitions import DEFAULT_HOLD_MS, LONGEST_BLINK_MS, Gesture
-from mien.gestures.matching import EYES, LIPS, LIPS_WEIGHT, Levels, match_of, resemblance, without_blink
+from mien.gestures.definitions import DEFAULT_HOLD_MS, EYES, EYES_CLOSED_MS, Gesture
+from mien.gestures.matching import LIPS, LIPS_WEIGHT, Levels, match_of, resemblance, without_blink
 from mien.temporal.levels import against_rest
 
 Pictures = Mapping[str, Floats]
@@ -86,7 +86,7 @@ def _first_draft(name: str, examples: list[Levels]) -> Gesture:
         name=name,
         actions=_scaled(pattern, max(_STRENGTH, _LOWEST_MARK / strongest)),
         likeness=_LIKENESS,
-        hold_ms=LONGEST_BLINK_MS if shuts_eyes else DEFAULT_HOLD_MS,
+        hold_ms=EYES_CLOSED_MS if shuts_eyes else DEFAULT_HOLD_MS,
     )
 
 
