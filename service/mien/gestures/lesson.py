@@ -4,11 +4,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from mien.errors import InvalidImageError, InvalidRequestError, NoFaceError, TooLargeError
 from mien.gestures.definitions import GestureName
-from mien.options import checked
 
 MAX_PICTURES = 20
 """In each list."""
@@ -36,7 +35,11 @@ class LessonArguments(BaseModel):
             for part, given in parts.items()
             if given is not None
         }
-        return checked(cls, {"name": name, **lists})
+        try:
+            return cls.model_validate({"name": name, **lists})
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise InvalidRequestError(f"{fault['loc'][0]}: {fault['msg']}.") from None
 
     def pictures(self) -> Mapping[str, Any]:
         """Each by its place, such as `examples[0]`."""
