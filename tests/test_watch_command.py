@@ -21,7 +21,9 @@ BOTH = ("rtsp", "mjpeg")
 
 @pytest.fixture(scope="module")
 def clip(tmp_path_factory):
-    return write_video(tmp_path_factory.mktemp("watch") / "clip.mp4", story((CALM, 15), (SMILING, 30)))
+    return write_video(
+        tmp_path_factory.mktemp("watch") / "clip.mp4", story((None, 40), (CALM, 15), (SMILING, 30))
+    )
 
 
 def named(rtsp, mjpeg):
@@ -145,8 +147,8 @@ def test_a_file_is_played_at_its_own_pace_and_its_events_carry_its_time(clip, se
                 "time",
             ]
             assert (started["label"], started["source"]) == ("joy", str(clip))
-            assert 500 <= started["timestamp_ms"] < 1000
-            assert ended["timestamp_ms"] == lost["timestamp_ms"] == pytest.approx(44 / 0.03, abs=1)
+            assert 1833 <= started["timestamp_ms"] < 2500
+            assert ended["timestamp_ms"] == lost["timestamp_ms"] == pytest.approx(84 / 0.03, abs=1)
             first, last = (datetime.fromisoformat(event["time"]) for event in (found, lost))
             assert began < first < last < datetime.now(UTC)
             played_ms = lost["timestamp_ms"] - found["timestamp_ms"]

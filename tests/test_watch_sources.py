@@ -17,10 +17,11 @@ from mien.watch.feed import Feed
 from mien.watch.local import read_webcam
 from mien.watch.packets import Packet, SourceError
 from mien.watch.sources import parse_sources
+from mien.watch.stillness import EmptyScene
 from mien.watch.streams import read_stream
 from mien.watch.stuck import StuckPicture
 from mien.watch.timeline import CaptureClock, Timeline
-from tests.faces import CALM, SMILING, jpeg, write_video
+from tests.faces import CALM, SMILING, face, jpeg, scene, write_video
 from tests.processes import free_port, require
 from tests.watching import LOGIN, MjpegCamera, RtspCamera, takes
 
@@ -224,3 +225,11 @@ def test_only_a_repeated_picture_is_stuck(picture_at, is_stuck):
         stuck.see(picture_at(second), 1000 * second, is_key=second % 4 == 0)
         verdicts.append(stuck.is_stuck)
     assert verdicts == [is_stuck and second >= 32 for second in range(60)]
+
+
+def test_an_empty_room_is_searched_only_after_movement_and_now_and_then():
+    room, empty = EmptyScene(), [pixels[..., 1].copy() for pixels in takes(None)]
+    small_face = scene(face(CALM, 40, 40, width=12), size=(320, 240))[..., 1].copy()
+    pictures = [empty[half % 7] if half < 70 else small_face for half in range(80)]
+    looks = [half / 2 for half, grey in enumerate(pictures) if room.needs_a_look(grey, 500 * half)]
+    assert looks == [0, 0.5, 1, 31.5, 32, 32.5, 35, 35.5, 36]

@@ -23,16 +23,22 @@ from tests.processes import Process, clean_environment, require, wait_until
 
 PASSWORD = "hunter2@/x"
 LOGIN = f"admin:{quote(PASSWORD, safe='')}"
+CURTAIN = "curtain"
+"""A scene with no face, but with movement."""
 SMALL = (320, 240)
+_AS_A_CAMERA = {"preset": "veryfast", "tune": "zerolatency", "sc_threshold": "0", "threads": "1"}
 _ENDS = {"found": "lost", "started": "ended"}
 
 
 @functools.cache
 def takes(who, size=SMALL):
-    """A few RGB frames of one still scene, which differ as a sensor's do."""
+    """A few RGB frames of one scene, which differ as a sensor's do."""
     width, height = size
-    clean = scene(*([face(who, width / 2, height / 2, width=0.35 * height)] if who else []), size=size)
-    noise = np.random.default_rng(0).normal(0, 2, (7, height, width, 1))
+    faces = [face(who, width / 2, height / 2, width=0.35 * height)] if who in (CALM, SMILING) else []
+    clean, noise = scene(*faces, size=size), np.random.default_rng(0).normal(0, 2, (7, height, width, 1))
+    if who == CURTAIN:
+        for index, added in enumerate(noise):
+            added[:, : width * (index + 8) // 80] += 60
     return list(np.clip(clean + noise, 0, 255).astype(np.uint8))
 
 
@@ -90,7 +96,7 @@ class MjpegCamera(_Program):
 
     def __init__(self, who=SMILING, *, size=SMALL, fps=10, **orders):
         super().__init__(**{"scene": str(who), "fps": fps, "login": f"admin:{PASSWORD}"} | orders)
-        for each in (None, CALM, SMILING):
+        for each in (None, CURTAIN, CALM, SMILING):
             for index, pixels in enumerate(takes(each, size)):
                 (self.folder / f"{each}-{index}.jpg").write_bytes(encode(pixels, quality=80))
         self.origin = f"http://{LOGIN}@127.0.0.1:{self.port}"
@@ -110,9 +116,7 @@ class RtspCamera(Process):
         self._program = require("mediamtx")
         super().__init__()
         self._who, self._size, self._fps, self._is_stuck = who, size, fps, False
-        self._encoding = {"preset": "veryfast", "tune": "zerolatency", "g": "5", "qp": "24"} | (
-            encoding or {}
-        )
+        self._encoding = _AS_A_CAMERA | (encoding or {"g": "5", "qp": "24"})
         self._ended, self._publishing = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._publish, daemon=True)
         self.url = f"rtsp://{LOGIN}@127.0.0.1:{self.port}/door"
@@ -156,7 +160,7 @@ class RtspCamera(Process):
                 self._film(output)
 
     def _film(self, output):
-        stream = output.add_stream("libx264", rate=self._fps, options=self._encoding | {"threads": "1"})
+        stream = output.add_stream("libx264", rate=self._fps, options=self._encoding)
         (stream.width, stream.height), began = self._size, time.monotonic()
         for count in itertools.count():
             if self._ended.wait(began + count / self._fps - time.monotonic()):
@@ -193,13 +197,15 @@ class Watch(Process):
 
     def __init__(self, *arguments, **settings):
         super().__init__()
-        self._command = [*self.program, "watch", "--json", *map(str, arguments)]
-        self._settings, self._read = settings, {}
+        self._arguments, self._settings, self._read = arguments, settings, {}
+
+    def command(self):
+        return [*self.program, "watch", "--json", *map(str, self._arguments)]
 
     def start(self):
         with (self.folder / "log").open("ab") as log, (self.folder / "events").open("ab") as events:
             environment = clean_environment(**self._settings)
-            self.process = subprocess.Popen(self._command, env=environment, stdout=events, stderr=log)
+            self.process = subprocess.Popen(self.command(), env=environment, stdout=events, stderr=log)
         return self
 
     def events(self):

@@ -20,6 +20,11 @@ class Reporter:
         self._highest_id = self._earlier_ids = 0
         self._is_lost = self._is_closed = False
 
+    @property
+    def is_at_rest(self) -> bool:
+        """No face is in view, and there is no loss to recover from."""
+        return not (self._open or self._is_lost)
+
     def frame(self, result: FrameResult) -> None:
         with self._lock:
             if self._is_lost:

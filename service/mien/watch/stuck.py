@@ -7,11 +7,10 @@ but not from one key frame to the next. So only key frames that are equal in eve
 import cv2
 
 from mien.arrays import Grey
+from mien.watch.stillness import cells_of, has_moved
 
 _BLANK = 10
 """A standard deviation in grey levels. Darkness or a covered lens can leave no noise to see."""
-_CELLS, _MOVED_LEVELS = (80, 45), 6
-"""An encoder keeps refining a stuck picture after each key frame, by less than this in any cell."""
 
 
 class StuckPicture:
@@ -49,6 +48,4 @@ class StuckPicture:
         return is_equal and cv2.meanStdDev(grey)[1].item() > _BLANK
 
     def _has_moved(self, grey: Grey) -> bool:
-        assert self._key is not None
-        before, after = (cv2.resize(each, _CELLS, interpolation=cv2.INTER_AREA) for each in (self._key, grey))
-        return cv2.norm(before, after, cv2.NORM_INF) > _MOVED_LEVELS
+        return self._key is None or has_moved(cells_of(self._key), cells_of(grey))

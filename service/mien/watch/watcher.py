@@ -18,6 +18,7 @@ from mien.watch.options import WatchChoices
 from mien.watch.packets import Packet, SourceError
 from mien.watch.reporter import Reporter
 from mien.watch.sources import Source
+from mien.watch.stillness import EmptyScene
 from mien.watch.streams import read_stream
 from mien.watch.stuck import StuckPicture
 from mien.watch.timeline import Timeline
@@ -47,6 +48,7 @@ class Watcher:
         self.hopeless: str | None = None
         """Why waiting is unlikely to help, as with a password that was never right."""
         self._stuck = StuckPicture(0 if self._is_file else options.stuck_after_s)
+        self._empty_scene = EmptyScene()
         self._feed: Feed | None = None
         self._session: Session | RemoteSession | None = None
         self._server_backoff, self._has_worked = Backoff(), False
@@ -115,11 +117,15 @@ class Watcher:
 
     def _look_at(self, grey: Grey, timestamp_ms: float, connected_ms: float) -> None:
         self.hopeless, self._has_worked = None, True
-        if not self._stuck.is_stuck:
+        if self._stuck.is_stuck:
+            # A new connection often cures it, and each gets as long to show a change as the first had.
+            if timestamp_ms - connected_ms > 1000 * self._options.stuck_after_s:
+                raise SourceError("the picture is stuck")
+        elif not self.reporter.is_at_rest or self._empty_scene.needs_a_look(grey, timestamp_ms):
             self._analyse(grey, timestamp_ms)
-        # A new connection often cures it, and each gets as long to show a change as the first had.
-        elif timestamp_ms - connected_ms > 1000 * self._options.stuck_after_s:
-            raise SourceError("the picture is stuck")
+        else:
+            # A session would take the gap for the camera's pace, and a new one searches at once.
+            self._end_session()
 
     def _analyse(self, grey: Grey, timestamp_ms: float) -> None:
         try:
@@ -134,8 +140,11 @@ class Watcher:
             self.hopeless = reason if self._is_file else None
         else:
             self._server_backoff.reset()
+            if result.faces:
+                self._empty_scene.wake()
             self.reporter.frame(result)
             return
+        self._empty_scene.wake()
         self._stopping.wait(self._server_backoff.next_s())
 
     def _end_session(self, *, lost: str | None = None, tell_server: bool = True) -> None:
