@@ -14,10 +14,10 @@ from mien.training.mean_shape import fit_mean_shape
 from mien.training.recipes import Recipe, daf_recipe, train
 from recipes.lbp import is_frontal
 from recipes.network.faces import fer_faces, london_faces
-from recipes.network.synthesis import Synthesiser
+from recipes.network.stills import drawn_stills
 
 _MOST_PER_LABEL = 2000
-_SYNTHETIC = 8000
+_DRAWN_PEOPLE = 4000
 """Drawn on resting faces: FER has few of the closed-mouth angry, sad and fearful ones that people pose."""
 _CLEARLY_NEUTRAL = 0.75
 
@@ -26,7 +26,7 @@ def gather(fer: Path, london: Path) -> tuple[Recipe, Corpus]:
     real = fer_faces(fer, _MOST_PER_LABEL)
     resting = [each for each in real if each.sure and each.votes[LABELS.index(NEUTRAL)] > _CLEARLY_NEUTRAL]
     recipe = daf_recipe(fit_mean_shape([each.face.mesh for each in resting]))
-    drawn = zip(*Synthesiser(real + london_faces(london)).make(_SYNTHETIC, seed=0), strict=True)
+    drawn = drawn_stills([*real, *london_faces(london)], _DRAWN_PEOPLE, seed=0)
     clips = [
         Clip(str(index), LABELS[votes.argmax()], image, votes=dict(zip(LABELS, votes, strict=True)))
         for index, (image, votes) in enumerate([*((each.image, each.votes) for each in real), *drawn])

@@ -1,16 +1,16 @@
 """The sets that are scored, each divided into a half for tuning and a held-out half."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import av
 import cv2
 
 from mien.datasets.ckplus import read_ckplus
+from mien.datasets.dataset import Clip
 from mien.datasets.fer import read_fer
 from mien.labels import NEUTRAL
-
-_TRAINED_SPEAKERS = ("s1", "s2", "s29")
+from recipes.network.faces import SPEAKERS
 
 
 @dataclass(frozen=True)
@@ -45,22 +45,12 @@ def read_sets(
     ckplus: Path, fer: Path, london: Path, clips: Path, scratch: Path, speech: Path | None = None
 ) -> Sets:
     sequences = read_ckplus(ckplus).clips
-    people = sorted({clip.subject for clip in sequences})
-    takes = [
-        Item(
-            tuple(frame.path for frame in clip.source),
-            clip.label,
-            people.index(clip.subject) % 2 == 1,
-            clip.subject,
-        )
-        for clip in sequences
-    ]
+    takes = _takes(sequences)
     first_takes = {clip.subject: take for clip, take in reversed(list(zip(sequences, takes, strict=True)))}
     resting = [Item(take.paths[:1], NEUTRAL, take.held_out) for take in first_takes.values()]
     complete = [
         take for clip, take in zip(sequences, takes, strict=True) if len(take.paths) == clip.source[-1].number
     ]
-    pairs = [Item((take.paths[0], take.last), take.label, take.held_out) for take in takes]
     last_takes = {take.person: take for take in takes}
     rests = [
         Item((first.paths[0], last_takes[person].paths[0]), NEUTRAL, first.held_out)
@@ -69,14 +59,35 @@ def read_sets(
     ]
     return Sets(
         ck415=takes + resting,
-        ck_pairs=pairs,
+        ck_pairs=list(map(_ends, takes)),
         ck_rests=rests,
         ck45=complete,
         fer=_fer(fer, scratch),
-        london=_london(london),
+        london=london_pairs(london),
         clips=_clips(clips, scratch),
-        speech=_speech(speech) if speech else [],
+        speech=speech_clips(speech) if speech else [],
     )
+
+
+def ck_pairs(folder: Path) -> list[Item]:
+    return list(map(_ends, _takes(read_ckplus(folder).clips)))
+
+
+def _takes(sequences: list[Clip]) -> list[Item]:
+    people = sorted({clip.subject for clip in sequences})
+    return [
+        Item(
+            tuple(frame.path for frame in clip.source),
+            clip.label,
+            people.index(clip.subject) % 2 == 1,
+            clip.subject,
+        )
+        for clip in sequences
+    ]
+
+
+def _ends(take: Item) -> Item:
+    return replace(take, paths=(take.paths[0], take.last))
 
 
 def _fer(folder: Path, scratch: Path) -> list[Item]:
@@ -88,7 +99,7 @@ def _fer(folder: Path, scratch: Path) -> list[Item]:
     return items
 
 
-def _london(folder: Path) -> list[Item]:
+def london_pairs(folder: Path) -> list[Item]:
     return [
         Item(
             (path, path.with_name(path.name.replace("neutral", "smiling"))),
@@ -100,10 +111,10 @@ def _london(folder: Path) -> list[Item]:
     ]
 
 
-def _speech(folder: Path) -> list[Item]:
+def speech_clips(folder: Path) -> list[Item]:
     """Files are named after their speaker."""
     speakers = {path: path.stem.rpartition("_")[0] for path in sorted(folder.glob("*.mp4"))}
-    return [Item((path,), NEUTRAL, who not in _TRAINED_SPEAKERS, who) for path, who in speakers.items()]
+    return [Item((path,), NEUTRAL, who not in SPEAKERS, who) for path, who in speakers.items()]
 
 
 def _clips(folder: Path, scratch: Path) -> list[Item]:

@@ -4,24 +4,52 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mien.features.network import PATCH_SIZE
+from mien.features.network import BETWEEN_EYES, EYE_SPAN, PATCH_SIZE
 from recipes.network.canvas import MARGIN
 
 _WIDTH, _HEIGHT = PATCH_SIZE
+_YAW, _PITCH = 0.16, 0.13
+"""Standard deviations, in radians."""
+_OCCLUDED = 0.2
 
 
-def random_view(canvases: Tensor) -> Tensor:
-    """(n, 1, height, width) patches, from 0 to 255, of (n, height, width) uint8 canvases."""
-    patches = _misalign(canvases[:, None].float() / 255)
-    return 255 * _degrade(_occlude(_relight(patches))).clamp(0, 1)
+class Dice:
+    """Random numbers for each face. Faces of one sitting get similar ones, as frames of one video would."""
+
+    def __init__(self, sittings: Tensor) -> None:
+        self._sittings = sittings
+        self._own_share = 0.1 + 0.8 * torch.rand(len(sittings), 1, 1, 1, device=sittings.device) ** 2
+
+    def normal(self, deviation: float = 1, cells: int = 1) -> Tensor:
+        shared, own = torch.randn(2, len(self._sittings), 1, cells, cells, device=self._sittings.device)
+        return deviation * ((1 - self._own_share**2).sqrt() * shared[self._sittings] + self._own_share * own)
+
+    def uniform(self, low: float = 0, high: float = 1) -> Tensor:
+        return low + (high - low) * torch.special.ndtr(self.normal())
+
+    def smooth(self, cells: int) -> Tensor:
+        """A field over the patch that varies as slowly as a grid of so many cells a side."""
+        spread = torch.eye(cells, device=self._sittings.device)[None]
+        down, across = (
+            functional.interpolate(spread, side, mode="linear", align_corners=True)[0]
+            for side in (_HEIGHT, _WIDTH)
+        )
+        return down.T @ (self.normal(cells=cells) @ across)
+
+    def coin(self) -> Tensor:
+        """The same for a whole sitting."""
+        return (torch.rand(len(self._sittings), device=self._sittings.device) < 0.5)[self._sittings]
 
 
-def _uniform(like: Tensor, low: float = 0, high: float = 1) -> Tensor:
-    return low + (high - low) * torch.rand(len(like), 1, 1, 1, device=like.device)
+def random_view(canvases: Tensor, sittings: Tensor) -> tuple[Tensor, Tensor]:
+    """(n, 1, height, width) patches, from 0 to 255, of uint8 canvases; and which of them are mirrored.
 
-
-def _normal(like: Tensor, deviation: float) -> Tensor:
-    return deviation * torch.randn(len(like), 1, 1, 1, device=like.device)
+    `sittings` numbers the canvases, from 0, with one number for all those of one person.
+    """
+    dice = Dice(sittings)
+    mirrored = dice.coin()
+    patches = _misalign(canvases[:, None].float(), mirrored, dice) / 255
+    return 255 * _degrade(_occlude(_relight(patches, dice), dice), dice).clamp(0, 1), mirrored
 
 
 def _pixel_grid(like: Tensor) -> tuple[Tensor, Tensor]:
@@ -29,45 +57,50 @@ def _pixel_grid(like: Tensor) -> tuple[Tensor, Tensor]:
     return x[None, :], y[:, None]
 
 
-def _smooth_noise(like: Tensor, cells: int) -> Tensor:
-    coarse = torch.randn(len(like), 1, cells, cells, device=like.device)
-    return functional.interpolate(coarse, (_HEIGHT, _WIDTH), mode="bilinear", align_corners=True)
+def _nearness(x: Tensor, y: Tensor) -> Tensor:
+    """How far a typical face stands out towards the camera, in pixels, from the points that align it."""
+    x, y = x / EYE_SPAN, (y + (_HEIGHT - 1) / 2 - BETWEEN_EYES.imag) / EYE_SPAN
+
+    def bump(across: float, down: float, width: float, height: float) -> Tensor:
+        return torch.exp(-(((x.abs() - across) / width) ** 2) - ((y - down) / height) ** 2)
+
+    nose, muzzle, sockets = bump(0, 0.55, 0.2, 0.35), bump(0, 1.1, 0.4, 0.3), bump(0.45, 0, 0.35, 0.2)
+    return EYE_SPAN * (0.15 - 0.55 * x.abs() ** 2.5 + 0.3 * nose + 0.12 * muzzle - 0.14 * sockets)
 
 
-def _misalign(canvases: Tensor) -> Tensor:
+def _misalign(canvases: Tensor, mirrored: Tensor, dice: Dice) -> Tensor:
     x, y = _pixel_grid(canvases)
-    x = x * _uniform(canvases, -1, 1).sign()
-    # The middle of a face is nearest to the camera, so it moves most when the head turns or nods.
-    nearness = torch.exp(-((x / 18) ** 2) - (y / 30) ** 2) - 0.5
-    zoom, turn = 1 + _normal(canvases, 0.05), _normal(canvases, 0.07)
+    nearness = _nearness(x, y)
+    x = x * (1 - 2 * mirrored.float()).view(-1, 1, 1, 1)
+    zoom, roll = 1 + dice.normal(0.045), dice.normal(0.055)
     places = []
-    for along, across, side in ((x, -y, _WIDTH), (y, x, _HEIGHT)):
-        shift = _normal(canvases, 1.4) + _normal(canvases, 1.5) * nearness + 0.5 * _smooth_noise(canvases, 4)
-        place = (zoom + _normal(canvases, 0.03)) * along + turn * across + shift
+    for along, across, side, turn in ((x, -y, _WIDTH, _YAW), (y, x, _HEIGHT, _PITCH)):
+        flat = (zoom + dice.normal(0.03)) * along + dice.normal(1.2) + roll * across
+        place = flat + dice.normal(turn) * nearness + 0.45 * dice.smooth(4)
         places.append(place[:, 0] / (side / 2 + MARGIN))
     return functional.grid_sample(
         canvases, torch.stack(places, -1), padding_mode="border", align_corners=False
     )
 
 
-def _relight(patches: Tensor) -> Tensor:
-    lit = patches.clamp(min=1e-3) ** _normal(patches, 0.3).exp()
-    lit = lit * (_uniform(patches, 0, 0.3) * _smooth_noise(patches, 3)).exp()
-    return (lit * _uniform(patches, 0.7, 1.3)).clamp(max=1)
+def _relight(patches: Tensor, dice: Dice) -> Tensor:
+    logs = patches.clamp(min=1e-3).log() * dice.normal(0.3).exp() + dice.uniform(0, 0.3) * dice.smooth(3)
+    return (logs.exp() * dice.uniform(0.7, 1.3)).clamp(max=1)
 
 
-def _occlude(patches: Tensor) -> Tensor:
+def _occlude(patches: Tensor, dice: Dice) -> Tensor:
+    """A lock of hair or a glint: too small to count as a cover."""
     x, y = _pixel_grid(patches)
-    across = (x - _uniform(patches, -0.5, 0.5) * _WIDTH).abs() < _uniform(patches, 3, 12)
-    down = (y - _uniform(patches, -0.5, 0.5) * _HEIGHT).abs() < _uniform(patches, 3, 12)
-    hidden = across & down & (_uniform(patches) < 0.35)
-    return torch.where(hidden, _uniform(patches) + 0.1 * _smooth_noise(patches, 8), patches)
+    across = (x - dice.uniform(-0.5, 0.5) * _WIDTH).abs() < dice.uniform(1, 6)
+    down = (y - dice.uniform(-0.5, 0.5) * _HEIGHT).abs() < dice.uniform(1, 6)
+    return torch.where(across & (down & (dice.uniform() < _OCCLUDED)), dice.uniform(), patches)
 
 
-def _degrade(patches: Tensor) -> Tensor:
+def _degrade(patches: Tensor, dice: Dice) -> Tensor:
     # FER2013 is softer than a good camera's frames, so some views are sharpened.
-    soft = functional.avg_pool2d(patches, 3, 1, 1, count_include_pad=False)
-    patches = soft + _uniform(patches, 0.1, 2) * (patches - soft)
-    return patches + _uniform(patches) ** 3 * 0.25 * patches.std((2, 3), keepdim=True) * torch.randn_like(
-        patches
-    )
+    padded = functional.pad(patches, (1, 1, 1, 1), mode="replicate")
+    rows = padded[..., :-2, :] + padded[..., 1:-1, :] + padded[..., 2:, :]
+    soft = (rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]) / 9
+    patches = soft.lerp(patches, dice.uniform(0.1, 2))
+    contrast = (soft - soft.mean((2, 3), keepdim=True)).square().mean((2, 3), keepdim=True).sqrt()
+    return patches + dice.uniform() ** 3 * 0.25 * contrast * torch.randn_like(patches)

@@ -1,35 +1,36 @@
-"""What the network is trained on: real and synthetic canvases, and how often each is drawn."""
+"""Faces on canvases, with all that the network should answer for them."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from mien.arrays import Floats, Grey
-from mien.training.fitting import balanced_weights
-from recipes.network.canvas import Canvas
-from recipes.network.faces import RealFace
-from recipes.network.synthesis import Synthesiser
-
-_BALANCE = 0.8
-_SYNTHETIC_SHARE = 0.55
 
 
 class Examples(NamedTuple):
-    canvases: Grey
-    labels: Floats
-    chances: Floats
+    """One example, or a stack of them. A row of zeros in `label`, or in `change`, teaches nothing."""
+
+    canvas: Grey
+    label: Floats
+    """How the face should be read alone, as a share for each of LABELS."""
+    change: Floats
+    """How it should be read beside the same person's resting face."""
+    levels: Floats
+    trust: Floats
+    """The weight of each of the action `levels`."""
+    covered: Floats
+    """1, 0, or NaN where it could be called either."""
 
 
-def training_examples(fer: list[RealFace], london: list[RealFace], synthetic: int) -> Examples:
-    """The London faces serve only as a start for synthetic ones."""
-    made, made_labels = Synthesiser(fer + london).make(synthetic, seed=0)
-    canvases = np.array([Canvas.cut(real.image, real.face).pixels for real in fer])
-    labels = np.array([real.label for real in fer])
-    weights = labels @ balanced_weights(labels, _BALANCE)
-    chances = [
-        (1 - _SYNTHETIC_SHARE) * weights / weights.sum(),
-        np.full(synthetic, _SYNTHETIC_SHARE / synthetic),
-    ]
-    return Examples(
-        np.concatenate([canvases, made]), np.concatenate([labels, made_labels]), np.concatenate(chances)
-    )
+def stack(examples: Iterable[Examples]) -> Examples:
+    return Examples(*map(np.array, zip(*examples, strict=True)))
+
+
+def join(stacks: Iterable[Examples]) -> Examples:
+    return Examples(*map(np.concatenate, zip(*stacks, strict=True)))
+
+
+def take(examples: Examples, rows: NDArray[np.integer] | int) -> Examples:
+    return Examples(*(part[rows] for part in examples))

@@ -1,186 +1,98 @@
-"""The action units of each posed expression, with random variants, for each half of the face."""
+"""The forms that each expression takes, as FACS action units.
 
-from collections.abc import Callable
+They follow the prototypes and major variants of Ekman, Friesen and Hager's FACS Investigator's Guide. The
+forms of neutral are what faces do with no feeling: speaking, gaping, pouting, blinking and looking down.
+"""
+
+from typing import NamedTuple
 
 from numpy.random import Generator
 
-from recipes.network import lower_face as lower
-from recipes.network import upper_face as upper
-from recipes.network.canvas import Canvas, blob
-
-Pose = Callable[[Canvas, Generator, float], None]
+from recipes.network.units import CLOSE_LEFT, CLOSE_RIGHT, Units
 
 
-def vary_person(face: Canvas, rng: Generator) -> None:
-    """Differences between resting faces. Every class gets them, so traces of editing carry no label."""
-    face.wrinkling = rng.uniform(0.3, 1.1)
-    height = rng.normal(0, 0.02)
-    upper.move_brows(
-        face, rng, height + rng.normal(0, 0.008), height + rng.normal(0, 0.008), rng.normal(0, 0.008)
-    )
-    lower.move_corners(face, rng, rng.normal(0, 0.02), rng.normal(0, 0.012))
-    lower.press_lips(face, rng, rng.normal(0, 0.13))
-    face.bend(complex(*rng.normal(0, (0.01, 0.035))) * blob(face.at(13), 0.6, 0.35))
-    if rng.random() < 0.35:
-        age = rng.uniform(0.2, 0.8)
-        upper.furrow(face, rng, age * rng.uniform(0, 0.5))
-        upper.line_forehead(face, rng, age * rng.uniform(0, 0.7), 0.6)
-        upper.bag_eyes(face, rng, age)
-        lower.fold_cheeks(face, rng, age * rng.uniform(0.3, 0.9), sneer=False)
-        lower.line_corners(face, rng, age * rng.uniform(0, 0.6))
+class Form(NamedTuple):
+    weight: float
+    always: tuple[int, ...]
+    sometimes: tuple[int, ...] = ()
 
 
-def _calm_eyes(face: Canvas, rng: Generator, strength: float) -> None:
-    upper.move_lids(face, rng.normal(0, 0.012), rng.normal(0, 0.008))
-    if rng.random() < 0.1:
-        upper.move_lids(face, -0.06, 0)
-    elif rng.random() < 0.5:
-        upper.redraw_eyes(face, rng)
-
-
-def _scowl(face: Canvas, rng: Generator, strength: float) -> None:
-    """AU 4 with 7, and sometimes 5."""
-    drop = strength * rng.uniform(0.07, 0.14)
-    glare = rng.random() < 0.3
-    upper.move_lids(
-        face, strength * (0.025 if glare else rng.uniform(-0.03, 0)), strength * rng.uniform(0, 0.045)
-    )
-    if rng.random() < (0.8 if glare else 0.2):
-        upper.redraw_eyes(face, rng)
-    upper.move_brows(face, rng, -drop, -drop * rng.uniform(0, 0.7), strength * rng.uniform(0.02, 0.07))
-    upper.furrow(face, rng, strength * rng.uniform(0.4, 1.2))
-    upper.shade_sockets(face, rng, strength)
-    upper.bag_eyes(face, rng, strength * rng.random())
-
-
-def _squint(face: Canvas, rng: Generator, strength: float) -> None:
-    """AU 6 and 7, under brows that the wrinkled nose draws down."""
-    drop = strength * rng.uniform(0.04, 0.14)
-    upper.move_lids(face, -strength * rng.uniform(0, 0.04), strength * rng.uniform(0.02, 0.07))
-    upper.move_brows(face, rng, -drop, -drop * rng.uniform(0.3, 0.8), strength * rng.uniform(0.01, 0.05))
-    upper.furrow(face, rng, strength * rng.uniform(0.2, 1.1))
-    upper.shade_sockets(face, rng, strength)
-    upper.bag_eyes(face, rng, strength * 1.3)
-
-
-def _alarm(face: Canvas, rng: Generator, strength: float) -> None:
-    """AU 1 with 4, and more or less of 2 and 5."""
-    rise = strength * rng.uniform(0.02, 0.13)
-    upper.move_brows(face, rng, rise, rise * rng.uniform(0, 0.7) - 0.015, strength * rng.uniform(0.02, 0.07))
-    upper.move_lids(face, strength * rng.uniform(0, 0.065), rng.uniform(-0.01, 0.015))
-    if rng.random() < 0.7:
-        upper.redraw_eyes(face, rng)
-    upper.furrow(face, rng, strength * rng.uniform(0.1, 0.9))
-    upper.line_forehead(face, rng, strength, rng.uniform(0.25, 0.55))
-
-
-def _grieve(face: Canvas, rng: Generator, strength: float) -> None:
-    """AU 1 with 4."""
-    rise, droop = strength * rng.uniform(0.02, 0.12), strength * rng.uniform(-0.01, 0.05)
-    upper.move_brows(face, rng, rise, -droop, strength * rng.uniform(0.01, 0.06))
-    upper.move_lids(face, rng.uniform(-0.03, 0.01), rng.uniform(0, 0.02))
-    if rng.random() < 0.3:
-        upper.redraw_eyes(face, rng)
-    upper.furrow(face, rng, strength * rng.uniform(0, 0.8))
-    upper.line_forehead(face, rng, strength * rng.random(), rng.uniform(0.2, 0.4))
-
-
-def _stare(face: Canvas, rng: Generator, strength: float) -> None:
-    """AU 1, 2 and 5."""
-    rise = strength * rng.uniform(0.08, 0.17)
-    upper.move_brows(face, rng, rise, rise * rng.uniform(0.9, 1.25), -rng.uniform(0, 0.015))
-    upper.move_lids(face, strength * rng.uniform(0.01, 0.06), -rng.uniform(0, 0.015))
-    if rng.random() < 0.7:
-        upper.redraw_eyes(face, rng)
-    upper.shade_sockets(face, rng, -0.6 * strength)
-    upper.line_forehead(face, rng, strength * rng.random(), rng.uniform(0.5, 0.8))
-
-
-def _calm_mouth(face: Canvas, rng: Generator, strength: float) -> None:
-    """Closed, ajar or speaking."""
-    if rng.random() < 0.3:
-        lower.part_lips(face, rng, rng.uniform(0, 0.03), rng.uniform(0, 0.03), 0.14 * rng.random() ** 2, 0)
-
-
-def _tighten(face: Canvas, rng: Generator, strength: float) -> None:
-    """AU 23 and 24, mostly with 17."""
-    lower.press_lips(face, rng, strength * rng.uniform(0.45, 1.1))
-    lower.move_corners(face, rng, strength * rng.uniform(-0.08, 0.02), strength * rng.uniform(-0.035, 0.01))
-    lower.raise_chin(face, rng, strength * rng.uniform(0.1, 1.1))
-    lower.line_corners(face, rng, strength * rng.uniform(0, 0.7))
-
-
-def _sneer(face: Canvas, rng: Generator, strength: float) -> None:
-    """AU 9 and 10, with the lips parted or the chin raised."""
-    lower.move_corners(face, rng, rng.uniform(-0.04, 0.03), strength * rng.uniform(-0.05, 0.01))
-    lower.wrinkle_nose(face, rng, strength * rng.uniform(0.6, 1.3))
-    lower.fold_cheeks(face, rng, strength * rng.uniform(0.6, 1.3), sneer=True)
-    if rng.random() < 0.6:
-        lower.raise_chin(face, rng, strength * rng.random())
-    if rng.random() < 0.55:
-        up = strength * rng.uniform(0.03, 0.11)
-        lower.part_lips(face, rng, up, rng.uniform(0, 0.05), rng.uniform(0, 0.07), rng.random())
-
-
-def _stretch(face: Canvas, rng: Generator, strength: float) -> None:
-    """AU 20 with 25, and sometimes 26."""
-    lower.press_lips(face, rng, rng.uniform(0, 0.45))
-    lower.move_corners(face, rng, strength * rng.uniform(0.05, 0.15), strength * rng.uniform(-0.09, 0))
-    lower.fold_cheeks(face, rng, strength * rng.uniform(0, 0.8), sneer=False)
-    lower.line_corners(face, rng, strength * rng.random())
-    jaw = rng.uniform(0, 0.05) if rng.random() < 0.6 else rng.uniform(0.05, 0.18)
-    lower.part_lips(
-        face, rng, rng.uniform(0, 0.04), strength * rng.uniform(0.03, 0.13), jaw, rng.uniform(0.4, 1)
-    )
-
-
-def grimace(face: Canvas, rng: Generator, strength: float) -> None:
-    """AU 20 made from a real grin, which has real teeth, by pulling its corners below its middle."""
-    lift = (face.at(13, 14) - face.at(61, 291)).imag
-    lower.move_corners(face, rng, -rng.uniform(0, 0.05), -max(lift, 0.03) - strength * rng.uniform(0.03, 0.1))
-    face.bend(0.04j * (blob(face.at(205), 0.22, 0.25) + blob(face.at(425), 0.22, 0.25)))
-
-
-def _droop(face: Canvas, rng: Generator, strength: float) -> None:
-    """AU 15 with 17."""
-    lower.press_lips(face, rng, rng.uniform(-0.25, 0.35))
-    lower.move_corners(face, rng, rng.uniform(-0.02, 0.04), -strength * rng.uniform(0.04, 0.12))
-    lower.raise_chin(face, rng, strength * rng.uniform(0.2, 1.2))
-    lower.line_corners(face, rng, strength * rng.uniform(0.2, 1))
-
-
-def _gape(face: Canvas, rng: Generator, strength: float) -> None:
-    """AU 25 with 26 or 27."""
-    lower.move_corners(face, rng, -rng.uniform(0, 0.08), rng.normal(0, 0.01))
-    lower.part_lips(
-        face, rng, rng.uniform(0, 0.04), 0, strength * rng.uniform(0.1, 0.45), rng.uniform(0, 0.3)
-    )
-
-
-def _grin(face: Canvas, rng: Generator, strength: float) -> None:
-    """AU 12, mostly with 25."""
-    lower.press_lips(face, rng, rng.uniform(0.1, 0.5))
-    lower.move_corners(face, rng, strength * rng.uniform(0.08, 0.15), strength * rng.uniform(0.08, 0.15))
-    face.bend(-0.05j * strength * (blob(face.at(205), 0.22, 0.25) + blob(face.at(425), 0.22, 0.25)))
-    lower.fold_cheeks(face, rng, strength * rng.uniform(0.6, 1.3), sneer=False)
-    if rng.random() < 0.8:
-        lower.part_lips(
-            face,
-            rng,
-            rng.uniform(0.03, 0.08),
-            rng.uniform(0.02, 0.08),
-            rng.uniform(0, 0.05),
-            rng.uniform(0, 0.5),
-        )
-
-
-POSES: dict[str, tuple[Pose, Pose]] = {
-    "neutral": (_calm_eyes, _calm_mouth),
-    "anger": (_scowl, _tighten),
-    "disgust": (_squint, _sneer),
-    "fear": (_alarm, _stretch),
-    "joy": (_calm_eyes, _grin),
-    "sadness": (_grieve, _droop),
-    "surprise": (_stare, _gape),
+_BLINK = (CLOSE_LEFT, CLOSE_RIGHT)
+FORMS = {
+    "neutral": (
+        Form(3, ()),
+        Form(5, (25,)),
+        Form(0.7, (25, 26)),
+        Form(1, (18,), (25,)),
+        Form(0.5, (18, 25)),
+        Form(1.3, _BLINK, (25,)),
+        Form(1.5, (CLOSE_LEFT,), (25,)),
+        Form(1.5, (CLOSE_RIGHT,), (25,)),
+        Form(0.5, (64,), (25,)),
+    ),
+    "anger": (
+        Form(3, (4, 17, 23), (7, 24)),
+        Form(2, (4, 7, 24), (14, 17)),
+        Form(2, (4, 5), (7, 17, 23, 24)),
+        Form(1, (4, 7), (17, 23)),
+        Form(0.7, (4, 17, 18), (5, 7)),
+        Form(1.2, (17, 23, 24), (7,)),
+        Form(1, (4, 5, 16, 23, 25), (7, 10, 26)),
+    ),
+    "disgust": (
+        Form(2.5, (7, 9, 17), (4, 6, 15, 24)),
+        Form(1, (9,), (4, 6, 7)),
+        Form(3, (7, 9, 10, 25), (4, 6, 17)),
+        Form(1.5, (4, 10, 25), (6, 7, 15)),
+        Form(1.2, (10, 17), (4, 6, 7, 15)),
+        Form(2, (4, 7, 10, 16, 25), (6, 9, 15, 20, 26)),
+        Form(0.7, (7, 9, 19, 25, 26), (4, 6, 10, 15)),
+    ),
+    "fear": (
+        Form(3, (1, 4, 5, 20, 25), (2, 16, 26)),
+        Form(2.5, (1, 4, 5, 25), (2, 15, 26)),
+        Form(1.5, (1, 2, 5, 20, 25), (16, 26)),
+        Form(1.5, (1, 4, 20, 25), (7, 16)),
+        Form(1, (1, 2, 4, 5), (20,)),
+        Form(1, (5, 20, 25), (4, 16, 26)),
+    ),
+    "joy": (Form(2, (12,), (6,)), Form(1, (12, 25)), Form(2, (6, 12, 25), (26,))),
+    "sadness": (
+        Form(3, (1, 4, 15), (17, 64)),
+        Form(2, (1, 15, 17), (4, 24)),
+        Form(1.5, (4, 15, 17), (6, 64)),
+        Form(1.5, (1, 4), (7, 17, 64)),
+        Form(1.5, (15,), (17, 64)),
+        Form(0.4, (1, 4, 7, 15), (6, 25)),
+    ),
+    "surprise": (Form(5, (1, 2, 5, 25, 26)), Form(1.5, (1, 2, 5), (25,)), Form(1.5, (1, 2, 25, 26), (18,))),
 }
-"""What the upper and the lower half of the face do."""
+_SOMETIMES = 0.4
+_UPPER_SETS = ((), (), (1,), (2,), (1, 2), (4,), (4,), (1, 4), (5,), (6,), (7,), (4, 7), (1, 2, 4), _BLINK)
+_LOWER_SETS = (
+    *((), (), (9,), (9,), (10,), (10, 25), (12,), (15,), (15,), (17,), (18,), (18,), (20,), (20, 25)),
+    *((24,), (24,), (25,), (25, 26), (14,), (12, 25), (16, 25)),
+)
+
+
+def choose_form(label: str, strength: float, rng: Generator) -> Units:
+    """The units of one pose of an expression, each near `strength`."""
+    forms = FORMS[label]
+    total = sum(form.weight for form in forms)
+    form = forms[rng.choice(len(forms), p=[form.weight / total for form in forms])]
+    shown = [*form.always, *(unit for unit in form.sometimes if rng.random() < _SOMETIMES)]
+    return _with_eyes_shut({unit: strength * rng.uniform(0.7, 1.25) for unit in shown}, rng)
+
+
+def choose_freely(rng: Generator) -> Units:
+    """Units that make no particular expression, so that none is read from the company it usually keeps."""
+    shown = [unit for sets in (_UPPER_SETS, _LOWER_SETS) for unit in sets[rng.integers(len(sets))]]
+    if rng.random() < 0.3:
+        shown.append(_BLINK[rng.integers(2)])
+    return _with_eyes_shut({unit: rng.uniform(0.35, 1.25) for unit in shown}, rng)
+
+
+def _with_eyes_shut(units: Units, rng: Generator) -> Units:
+    """Lids that close mostly close fully, and together, whatever the strength of the rest."""
+    closure = min(rng.uniform(0.4, 2), 1)
+    return units | {eye: closure for eye in _BLINK if eye in units}

@@ -2,20 +2,31 @@
 
 import math
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from mien.actions import ACTIONS
 from mien.features.network import PATCH_SIZE
 from mien.labels import LABELS
 
-FEATURES = 64
-_STAGES = ((32, 0), (48, 1), (96, 1), (128, 0))
-"""Channels and residual blocks. Each stage halves the picture; multiples of 16 channels run fastest."""
+FEATURES = 160
+_STEM, _STAGES = 32, (48, 96, 128)
+"""Channels. Each stage halves the picture; multiples of 16 channels run fastest."""
 
 
-def _convolution(before: int, after: int, size: int = 3, stride: int = 1) -> list[nn.Module]:
-    return [nn.Conv2d(before, after, size, stride, size // 2, bias=False), nn.BatchNorm2d(after), nn.ReLU()]
+class Answers(NamedTuple):
+    """All but `features` are log-odds."""
+
+    features: Tensor
+    logits: Tensor
+    actions: Tensor
+    covered: Tensor
+
+
+def _convolution(before: int, after: int, stride: int = 1) -> list[nn.Module]:
+    return [nn.Conv2d(before, after, 3, stride, 1, bias=False), nn.BatchNorm2d(after), nn.ReLU(inplace=True)]
 
 
 class Residual(nn.Module):
@@ -25,28 +36,49 @@ class Residual(nn.Module):
         nn.init.zeros_(self.branch[-1].weight)
 
     def forward(self, maps: Tensor) -> Tensor:
-        return torch.relu(maps + self.branch(maps))
+        return (maps + self.branch(maps)).relu_()
 
 
 class ExpressionNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        layers, before = [], 1
-        for width, blocks in _STAGES:
-            layers += _convolution(before, width, 5 if before == 1 else 3, stride=2)
-            layers += [Residual(width) for _ in range(blocks)]
-            before = width
-        cells = math.prod(math.ceil(side / 2 ** len(_STAGES)) for side in PATCH_SIZE)
-        head = [nn.Flatten(), nn.Dropout(0.2), nn.Linear(before * cells, FEATURES), nn.BatchNorm1d(FEATURES)]
+        self.stem = nn.Conv2d(1, _STEM, 5, stride=2, padding=2)
+        layers: list[nn.Module] = [nn.ReLU(inplace=True)]
+        for before, width in zip((_STEM, *_STAGES), _STAGES, strict=False):
+            layers += [*_convolution(before, width, stride=2), Residual(width)]
+        cells = math.prod(math.ceil(side / 2 ** (1 + len(_STAGES))) for side in PATCH_SIZE)
+        head = [nn.Flatten(), nn.Dropout(0.15), nn.Linear(width * cells, FEATURES), nn.BatchNorm1d(FEATURES)]
         self.body = nn.Sequential(*layers, *head, nn.ReLU())
         self.classifier = nn.Linear(FEATURES, len(LABELS))
+        self.actions = nn.Linear(FEATURES, len(ACTIONS))
+        self.covered = nn.Linear(FEATURES, 1)
+        for rare in (self.actions, self.covered):
+            nn.init.constant_(rare.bias, -2.5)
 
-    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, image: Tensor) -> Answers:
         centred = image.float() - image.float().mean((2, 3), keepdim=True)
-        features = self.body(centred / ((centred * centred).mean((2, 3), keepdim=True) + 4).sqrt())
-        return features, self.classifier(features)
+        standard = centred / ((centred * centred).mean((2, 3), keepdim=True) + 4).sqrt()
+        features = self.body(self.stem(standard)).float()
+        with torch.autocast(image.device.type, enabled=False):
+            return Answers(
+                features, self.classifier(features), self.actions(features), self.covered(features)
+            )
 
     def export(self, path: Path) -> None:
         example = torch.zeros(1, 1, *PATCH_SIZE[::-1], dtype=torch.uint8)
-        names = {"input_names": ["image"], "output_names": ["features", "logits"]}
-        torch.onnx.export(self.cpu().eval(), (example,), path, **names, opset_version=17, dynamo=False)
+        names = {"input_names": ["image"], "output_names": Answers._fields}
+        torch.onnx.export(
+            _Served(self).cpu().eval(), (example,), path, **names, opset_version=17, dynamo=False
+        )
+
+
+class _Served(nn.Module):
+    """The network with its actions as levels from 0 to 1."""
+
+    def __init__(self, network: ExpressionNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, image: Tensor) -> Answers:
+        answers = self.network(image)
+        return answers._replace(actions=answers.actions.sigmoid())

@@ -1,23 +1,19 @@
 """Turns the trained network to integer arithmetic, which more than halves its time."""
 
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 
 import onnx
 
-from mien.features.network import network_patch
-from recipes.network.faces import RealFace
-
-_CALIBRATION_FACES = 1000
+from mien.arrays import Grey
 
 
-def quantise(path: Path, faces: Sequence[RealFace]) -> None:
+def quantise(path: Path, patches: Grey) -> None:
+    """The range of each layer is set on `patches`, of shape (n, 1, height, width)."""
     # Imported after mien, which turns the runtime's telemetry off.
     from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
 
-    sample = faces[:: max(len(faces) // _CALIBRATION_FACES, 1)]
-    feeds = ({"image": network_patch(real.image, real.face)[None, None]} for real in sample)
+    feeds = ({"image": patch[None]} for patch in patches)
 
     class Faces(CalibrationDataReader):
         def get_next(self) -> dict | None:

@@ -1,88 +1,115 @@
-"""Posed expressions made from resting faces, by drawing action units and by grafting halves of real faces."""
+"""Poses made from resting faces, by drawing action units and by grafting parts of real faces."""
+
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.random import Generator
-from numpy.typing import NDArray
+from scipy.special import expit
 
-from mien.arrays import Floats, Grey
+from mien.actions import ACTIONS
+from mien.arrays import Floats
 from mien.labels import LABELS, NEUTRAL
-from recipes.network.canvas import GRID, Canvas, X, Y, blur, ramp
-from recipes.network.expressions import POSES, grimace, vary_person
-from recipes.network.faces import ONE_HOT, RealFace
+from recipes.network.bank import Bank
+from recipes.network.canvas import Canvas
+from recipes.network.covers import cover
+from recipes.network.examples import Examples, join, stack, take
+from recipes.network.expressions import choose_form, choose_freely
+from recipes.network.faces import ONE_HOT
+from recipes.network.grafts import Donors
+from recipes.network.looks import spectacles, vary_person
+from recipes.network.units import draw
 
-_ANCHORS = [33, 133, 362, 263, 168, 2, 129, 358, 234, 454]
-_CHUNK = 500
-_CYCLE = (NEUTRAL, *LABELS)
-"""Resting faces come twice as often as each expression."""
-_LABEL_SMOOTHING = 0.05
+POSES_EACH = 3
+_FREE = "free"
+_SHARES = {
+    NEUTRAL: 0.2,
+    "anger": 0.14,
+    "disgust": 0.12,
+    "fear": 0.13,
+    "joy": 0.07,
+    "sadness": 0.11,
+    "surprise": 0.07,
+    _FREE: 0.16,
+}
+_STRENGTHS = (0.35, 1.3)
+_EVEN_ODDS, _ODDS_SLOPE = 0.3, 7
+"""A pose's log-odds against neutral are a straight line in its strength, so that logits grade it."""
+_LABEL_SMOOTHING = 0.04
 _STUDIO_SHARE = 0.05
 """There are few studio faces; any oftener, and the network learns them by heart."""
-_GRIMACE_SHARE = 0.35
+_HIDDEN, _CLEAR = 0.6, 0.08
+"""How much of an eye or the mouth is hidden on a covered face at least, and on a bare one at most."""
+_CHUNK = 250
 
 
 class Synthesiser:
-    def __init__(self, faces: list[RealFace]) -> None:
-        faces = [real for real in faces if _is_frontal(real)]
-        canvases = [Canvas.cut(real.image, real.face) for real in faces]
-        # Stacked, they reach the workers as shared memory.
-        self._pixels = np.array([canvas.pixels for canvas in canvases])
-        self._meshes = np.array([canvas.mesh for canvas in canvases])
-        votes = dict(zip(LABELS, np.array([real.votes for real in faces]).T, strict=True))
-        self._donors = {label: shares > 0.45 for label, shares in votes.items()}
-        gape = abs(self._meshes[:, 13] - self._meshes[:, 14])
-        self._resting = (votes[NEUTRAL] > 0.65) & (gape < 0.06)
-        self._studio = self._resting & [real.studio for real in faces]
-        self._grins = self._donors["joy"] & (gape > 0.1) & (gape < 0.25)
+    def __init__(self, bank: Bank) -> None:
+        self._bank, self._donors = bank, Donors(bank)
+        levels, stills = bank.examples.levels, bank.sources != "speech"
+        calm = (levels.max(axis=1) < 0.45) & (levels[:, ACTIONS.index("smile")] < 0.2)
+        resting = bank.frontal & stills & calm & (bank.votes[:, LABELS.index(NEUTRAL)] > 0.65)
+        self._resting, self._speaking = np.flatnonzero(resting), np.flatnonzero(~stills)
+        self._studio = np.flatnonzero(resting & (bank.sources == "studio"))
 
-    def make(self, count: int, seed: int) -> tuple[Grey, Floats]:
-        """New canvases, and their soft labels."""
-        labels = [_CYCLE[index % len(_CYCLE)] for index in range(count)]
-        starts = range(0, count, _CHUNK)
-        jobs = (delayed(self._make_chunk)(labels[start : start + _CHUNK], [seed, start]) for start in starts)
-        hard = ONE_HOT[[LABELS.index(label) for label in labels]]
-        return np.concatenate(Parallel(n_jobs=-1)(jobs)), hard + _LABEL_SMOOTHING * (1 / len(LABELS) - hard)
+    def people(self, count: int, seed: int) -> Examples:
+        """For each of `count` people, their resting face and then POSES_EACH poses."""
+        return _in_chunks(self._person, count, [seed, 0])
 
-    def _make_chunk(self, labels: list[str], seed: list[int]) -> Grey:
-        rng = np.random.default_rng(seed)
-        return np.array([self._pose(label, rng).grey() for label in labels])
+    def covered(self, count: int, seed: int) -> Examples:
+        """Real faces with something drawn over them, or just beside them."""
+        return _in_chunks(self._covered, count, [seed, 1])
 
-    def _pose(self, label: str, rng: Generator) -> Canvas:
-        face = self._pick(self._studio if rng.random() < _STUDIO_SHARE else self._resting, rng)
-        vary_person(face, rng)
-        pose_eyes, pose_mouth = POSES[label]
-        eyes, mouth = rng.uniform(0.6, 1.2, 2)
-        grafted = rng.choice(["upper", "lower", "neither"], p=[0.25, 0.25, 0.5])
-        if grafted == "upper":
-            _graft(face, self._pick(self._donors[label], rng), upper=True)
-            # The donor's label may rest on its mouth alone, so its eyes get a little help.
-            eyes = rng.uniform(0.1, 0.5)
-        pose_eyes(face, rng, eyes)
-        if label == "fear" and rng.random() < _GRIMACE_SHARE:
-            _graft(face, self._pick(self._grins, rng), upper=False)
-            grimace(face, rng, mouth)
-        elif grafted == "lower":
-            _graft(face, self._pick(self._donors[label], rng), upper=False)
-        else:
-            pose_mouth(face, rng, mouth)
-        return face
+    def _person(self, rng: Generator) -> Examples:
+        row = rng.choice(self._studio if rng.random() < _STUDIO_SHARE else self._resting)
+        rest = self._bank.canvas(row)
+        vary_person(rest, rng)
+        calm = np.zeros(len(ACTIONS), np.float32)
+        shown = [Examples(rest.pixels, ONE_HOT[NEUTRAL], 0 * ONE_HOT[NEUTRAL], calm, calm + 1, np.float32(0))]
+        for label in rng.choice(list(_SHARES), POSES_EACH, p=list(_SHARES.values())):
+            shown.append(self._pose(replace(rest, mesh=rest.mesh.copy()), str(label), rng))
+        person = stack(shown)
+        framed = person.canvas + (rng.uniform(0, 12) ** 2 - person.canvas) * spectacles(rest, rng)
+        return person._replace(canvas=Canvas(framed, rest.mesh).grey())
 
-    def _pick(self, among: NDArray[np.bool_], rng: Generator) -> Canvas:
-        index = rng.choice(np.flatnonzero(among))
-        return Canvas(np.array(self._pixels[index], np.float32), np.array(self._meshes[index]))
+    def _pose(self, face: Canvas, label: str, rng: Generator) -> Examples:
+        strength = rng.uniform(0.6 if label == NEUTRAL else _STRENGTHS[0], _STRENGTHS[1])
+        units = choose_freely(rng) if label == _FREE else choose_form(label, strength, rng)
+        units, levels, trust = self._donors.lend(face, label, strength, units, rng)
+        levels = (levels + draw(face, units, rng)).clip(0, 1)
+        return Examples(face.pixels, *_labels(label, strength), levels, trust, np.float32(0))
 
-
-def _is_frontal(real: RealFace) -> bool:
-    yaw, pitch, roll = real.face.pose()
-    return real.sure and abs(yaw) < 18 and abs(pitch) < 25 and abs(roll) < 18
+    def _covered(self, rng: Generator) -> Examples:
+        pools = (self._studio, self._speaking, self._resting, len(self._bank.votes))
+        row = rng.choice(pools[rng.choice(len(pools), p=(0.1, 0.08, 0.5, 0.32))])
+        face, bare = self._bank.canvas(row), take(self._bank.examples, row)
+        hidden = cover(face, rng)
+        bare = bare._replace(canvas=face.grey())
+        if hidden < _CLEAR:
+            return bare
+        if hidden < _HIDDEN:
+            return bare._replace(label=0 * bare.label, trust=0 * bare.trust, covered=np.float32("nan"))
+        # What rested still rests, whatever the cover looks like. What moved may or may not be seen.
+        trust = 0.3 * (bare.levels < 0.2).astype(np.float32)
+        return bare._replace(label=ONE_HOT[NEUTRAL], trust=trust, covered=np.float32(1))
 
 
-def _graft(face: Canvas, donor: Canvas, upper: bool) -> None:
-    """Replace the upper or lower half of `face` with the donor's, under the light of `face`."""
-    (turn, shift), *_ = np.linalg.lstsq(np.vander(face.mesh[_ANCHORS], 2), donor.mesh[_ANCHORS])
-    donor.resample(GRID * turn + shift)
-    light = (blur(face.pixels, 0.35) + 8) / (blur(donor.pixels, 0.35) + 8)
-    half = ramp(Y, 0.5, 0.25) if upper else ramp(Y, 0.2, 0.45)
-    face.paint(donor.pixels * light, half * ramp(abs(X), 1.15, 0.85))
-    taken = (face.mesh.imag < 0.35) == upper
-    face.mesh[taken] = (donor.mesh[taken] - shift) / turn
+def _in_chunks(make: Callable[[Generator], Examples], count: int, seed: list[int]) -> Examples:
+    """Each chunk has its own generator, so that the result does not depend on the number of cores."""
+
+    def chunk(start: int) -> Examples:
+        rng = np.random.default_rng([*seed, start])
+        return stack(make(rng) for _ in range(min(_CHUNK, count - start)))
+
+    return join(Parallel(n_jobs=-1)(map(delayed(chunk), range(0, count, _CHUNK))))
+
+
+def _labels(label: str, strength: float) -> tuple[Floats, Floats]:
+    """A mild pose alone may be how someone looks at rest. Beside their resting face it is not in doubt."""
+    neutral = ONE_HOT[NEUTRAL]
+    if label in (_FREE, NEUTRAL):
+        return (neutral * (label == NEUTRAL),) * 2
+    others = (1 - neutral) / (len(LABELS) - 1)
+    posed = ONE_HOT[label] + _LABEL_SMOOTHING * (others - ONE_HOT[label])
+    return neutral + float(expit(_ODDS_SLOPE * (strength - _EVEN_ODDS))) * (posed - neutral), posed

@@ -8,6 +8,7 @@ from recipes.network.canvas import GRID, Canvas, X, Y, blob, blur, ramp, stroke
 _INNER_BROWS = ((107, 55), (336, 285))
 _EYES = ((33, 133, 159, 145), (263, 362, 386, 374))
 """Outer and inner corner, upper and lower lid."""
+_BY_SIDE = {-1: _EYES[0], 1: _EYES[1]}
 
 
 def move_brows(face: Canvas, rng: Generator, inner: float, outer: float, together: float) -> None:
@@ -77,10 +78,22 @@ def move_lids(face: Canvas, upper: float, lower: float) -> None:
     face.bend(motion)
 
 
+def narrow_eyes(face: Canvas, rng: Generator, strength: float) -> None:
+    """AU 7: the lids close in on the eye, the lower one most, and its white falls into shadow."""
+    motion, shade = np.zeros_like(GRID), np.zeros(GRID.shape, np.float32)
+    meeting = rng.uniform(-0.04, 0.01)
+    for outer, inner, top, bottom in _EYES:
+        centre = complex(face.at(outer, inner).real, face.at(top, bottom).imag + meeting)
+        motion -= 1.2j * strength * (Y - centre.imag) * blob(centre + 0.02j, 0.24, 0.11)
+        shade += blob(centre, 0.16, 0.045)
+    face.bend(motion)
+    face.darken(strength * rng.uniform(0, 0.6) * shade)
+
+
 def redraw_eyes(face: Canvas, rng: Generator) -> None:
     """Paint a round iris on white between the lids, since stretching an eye shows no more of its white."""
-    white = face.skin() * rng.uniform(0.85, 1.3)
-    iris, radius, cover = white * rng.uniform(0.1, 0.4), rng.uniform(0.085, 0.105), rng.uniform(0.4, 0.9)
+    white = face.skin() * rng.uniform(0.75, 1.2)
+    iris, radius, cover = white * rng.uniform(0.1, 0.4), rng.uniform(0.085, 0.105), rng.uniform(0.25, 0.75)
     gaze = complex(rng.normal(0, 0.015), rng.normal(-0.02, 0.01))
     for outer, inner, top, bottom in _EYES:
         centre, half_width = face.at(outer, inner), abs(face.at(outer) - face.at(inner)) / 2
@@ -97,3 +110,43 @@ def bag_eyes(face: Canvas, rng: Generator, depth: float) -> None:
     for outer, inner, _, bottom in _EYES:
         line = stroke(face.at(inner) + drop / 2, face.at(bottom) + drop, face.at(outer) + drop, 0.025)
         face.crease(line, depth * rng.uniform(0.05, 0.3))
+
+
+def raise_cheeks(face: Canvas, rng: Generator, strength: float) -> None:
+    """AU 6: the cheeks bunch up and catch the light, and crow's feet spread from the eyes."""
+    cheeks = sum(blob(face.at(outer, bottom) + 0.33j, 0.22, 0.16) for outer, _, _, bottom in _EYES)
+    face.bend(-1j * strength * rng.uniform(0.03, 0.07) * cheeks)
+    face.darken(-strength * rng.uniform(0, 0.15) * cheeks)
+    for side, (outer, *_) in _BY_SIDE.items():
+        start = face.at(outer)
+        for slope in rng.normal((0.02, 0.12), 0.03):
+            way = complex(side * 0.22, slope)
+            face.crease(stroke(start, start + way / 2, start + way, 0.02), strength * rng.uniform(0.05, 0.3))
+
+
+def close_eyes(face: Canvas, rng: Generator, closure: float, sides: list[int]) -> None:
+    """AU 43, on the picture's left (-1) or right (1): a lid comes down, with its lashes at the edge."""
+    tone, lashes, thickness = rng.uniform(0.8, 1.15), rng.uniform(0.4, 1.3), rng.uniform(0.016, 0.032)
+    sag = rng.uniform(-0.035, 0.015)
+    for side in sides:
+        outer, inner, top, bottom = _BY_SIDE[side]
+        centre, half_width = face.at(outer, inner), abs(face.at(outer) - face.at(inner)) / 2
+        arch = 1 - ((X - centre.real) / (1.15 * half_width + 1e-3)) ** 2
+        high, low = (centre.imag + (face.at(lid).imag - centre.imag) * arch for lid in (top, bottom))
+        edge = high + closure * (low + sag * arch - high)
+        eye = ramp(Y - high, -0.08, -0.04) * ramp(low - Y, -0.05, -0.02) * ramp(arch, -0.3, 0.2)
+        around = blur(face.pixels * (1 - eye), 0.06) / (blur(1 - eye, 0.06) + 1e-4)
+        lid = eye if closure == 1 else eye * ramp(edge - Y, -0.01, 0.01)
+        face.paint(around * (1 + (tone - 1) * blob(centre - 0.02j, 0.12, 0.06)), lid)
+        face.darken(lashes * np.exp(-(((Y - edge) / thickness) ** 2)) * ramp(arch, -0.1, 0.5))
+
+
+def screw_up_eye(face: Canvas, rng: Generator, strength: float, side: int) -> None:
+    """The effort of a wink: on that side the brow comes down, and the cheek and mouth corner go up."""
+    outer, inner, _, _ = _BY_SIDE[side]
+    centre = face.at(outer, inner)
+    brow = rng.uniform(0.02, 0.09) * blob(centre - 0.25j, 0.25, 0.16)
+    cheek = rng.uniform(0.02, 0.09) * blob(centre + 0.28j, 0.25, 0.18)
+    corner = rng.uniform(0, 0.07) * blob(centre + 1j, 0.2, 0.25)
+    face.bend(1j * strength * (brow - cheek - corner))
+    face.darken(strength * rng.uniform(0, 0.3) * blob(centre, 0.2, 0.09))

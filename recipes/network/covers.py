@@ -1,0 +1,115 @@
+"""Masks, hands and other things drawn in front of a face."""
+
+import cmath
+
+import numpy as np
+from numpy.random import Generator
+
+from mien.arrays import Floats
+from recipes.network.canvas import GRID, Canvas, X, Y, blur, ramp, sample
+
+_PARTS = ((33, 133, 159, 145), (263, 362, 386, 374), (61, 291, 0, 17, 13, 40, 270))
+"""The mesh vertices of each eye and of the mouth."""
+
+
+def cover(face: Canvas, rng: Generator) -> float:
+    """Draw something on or near the face. Returns how much of the worst hidden eye or mouth is lost."""
+    draw = (_mask, _hands, _object)[rng.choice(3, p=(0.35, 0.55, 0.1))]
+    hidden = draw(face, rng)
+    share = max(float(sample(hidden, face.mesh[None, list(part)]).mean()) for part in _PARTS)
+    # Landmarks are less exact on a covered face.
+    face.resample(GRID * complex(*rng.normal((1, 0), 0.035)) + complex(*rng.normal(0, 0.04, 2)))
+    return share
+
+
+def _noise(rng: Generator, radius: float) -> Floats:
+    field = blur(rng.standard_normal(GRID.shape, np.float32), radius)
+    return field / field.std()
+
+
+def _cloth(rng: Generator, skin: float) -> Floats:
+    """The brightness of a plain, striped, checked, dotted or blotchy material."""
+    turned = GRID * cmath.rect(rng.uniform(8, 45), rng.uniform(0, np.pi))
+    along, across = np.sin(turned.real), np.sin(turned.imag)
+    patterns = (along, along * across, along + across - 1, _noise(rng, rng.uniform(0.02, 0.12)))
+    first, second = (
+        skin * rng.uniform(0.5, 1.7) if rng.random() < 0.4 else rng.uniform(5, 250) for _ in "ab"
+    )
+    if rng.random() < 0.2:
+        first = rng.uniform(3, 45)
+    pattern = ramp(patterns[rng.integers(len(patterns))], -0.3, 0.3) * (rng.random() < 0.35)
+    return (first + (second - first) * pattern) * np.exp(rng.uniform(0, 0.12) * _noise(rng, 0.15))
+
+
+def _lay(face: Canvas, rng: Generator, brightness: Floats, shape: Floats) -> None:
+    """Paint a thing over the face, with the shadow that it casts."""
+    shadow = sample(blur(shape, rng.uniform(0.03, 0.1)), GRID - complex(*rng.normal((0, 0.03), 0.04)))
+    face.darken(max(rng.uniform(-0.2, 0.7), 0) * shadow)
+    face.paint(brightness, shape)
+
+
+def _mask(face: Canvas, rng: Generator) -> Floats:
+    across = X - face.at(1).real
+    top = rng.uniform(0.12, 0.55) if rng.random() < 0.85 else rng.uniform(0.55, 0.85)
+    edge = top + rng.uniform(0, 0.35) * abs(across) ** rng.uniform(0.7, 2) + rng.normal(0, 0.04) * across
+    outline = abs(across / rng.uniform(0.85, 1.4)) ** 3 + abs((Y - 0.75) / rng.uniform(0.85, 1.6)) ** 3
+    shape = ramp(Y - edge, -0.02, 0.02) * ramp(outline, 1.06, 0.94)
+    pleats = np.sin((Y + rng.normal(0, 0.15) * across**2) * rng.uniform(15, 35)) * max(rng.normal(0, 0.1), 0)
+    curve = rng.normal(0, 0.12) * np.tanh(5 * across) - rng.uniform(0, 0.4) * across**2
+    _lay(face, rng, _cloth(rng, face.skin()) * np.exp((pleats + curve) * (rng.random() < 0.8)), shape)
+    return shape
+
+
+def _object(face: Canvas, rng: Generator) -> Floats:
+    """A cup, a phone, a sleeve or a sheet of paper."""
+    place = (GRID - _aim(face, rng)) * cmath.rect(1, rng.uniform(0, np.pi))
+    width, height, power = rng.uniform(0.35, 0.8), rng.uniform(0.5, 1.5), rng.uniform(2, 8)
+    shape = ramp(abs(place.real / width) ** power + abs(place.imag / height) ** power, 1.15, 0.85)
+    _lay(face, rng, _cloth(rng, face.skin()), shape)
+    return shape
+
+
+def _aim(face: Canvas, rng: Generator) -> complex:
+    """The mouth, the eyes, one eye, one side, or somewhere beside the face that hides neither."""
+    side = rng.choice((-1, 1))
+    places = (*[face.at(13)] * 3, 0, 0.55 * side, 0.65 * side + 0.5j, 1.6 * side + 1.3j, 2.6j)
+    return places[rng.integers(len(places))] + complex(*rng.normal(0, 0.15, 2))
+
+
+def _hands(face: Canvas, rng: Generator) -> Floats:
+    # Palms are paler than dark skin, and a hand is often nearer the light; but some hands are another's.
+    tone = face.skin() * np.exp(rng.normal(0.03, 0.22)) if rng.random() < 0.75 else rng.uniform(35, 230)
+    tone = min(tone, 225)
+    aim, heading = _aim(face, rng), rng.normal(0, 1.1)
+    hidden = _hand(face, rng, aim, heading, tone)
+    if rng.random() < 0.15:
+        hidden = np.maximum(hidden, _hand(face, rng, -aim.conjugate(), -heading, tone))
+    return hidden
+
+
+def _hand(face: Canvas, rng: Generator, aim: complex, heading: float, tone: float) -> Floats:
+    """A palm, a wrist, a thumb and four fingers, each a rounded rod; `heading` 0 points the fingers up."""
+    place = (GRID - aim) / cmath.rect(rng.uniform(0.8, 1.35), heading) + 1j * rng.uniform(-0.5, 0.5)
+    place = (place + 0.02 * _noise(rng, 0.15) + rng.normal(0, 0.08) * place.imag**2).astype(np.complex64)
+    spread, reach = rng.uniform(0, 0.5) ** 2, 0.35 if rng.random() < 0.25 else rng.uniform(0.8, 1.2)
+    thumb = rng.choice((-1, 1))
+    rods = [(0.9j, 3j, 0.42), (0.4 * thumb + 0.9j, thumb * rng.uniform(0.6, 1.2) + 0.15j, 0.16)]
+    rods.append((0.45j, 0.75j, rng.uniform(0.52, 0.62)))
+    for finger in (-1.5, -0.5, 0.5, 1.5):
+        tip = 0.28 * finger + cmath.rect(reach * (1.1 - 0.1 * finger**2), spread * finger - np.pi / 2)
+        rods.append((0.27 * finger + 0.15j, tip + complex(*rng.normal(0, 0.03, 2)), rng.uniform(0.13, 0.16)))
+    height = np.full(GRID.shape, -1, np.float32)
+    for start, end, radius in rods:
+        along = (place - complex(start)) / complex(end - start)
+        distance = abs(along - along.real.clip(0, 1)) * float(abs(end - start))
+        height = np.maximum(height, (1 - (distance / radius) ** 2) * radius**0.3)
+    softness = rng.uniform(0.008, 0.02) if rng.random() < 0.7 else rng.uniform(0.02, 0.06)
+    shape = blur((height > 0).astype(np.float32), softness)
+    relief = blur(np.sqrt(height.clip(0, 0.6)), softness)
+    down, across = np.gradient(relief)
+    shading = (
+        rng.uniform(0.05, 1.2) * (relief - 0.72) + rng.normal(0, 0.6) * across + rng.normal(0.3, 0.5) * down
+    )
+    shading += rng.uniform(0, 0.14) * _noise(rng, 0.2) + rng.uniform(0, 0.035) * _noise(rng, 0.04)
+    _lay(face, rng, tone * np.exp(shading), shape)
+    return shape
