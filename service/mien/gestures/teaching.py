@@ -1,6 +1,6 @@
 """Makes a definition from the action levels of a few pictures."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -23,17 +23,17 @@ _FAINTEST = 0.15
 _LOWEST_MARK = 0.12
 _NEGLIGIBLE = 0.05
 """Of the strongest action. Weaker ones would only make the definition longer."""
-_SHUT = 0.5
+_SHUT = 0.65
 _CLEARLY_MORE = 0.3
 _SMALLEST_GAP = 0.1
 """In likeness or strength, between the examples and what must not trigger the gesture."""
 _BERTH = 0.9
 """A picture that must not trigger it stays under this share of the threshold, to leave room for noise."""
-_SPEECH = [
-    dict.fromkeys(ACTIONS, 0.0) | mouth
-    for mouth in ({"lips_part": 0.9, "jaw_drop": 0.4}, {"lips_part": 0.6}, {"lip_press": 0.2})
-]
+_RESTING = dict.fromkeys(ACTIONS, 0.0)
+_SPEECH = [{"lips_part": 0.9, "jaw_drop": 0.4}, {"lips_part": 0.6}, {"lip_press": 0.2}]
 """What calm speech can keep up for the usual hold time."""
+_NOT_QUITE_SHUT = [dict.fromkeys(EYES, 0.45), *({eye: 1.0} for eye in EYES)]
+"""Looking down, and winks."""
 _LONGER_THAN_A_WORD_MS = 1000
 
 
@@ -59,8 +59,11 @@ def teach(name: str, *, rest: Pictures, examples: Pictures, others: Pictures) ->
                 f"{place}: it cannot be told from the examples. Leave it out, or make the gesture clearer."
             )
     for levels in _SPEECH:
-        if not _shut_out(gesture, levels, matching):
+        if not _shut_out(gesture, _RESTING | levels, matching):
             gesture["hold_ms"] = _LONGER_THAN_A_WORD_MS
+    if all(eye in gesture["actions"] for eye in EYES):
+        for levels in _NOT_QUITE_SHUT:
+            _shut_out(gesture, _RESTING | levels, matching)
     return gesture
 
 
@@ -68,8 +71,8 @@ def _first_draft(name: str, examples: list[Levels]) -> Gesture:
     typical: Levels = {action: float(np.median([each[action] for each in examples])) for action in ACTIONS}
     # Eyes that only narrow do so differently in everyone.
     shuts_eyes = all(typical[eye] >= _SHUT for eye in EYES)
-    typical = typical if shuts_eyes else without_blink(typical)
     if not shuts_eyes:
+        typical = without_blink(typical)
         typical = {**typical, **{eye: 0.0 for eye in EYES if typical[eye] < _FAINTEST}}
     strongest = max(level * (LIPS_WEIGHT if action == LIPS else 1) for action, level in typical.items())
     if strongest < _FAINTEST:
@@ -93,27 +96,34 @@ def _first_draft(name: str, examples: list[Levels]) -> Gesture:
 def _shut_out(gesture: Gesture, other: Levels, examples: list[Levels]) -> bool:
     """Narrows `gesture` until `other` does not match, in the way that costs the examples least.
 
-    Returns whether that could be done.
+    Returns whether that could be done. `examples` all still match.
     """
-    if match_of(gesture, other) < _BERTH * THRESHOLD:
-        return True
+    if match_of(gesture, other) >= _BERTH * THRESHOLD:
+        for narrower in _narrowings(gesture, other, examples):
+            if all(match_of(narrower, each) >= THRESHOLD for each in examples):
+                gesture.update(narrower)
+                break
+    return match_of(gesture, other) < THRESHOLD
+
+
+def _narrowings(gesture: Gesture, other: Levels, examples: list[Levels]) -> Iterator[Gesture]:
     highest = {action: max(each[action] for each in examples) for action in ACTIONS}
     extra = max(ACTIONS, key=lambda action: other[action] - highest[action])
     if other[extra] - highest[extra] >= _CLEARLY_MORE and extra not in gesture["actions"]:
-        gesture["below"] = gesture.get("below", {}) | {extra: round((other[extra] + highest[extra]) / 2, 2)}
-        return True
-    theirs = resemblance(gesture["actions"], other)
-    likeness, strength = map(
-        min, zip(*(resemblance(gesture["actions"], each) for each in examples), strict=True)
-    )
+        limit = round((other[extra] + highest[extra]) / 2, 2)
+        yield gesture | {
+            "below": gesture.get("below", {}) | {extra: min(limit, gesture.get("below", {}).get(extra, 1))}
+        }
+    pattern = gesture["actions"]
+    theirs, ours = resemblance(pattern, other), [resemblance(pattern, each) for each in examples]
+    likeness, strength = min(each.likeness for each in ours), min(each.strength for each in ours)
     likeness_gap, strength_gap = likeness - theirs.likeness, 1 - theirs.strength / strength
-    if max(likeness_gap, strength_gap) < _SMALLEST_GAP:
-        return match_of(gesture, other) < THRESHOLD
-    if likeness_gap > strength_gap:
-        gesture["likeness"] = max(gesture["likeness"], round(_just_past(theirs.likeness, likeness), 2))
-    else:
-        gesture["actions"] = _scaled(gesture["actions"], max(_just_past(theirs.strength, strength), 1))
-    return match_of(gesture, other) < THRESHOLD
+    if likeness_gap >= max(strength_gap, _SMALLEST_GAP):
+        yield gesture | {
+            "likeness": max(gesture["likeness"], round(_just_past(theirs.likeness, likeness), 2))
+        }
+    elif strength_gap >= _SMALLEST_GAP:
+        yield gesture | {"actions": _scaled(pattern, max(_just_past(theirs.strength, strength), 1))}
 
 
 def _just_past(other: float, examples: float) -> float:

@@ -62,5 +62,5 @@ class ActionLevels:
         # A rest that was taken too high is soon corrected, but not while one action may be undoing another,
         # as raised brows undo a stern look.
         if above.max() < _CLEAR_ACTION:
-            rates[above < -_AT_REST] = min(seconds / min(_REST_FALLS_S, self.rest_s), 1)
+            rates[above < -_NOISE_AT_ENDS] = min(seconds / min(_REST_FALLS_S, self.rest_s), 1)
         self.rest = np.minimum(rest + rates * above, _HIGHEST_REST).round(5).tolist()
