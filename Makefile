@@ -6,20 +6,23 @@ LOCK := uv pip compile pyproject.toml --quiet --no-header --no-annotate \
 # Debian keeps haproxy in /usr/sbin, which is not on an ordinary user's PATH.
 export PATH := $(PATH):/usr/sbin:$(CURDIR)/.tools/bin
 
-.PHONY: run test lint lock
+.PHONY: run test lint lock programs
 .DELETE_ON_ERROR:
 
 run: .venv/train.installed
 	$(BIN)/mien serve $(ARGS)
 
-test: .venv/dev.installed
-	sh scripts/get-test-programs.sh
+test: .venv/dev.installed node_modules/.installed
 	$(BIN)/pytest -n auto --dist loadfile $(ARGS)
 
-lint: .venv/dev.installed
+lint: .venv/dev.installed node_modules/.installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	npm run --silent lint
+
+programs:
+	sh scripts/get-test-programs.sh
 
 # A public-domain portrait that comes with matplotlib.
 face.jpg: | .venv/train.installed
@@ -41,3 +44,7 @@ $(BIN)/pip:
 	@$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-compile -r $< -e .
 	@$(BIN)/python -m compileall -qq -j 0 -x /tests/ .venv/lib
 	@touch $@
+
+# Without npm the Python tests can still run, and those of JavaScript say what they lack.
+node_modules/.installed: package-lock.json | programs
+	! command -v npm >/dev/null || { npm ci --ignore-scripts --no-audit --no-fund && touch $@; }

@@ -1,6 +1,11 @@
 """Drives a real Chromium, with a file for its camera."""
 
+import base64
+import functools
+import json
+import threading
 from contextlib import contextmanager
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 from playwright.sync_api import expect, sync_playwright
 
@@ -17,6 +22,31 @@ _OFF_THE_NETWORK = [
     "--disable-sync",
 ]
 
+STAGE = """async (picture) => {
+    const shown = await createImageBitmap(new Blob([Uint8Array.from(atob(picture), (c) => c.charCodeAt(0))]));
+    const isFirst = !window.staged;
+    window.staged = shown;
+    if (!isFirst) return;
+    const canvas = Object.assign(document.createElement("canvas"), { width: shown.width, height: shown.height });
+    const context = canvas.getContext("2d");
+    setInterval(() => {
+        context.drawImage(staged, 0, 0);
+        context.drawImage(staged, 8 * Math.sin(performance.now() / 300), 0);
+    }, 66);
+    navigator.mediaDevices.getUserMedia = async () => canvas.captureStream();
+}"""
+"""Gives a page a camera that shows this picture, swaying, until it is given another."""
+
+DROP = """([name, content, type]) => {
+    const dataTransfer = new DataTransfer();
+    dataTransfer.items.add(new File([Uint8Array.from(atob(content), (c) => c.charCodeAt(0))], name, { type }));
+    document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+}"""
+
+
+def as_text(content):
+    return base64.b64encode(content).decode()
+
 
 def film(path, frames):
     """What the camera shows, round and round at 30 fps, from the next time that it is opened."""
@@ -32,6 +62,18 @@ def chromium(camera):
         yield playwright.chromium.launch(
             executable_path=program, args=[*_OFF_THE_NETWORK, *fake_camera, "--deny-permission-prompts"]
         )
+
+
+@contextmanager
+def site(folder):
+    """Serves a folder from an origin that is not mien's."""
+    handler = functools.partial(SimpleHTTPRequestHandler, directory=folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as running:
+        threading.Thread(target=running.serve_forever, args=[0.05], daemon=True).start()
+        try:
+            yield f"http://localhost:{running.server_port}"
+        finally:
+            running.shutdown()
 
 
 class Tab:
@@ -63,22 +105,21 @@ class Tab:
         self.press("Start camera")
         self.reaches("live")
 
-    def drop(self, name, content, kind=""):
-        transfer = self.page.evaluate_handle(
-            """([name, hex, type]) => {
-                const bytes = Uint8Array.from(hex.match(/../g), (pair) => parseInt(pair, 16));
-                const transfer = new DataTransfer();
-                transfer.items.add(new File([bytes], name, { type }));
-                return transfer;
-            }""",
-            [name, content.hex(), kind],
-        )
-        self["#stage"].dispatch_event("drop", {"dataTransfer": transfer})
+    def sees(self, pixels):
+        self.page.evaluate(STAGE, as_text(encode(pixels)))
 
-    def download(self, button):
+    def drop(self, name, content, kind=""):
+        expect(self["#open"]).to_be_enabled()
+        self.page.evaluate(DROP, [name, as_text(content), kind])
+
+    def download(self, button, within="body"):
         with self.page.expect_download() as saved:
-            self.press(button)
-        return saved.value.path().read_text(encoding="utf-8-sig")
+            self[within].get_by_role("button", name=button).first.press("Enter")
+        return saved.value.path().read_bytes().decode()
+
+    def results(self):
+        expect(self["#json"]).to_be_enabled()
+        return json.loads(self.download("Download JSON"))
 
     def call(self, module, function, argument=None):
         """Runs `function(exports, argument)` on one of the page's modules."""

@@ -61,11 +61,11 @@ def browser(camera):
 def visit(browser, camera):
     tabs = []
 
-    def open_tab(url, sees=None, **options):
-        if sees:
-            film(camera, sees)
+    def open_tab(url, film_of=None, **options):
+        if film_of:
+            film(camera, film_of)
         # Reduced motion leaves videos paused, so that the tests decide where the player is.
-        page = browser.new_page(permissions=["camera"] if sees else [], reduced_motion="reduce", **options)
+        page = browser.new_page(permissions=["camera"] if film_of else [], reduced_motion="reduce", **options)
         tabs.append(Tab(page))
         page.goto(url)
         return tabs[-1]

@@ -1,21 +1,21 @@
-"""The live page and the browser example with a camera."""
+"""The live page with a camera."""
 
 import csv
 import functools
 import json
-import threading
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from re import compile as pattern
 
-import pytest
 from playwright.sync_api import expect
 
-from mien.batch.tables import frame_header
-from tests.faces import SMILING, pair, scene, story
-from tests.processes import Server, wait_until
+from mien.actions import ACTIONS
+from mien.columns import RowReader, frame_columns
+from mien.face.points import POINT_NAMES
+from mien.output.csv_text import csv_line
+from mien.pipeline.history import KEPT_FACES
+from mien.results import FrameResult
+from tests.faces import CALM, SMILING, face, pair, scene, story
+from tests.processes import wait_until
 
-EXAMPLES = Path(__file__).parent.parent / "examples"
 HAS_JOYS_COLOR = """(canvas) => {
     const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
     const isJoy = (at) => [0xf5, 0x9e, 0x0b].every((level, part) => Math.abs(data[at + part] - level) < 4);
@@ -23,137 +23,144 @@ HAS_JOYS_COLOR = """(canvas) => {
 }"""
 
 
-@pytest.fixture(scope="module")
-def examples():
-    handler = functools.partial(SimpleHTTPRequestHandler, directory=EXAMPLES)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as site:
-        threading.Thread(target=site.serve_forever, args=[0.05], daemon=True).start()
-        yield f"http://localhost:{site.server_port}"
-        site.shutdown()
-
-
-@pytest.fixture(scope="module")
-def durable(redis_server, examples):
-    with Server(redis_url=redis_server.url, allowed_origins=examples) as running:
-        yield running
+def given(tab):
+    return [seen["id"] for seen in tab.results()["frames"][-1]["faces"] if seen["baseline"] == "given"]
 
 
 def test_the_camera_runs_only_between_start_and_stop_and_its_results_can_be_saved(server, visit):
-    tab = visit(server.url, sees=story((SMILING, 10)))
+    tab = visit(server.url, film_of=story((SMILING, 10)))
+    tab["#points"].check()
     tab.reaches("idle")
     assert tab["#video"].evaluate("video => video.srcObject") is None
     tab.start_camera()
     for panel in ("#label", "#verdict", ".box", "#episodes li", ".bar.leading"):
         expect(tab[panel]).to_contain_text("joy")
+    expect(tab[".action"]).to_have_count(len(ACTIONS))
+    expect(tab[".action.leading"].filter(has_text="smile")).to_be_visible()
+    expect(tab["#valence .value"]).to_have_text(pattern(r"0\.[5-9]|1\.0"))
+    expect(tab["#gestures [aria-current=true]"]).to_have_text(["smile"])
+    assert tab["#key-points path"].get_attribute("d").count("M") == len(POINT_NAMES)
     expect(tab["#pace dd"]).to_have_text([pattern(r"^\d+ fps"), pattern(r"^\d+ ms")])
     for chart in ("#gallery", "#path", "#timeline"):
         wait_until(functools.partial(tab[chart].evaluate, HAS_JOYS_COLOR))
+    live = tab.results()
+    assert live["summary"]["frame_count"] == len(live["frames"])
     track = tab["#video"].evaluate_handle("video => video.srcObject.getTracks()[0]")
 
     with tab.page.expect_response(lambda response: response.request.method == "DELETE"):
-        tab.press("Stop")
+        tab["#camera"].dblclick()
     tab.reaches("stopped")
     assert track.evaluate("track => track.readyState") == "ended"
     assert server.summary(tab.session)["code"] == "session_not_found"
 
-    saved = json.loads(tab.download("Download JSON"))
-    header, *rows = csv.reader(tab.download("Download CSV").splitlines())
+    saved = tab.results()
     assert saved["summary"]["verdict"]["label"] == "joy"
-    assert header == frame_header(saved["model"]["labels"])
-    assert [(int(row[1]), row[4]) for row in rows] == [
-        (frame["seq"], seen["label"]) for frame in saved["frames"] for seen in frame["faces"]
-    ]
+    columns = frame_columns(saved["model"]["labels"], saved["summary"]["options"]["gestures"], points=True)
+    frames = [FrameResult.from_json(json.dumps(frame)) for frame in saved["frames"]]
+    rows = [row for frame in frames for row in RowReader(columns).rows("camera", frame)]
+    assert tab.download("Download CSV") == "".join(map(csv_line, [[each.name for each in columns], *rows]))
     tab.assert_quiet(server.url)
 
 
 def test_a_refused_camera_and_an_empty_room_are_explained(server, visit):
-    refused = visit(server.url)
-    refused.press("Start camera")
-    refused.reaches("no-camera")
-    expect(refused["#curtain"]).to_contain_text("not allowed to use the camera")
+    tab = visit(server.url)
+    tab.press("Start camera")
+    tab.reaches("no-camera")
+    expect(tab["#curtain"]).to_contain_text("not allowed to use the camera")
 
-    empty = visit(server.url, sees=[scene()])
-    empty.start_camera()
-    expect(empty["#hint"]).to_have_text("No face in view")
-    empty.press("Set my neutral face")
-    expect(empty["#notice"]).to_contain_text("No face is in view")
-
-
-def test_one_of_two_faces_can_be_chosen_and_given_its_neutral_face_on_a_phone(server, visit):
-    tab = visit(server.url, sees=[pair()], viewport={"width": 360, "height": 740})
+    tab.sees(scene())
     tab.start_camera()
-    expect(tab[".box"]).to_have_text([pattern("^1 · joy"), pattern("^2 · ")])
-    assert tab[".box"].first.bounding_box()["x"] > tab[".box"].last.bounding_box()["x"], "mirrored"
-    for _ in range(2):
-        tab["#faces input:checked"].press("ArrowRight")
-    expect(tab["#subject"]).to_have_text("face 2")
-
+    expect(tab["#hint"]).to_have_text("No face in view")
     tab.press("Set my neutral face")
-    expect(tab["#baseline"]).to_contain_text("set by you")
-    last = json.loads(tab.download("Download JSON"))["frames"][-1]
-    assert [seen["id"] for seen in last["faces"] if seen["baseline"] == "given"] == [2]
-    tab.press("Forget neutral faces")
+    expect(tab["#notice"]).to_contain_text("No face is in view")
+
+
+def test_page_and_downloads_hold_every_face_and_episode_that_the_server_has_trimmed(server, visit):
+    tab, count = visit(server.url), KEPT_FACES + 2
+    tab["#max-faces"].select_option("1")
+    tab.sees(scene())
+    tab.start_camera()
+    for number in range(1, count + 1):
+        tab.sees(scene(face(SMILING, 120 if number % 2 else 520)))
+        expect(tab["#episodes li"]).to_have_count(number)
+    tab.sees(scene(face(CALM, 120)))
+    expect(tab["#label"]).to_have_text("neutral")
+    trimmed = server.summary(tab.session)
+    tab.press("Stop")
+
+    summary = tab.results()["summary"]
+    assert trimmed["faces_omitted"] > 0 == summary["faces_omitted"]
+    assert [len(seen["episodes"]) for seen in summary["faces"]] == [1] * count + [0]
+    for listed in trimmed["faces"]:
+        assert summary["faces"][listed["id"] - 1]["episodes"] == listed["episodes"]
+    assert summary["verdict"]["label"] == "joy"
+    expect(tab["#verdict"]).to_have_text("joy")
+    expect(tab["#verdict-scope"]).to_have_text("all faces together")
+    expect(tab["#face-verdicts .name"]).to_have_text(["joy"] * count + ["neutral"])
+
+
+def test_each_of_two_faces_has_and_forgets_its_own_neutral_face_on_a_phone(server, visit):
+    tab = visit(server.url, viewport={"width": 320, "height": 568})
+    tab.sees(pair())
+    tab.start_camera()
+    expect(tab[".box"]).to_have_text([pattern("^1 · joy"), pattern("^2")])
+    assert tab[".box"].first.bounding_box()["x"] > tab[".box"].last.bounding_box()["x"], "mirrored"
+    for number in (1, 2):
+        tab["#faces input:checked"].press("ArrowRight")
+        expect(tab["#subject"]).to_have_text(f"face {number}")
+        tab.press("Set my neutral face")
+        expect(tab["#baseline"]).to_contain_text("set by you")
+    assert sorted(given(tab)) == [1, 2]
+    tab.press("Forget this neutral face")
     expect(tab["#baseline"]).not_to_contain_text("set by you")
-    assert tab["html"].evaluate("page => page.scrollWidth") == 360
+    assert given(tab) == [1]
+    assert tab["html"].evaluate("page => page.scrollWidth") == 320
     tab.assert_quiet(server.url)
 
 
-def test_a_session_resumes_after_a_restart_and_a_lost_one_is_owned_up_to(durable, visit):
-    tab = visit(durable.url, sees=story((SMILING, 10)))
+def test_a_neutral_face_outlasts_an_absence_and_can_be_set_beside_a_bystander(server, visit):
+    tab = visit(server.url)
+    tab.sees(scene(face(CALM, 140)))
     tab.start_camera()
-    first = tab.session
-    durable.kill()
-    try:
-        tab.reaches("reconnecting")
-        expect(tab["#hint"]).to_contain_text("connection was lost")
-        before = json.loads(tab.download("Download JSON"))["frames"]
-    finally:
-        durable.start()
-    tab.reaches("live")
-    assert tab.session == first
-    assert durable.summary(first)["frame_count"] > len(before)
-    expect(tab["#notice"]).to_be_empty()
+    expect(tab["#subject"]).to_have_text("face 1")
+    tab.press("Set my neutral face")
+    expect(tab["#baseline"]).to_contain_text("set by you")
+    tab.sees(scene())
+    expect(tab["#baseline"]).to_contain_text("is kept")
+    wait_until(lambda: "face_lost" in tab.download("Download JSON"))
+    tab.sees(scene(face(CALM, 480, width=160)))
+    expect(tab["#notice"]).to_contain_text("Face 2 has been given")
+    expect(tab["#baseline"]).to_contain_text("set by you")
+    tab.press("Forget this neutral face")
+    expect(tab["#notice"]).to_contain_text("forgotten")
 
-    durable.http.delete(f"/v1/sessions/{first}")
-    expect(tab["#notice"]).to_contain_text("no longer has that session")
-    assert json.loads(tab.download("Download the earlier results"))["frames"][: len(before)] == before
-    tab.reaches("live")
-    assert tab.session != first
-
-
-def test_a_silent_server_gets_few_frames_and_a_busy_one_keeps_its_session(server, visit):
-    tab = visit("about:blank", sees=[scene()])
-    sockets, frames = [], []
-
-    def listen(socket):
-        sockets.append(socket)
-        socket.on_message(lambda text: frames.append(json.loads(text)))
-
-    def wait_for_frames(count):
-        for _ in range(400):
-            if len(frames) < count:
-                tab.page.wait_for_timeout(50)
-        for _ in range(4):
-            tab["#video"].evaluate("video => new Promise((next) => video.requestVideoFrameCallback(next))")
-        assert [frame["seq"] for frame in frames] == list(range(count))
-
-    tab.page.route_web_socket(pattern("/stream"), listen)
-    tab.page.goto(server.url)
-    tab.press("Start camera")
-    wait_for_frames(3)
-    sockets[0].send(json.dumps({"error": {"status": 503, "detail": "<b>Busy</b>."}, "seq": 0}))
-    expect(tab["#hint"]).to_contain_text("<b>Busy</b>.")
-    wait_for_frames(6)
-    assert sockets[1].url == sockets[0].url
-    assert sockets[0].url.endswith("?mode=latest")
-    times = [frame["timestamp_ms"] for frame in frames]
-    assert times == sorted(times)
-    assert times[-1] > times[0]
+    tab.sees(pair())
+    tab["#max-faces"].select_option("1")
+    expect(tab["#hint"]).to_contain_text("not followed: 1")
+    expect(tab["#baseline"]).not_to_contain_text("set by you")
+    tab.press("Set my neutral face")
+    expect(tab["#baseline"]).to_contain_text("set by you")
 
 
-def test_the_browser_example_names_the_expression(durable, examples, visit):
-    tab = visit(f"{examples}/browser.html", sees=story((SMILING, 10)))
-    tab["#server"].fill(durable.url)
-    tab.press("Start")
-    expect(tab["output"]).to_have_text("Now: joy. So far: joy.")
-    assert tab.errors == []
+def test_a_gesture_is_taught_from_the_camera_lights_up_and_can_be_copied(server, visit):
+    tab = visit(server.url)
+    tab.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    tab["#gesture-name"].fill("big grin")
+    tab.press("Teach")
+    expect(tab["#notice"]).to_contain_text("Start the camera")
+    tab.sees(scene(face(CALM)))
+    tab.start_camera()
+    expect(tab["#subject"]).to_have_text("face 1")
+    tab.press("Teach")
+    tab.page.wait_for_function("() => document.getElementById('prompt').textContent.includes('big grin')")
+    tab.sees(scene(face(SMILING)))
+    lamp = tab["#gestures li"].filter(has_text="big grin")
+    expect(lamp).to_have_attribute("aria-current", "true")
+    tab.sees(scene(face(CALM)))
+    expect(lamp).to_have_attribute("aria-current", "false")
+
+    tab.press("Copy big grin")
+    expect(tab["#notice"]).to_contain_text("is copied")
+    definition = json.loads(tab.page.evaluate("navigator.clipboard.readText()"))
+    assert server.summary(tab.session)["options"]["gestures"][-1] == definition
+    assert "gesture_big grin" in next(csv.reader(tab.download("Download CSV").splitlines()))

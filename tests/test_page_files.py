@@ -1,12 +1,29 @@
 """The live page with a dropped picture or video."""
 
-import json
+import itertools
+from re import DOTALL
+from re import compile as pattern
 
 import numpy as np
 import pytest
+from PIL import ExifTags, Image
 from playwright.sync_api import expect
 
-from tests.faces import CALM, SMILING, encode, pair, story, write_video
+from tests.faces import CALM, SMILING, encode, face, jpeg, pair, scene, story, write_video
+from tests.processes import run_mien, wait_until
+
+THUMBNAIL = """(picture) => {
+    const context = Object.assign(document.createElement("canvas"), { width: 32, height: 24 }).getContext("2d");
+    context.imageSmoothingQuality = "high";
+    context.drawImage(picture, 0, 0, 32, 24);
+    return [...context.getImageData(0, 0, 32, 24).data];
+}"""
+
+
+def shows(tab, selector, pixels):
+    shown = np.reshape(tab[selector].evaluate(THUMBNAIL), (24, 32, 4))[..., :3]
+    expected = np.asarray(Image.fromarray(pixels).resize((32, 24), Image.Resampling.BOX), int)
+    return tab[selector].is_visible() and np.abs(shown - expected).mean() < 3
 
 
 @pytest.fixture(scope="module")
@@ -31,8 +48,9 @@ def test_a_dropped_picture_gets_a_box_on_each_face_and_a_bad_file_loses_nothing(
 
     tab.drop("notes.txt", b"no picture here", "text/plain")
     tab.reaches("failed")
-    expect(tab["#curtain"]).to_contain_text("This is not a video")
-    assert json.loads(tab.download("Download JSON"))["source"] == "pair.jpg"
+    expect(tab["#curtain"]).to_contain_text(pattern("notes.txt was not read.*not a video", DOTALL))
+    expect(tab["#source"]).to_have_text("pair.jpg · model default")
+    assert tab.results()["source"] == "pair.jpg"
 
 
 @pytest.mark.parametrize(
@@ -59,7 +77,7 @@ def test_a_videos_results_follow_the_player(server, visit, clip, tmp_path, name,
     tab.press("Play")
     expect(tab["#clock"]).to_have_text("0:01.4 / 0:01.4")
     expect(tab["#play"]).to_have_text("Play")
-    assert len(json.loads(tab.download("Download JSON"))["frames"]) == len(clip)
+    assert len(tab.results()["frames"]) == len(clip)
     tab.assert_quiet(server.url)
 
 
@@ -67,8 +85,129 @@ def test_a_video_that_breaks_part_way_is_an_error_not_a_short_answer(server, vis
     path = write_video(tmp_path / "cut.mp4", clip, movflags="faststart")
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
     tab = visit(server.url)
-    tab.reaches("idle")
+    tab.drop("me.jpg", jpeg(SMILING))
+    tab.reaches("still")
     tab["#file"].set_input_files(path)
     tab.reaches("failed")
     expect(tab["#curtain"]).to_contain_text("damaged or cut short")
-    expect(tab["#json"]).to_be_disabled()
+    expect(tab["#source"]).to_contain_text("me.jpg")
+    expect(tab["#earlier li"]).to_have_count(0)
+
+
+def test_the_csv_is_the_command_lines_and_a_videos_verdicts_stay_put(server, visit, tmp_path):
+    frames = [scene()] * 2 + [pair()] * 3 + story((SMILING, 12), (None, 34), (CALM, 9))
+    path = write_video(tmp_path / '=é, "a".mp4', frames)
+    tab = visit(server.url, viewport={"width": 360, "height": 640})
+    tab.reaches("idle")
+    tab["#file"].set_input_files(path)
+    tab.reaches("video")
+    tab["#in-videos"].check()
+    expect(tab["#earlier li"]).to_have_count(1)
+    tab.reaches("video")
+    gestures = ",".join(tab.results()["summary"]["options"]["gestures"])
+    for within, flags in (("#earlier", []), (".downloads", ["--gestures", gestures])):
+        done = run_mien("analyze", path.name, "--csv", "a.csv", "--force", *flags, cwd=tmp_path)
+        assert done.returncode == 0, done.stderr
+        assert tab.download("CSV", within).encode() == (tmp_path / "a.csv").read_bytes()
+
+    summary, verdicts = tab.results()["summary"], tab[".verdict"].inner_text()
+    expect(tab["#face-verdicts li"]).to_have_count(len(summary["faces"]))
+    ((owner, episode),) = [(seen["id"], each) for seen in summary["faces"] for each in seen["episodes"]]
+    tab[f"#faces label:has-text('Face {max(seen['id'] for seen in summary['faces'])}')"].click()
+    tab["#episodes button"].evaluate("row => { row.scrollIntoView(); play.click(); row.click(); }")
+    expect(tab["#subject"]).to_have_text(f"face {owner}")
+    expect(tab["#play"]).to_have_text("Play")
+    expect(tab["#picture"]).to_be_in_viewport(ratio=0.99)
+    assert tab["#video"].evaluate("video => video.currentTime * 1000") == pytest.approx(
+        episode["peak_ms"], abs=1
+    )
+    assert tab[".verdict"].inner_text() == verdicts
+
+
+def test_a_files_content_decides_its_kind_and_it_is_shown_as_the_server_saw_it(server, visit):
+    tab, upright = visit(server.url), pair()
+    for kind, orientation, turns in (("WEBP", 6, 1), ("WEBP", 3, 2), ("PNG", 3, 2), ("JPEG", 8, 3)):
+        (exif := Image.Exif())[ExifTags.Base.Orientation] = orientation
+        name = f"{kind}-{orientation}.mp4"
+        tab.drop(name, encode(np.rot90(upright, turns), kind, exif=exif), "video/mp4")
+        expect(tab["#status"]).to_have_text(name)
+        expect(tab[".box"]).to_have_count(2)
+        assert shows(tab, "#still", upright), name
+
+    first, *rest = frames = [scene(), scene(face(SMILING, 200)), scene(face(SMILING, 400))]
+    gif = encode(first, "GIF", save_all=True, append_images=map(Image.fromarray, rest), duration=100)
+    tab.drop("moving.jpg", gif, "image/jpeg")
+    tab.reaches("video")
+    assert shows(tab, "#animation", first)
+    tab["#position"].press("End")
+    wait_until(lambda: shows(tab, "#animation", frames[-1]))
+    tab.assert_quiet(server.url)
+
+    tab.drop("scan", encode(upright, "TIFF"))
+    tab.reaches("still")
+    expect(tab["#notice"]).to_contain_text("cannot display")
+
+
+def test_no_tag_hides_another_in_a_group_photo(server, visit):
+    tab = visit(server.url)
+    places = itertools.product(range(60, 900, 105), range(80, 400, 120))
+    tab.drop("group.jpg", encode(scene(*(face(SMILING, x, y, 70) for x, y in places), size=(860, 400))))
+    expect(tab[".box"]).to_have_count(24)
+    for width in (1280, 320):
+        tab.page.set_viewport_size({"width": width, "height": 720})
+        tab.page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done, 100)))")
+        tags = tab[".box span:visible"].evaluate_all("all => all.map((tag) => tag.getBoundingClientRect())")
+        assert len(tags) >= 20
+        for a, b in itertools.combinations(tags, 2):
+            assert (
+                max(
+                    a["left"] - b["right"],
+                    b["left"] - a["right"],
+                    a["top"] - b["bottom"],
+                    b["top"] - a["bottom"],
+                )
+                > -0.5
+            )
+    expect(tab["#face-verdicts li"]).to_have_count(24)
+
+
+def test_a_faceless_video_and_a_folder_are_explained(server, visit, tmp_path):
+    tab = visit(server.url)
+    tab.drop("wall.mp4", write_video(tmp_path / "wall.mp4", [scene()] * 3).read_bytes())
+    expect(tab["#notice"]).to_have_text("No face was found in this video.")
+    browser = tab.page.context.new_cdp_session(tab.page)
+    data = {"items": [], "files": [str(tmp_path)], "dragOperationsMask": 1}
+    for kind in ("dragEnter", "dragOver", "drop"):
+        browser.send("Input.dispatchDragEvent", {"type": kind, "x": 200, "y": 200, "data": data})
+    expect(tab["#notice"]).to_contain_text("is a folder")
+
+
+def test_a_new_output_of_the_server_reaches_the_csv_and_the_readout(server, visit):
+    def adding(change):
+        def answer(route):
+            # The browser does not hand over a file that it uploads.
+            response = route.fetch(post_data=jpeg(CALM) if route.request.method == "POST" else None)
+            change(content := response.json())
+            route.fulfill(response=response, json=content)
+
+        return answer
+
+    tab, column = visit(server.url), {"name": "gaze_x", "path": ["face", "gaze", "x"], "description": "New."}
+    tab.page.route(pattern("/columns"), adding(lambda columns: columns.append(column)))
+    tab.page.route(pattern("/images"), adding(lambda frame: frame["faces"][0].update(gaze={"x": -0.25})))
+    tab.drop("me.jpg", jpeg(CALM))
+    tab["#values-card summary"].click()
+    expect(tab["#values div"].last).to_have_text("gaze_x-0.25")
+    assert [line.split(",")[-1] for line in tab.download("Download CSV").splitlines()] == ["gaze_x", "-0.25"]
+
+
+@pytest.mark.parametrize(("width", "height"), [(320, 568), (568, 320), (844, 390)])
+def test_a_phone_shows_the_picture_the_controls_and_whole_names(server, visit, width, height):
+    tab = visit(server.url, viewport={"width": width, "height": height})
+    tab.reaches("idle")
+    for part in ("#stage", "#camera", "#open", "#model", "#max-faces", "#points"):
+        expect(tab[part]).to_be_in_viewport(ratio=0.99)
+    assert tab["html"].evaluate("page => page.scrollWidth") == width
+    natural = "select => { const twin = document.body.appendChild(select.cloneNode(true)); return twin.offsetWidth; }"
+    for choice in ("#model", "#max-faces"):
+        assert tab[choice].bounding_box()["width"] >= tab[choice].evaluate(natural) - 1

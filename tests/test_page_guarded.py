@@ -8,8 +8,9 @@ from re import compile as pattern
 import pytest
 from playwright.sync_api import expect
 
-from mien.batch.tables import frame_header
+from mien.columns import frame_columns
 from mien.manifest import MANIFEST, SHIPPED
+from mien.output.csv_text import csv_line
 from tests.faces import SMILING, jpeg, story
 from tests.processes import Server
 
@@ -38,7 +39,7 @@ def give_key(tab, key):
 
 
 def test_a_key_is_asked_for_and_kept_out_of_addresses_and_storage_under_a_prefix(guarded, visit):
-    tab = visit(f"{guarded.url}/faces", sees=story((SMILING, 10)))
+    tab = visit(f"{guarded.url}/faces", film_of=story((SMILING, 10)))
     give_key(tab, "wrong")
     expect(tab["#curtain"]).to_contain_text("not accepted")
     assert all("401" in error for error in tab.errors)
@@ -63,17 +64,21 @@ def test_names_stay_text_on_the_page_and_in_a_spreadsheet(guarded, visit):
     tab.drop(name, jpeg(SMILING), "image/jpeg")
     expect(tab["#label"]).to_have_text("joy")
     tab["#model"].select_option(ODD_NAME)
-    expect(tab[".bar .name"]).to_have_text(ODD_LABELS)
+    expect(tab["#bars .name"]).to_have_text(ODD_LABELS)
     expect(tab["#label"]).to_have_text(ODD_JOY)
     expect(tab["#status"]).to_have_text(name)
     expect(tab["b, i, u"]).to_have_count(0)
-    colors = tab[".bar"].evaluate_all("bars => bars.map((bar) => bar.style.getPropertyValue('--color'))")
+    colors = tab["#bars .bar"].evaluate_all(
+        "bars => bars.map((bar) => bar.style.getPropertyValue('--color'))"
+    )
     assert len(set(colors)) == len(ODD_LABELS)
 
-    header, row = csv.reader(tab.download("Download CSV").splitlines())
-    assert header == frame_header(ODD_LABELS)
+    table = tab.download("Download CSV")
+    assert table.startswith(csv_line(column.name for column in frame_columns(ODD_LABELS)))
+    header, row = csv.reader(table.splitlines())
+    first = header.index(ODD_LABELS[0])
     assert (row[0], row[4]) == (f"'{name}", f"'{ODD_JOY}")
-    assert sum(map(float, row[-len(ODD_LABELS) :])) == pytest.approx(1, abs=0.01)
+    assert sum(map(float, row[first : first + len(ODD_LABELS)])) == pytest.approx(1, abs=0.01)
 
 
 def test_the_api_reference_loads_nothing_from_elsewhere(server, guarded, visit):
@@ -81,3 +86,22 @@ def test_the_api_reference_loads_nothing_from_elsewhere(server, guarded, visit):
         tab = visit(base + "docs")
         expect(tab.page.get_by_text("/v1/videos").first).to_be_visible()
         tab.assert_quiet(base)
+
+
+def test_the_api_reference_begins_with_a_session_describes_results_and_takes_a_file(server, visit):
+    tab = visit(f"{server.url}/docs")
+    expect(tab[".opblock-summary-path"].first).to_have_attribute("data-path", "/v1/sessions")
+    for name, status in (("create_session", "201"), ("analyze_image", "200")):
+        route = tab[f".opblock[id$={name}]"]
+        route.locator(".opblock-summary-control").click()
+        route.get_by_role("button", name="Try it out").click()
+        if name == "analyze_image":
+            picture = {"name": "me.jpg", "mimeType": "image/jpeg", "buffer": jpeg(SMILING)}
+            route.locator("input[type=file]").set_input_files(picture)
+        route.get_by_role("button", name="Execute").click()
+        expect(route.locator(".live-responses-table tbody .response-col_status")).to_have_text(status)
+    face = (
+        tab[".models .json-schema-2020-12"].filter(has=tab.page.get_by_text("FaceResult", exact=True)).first
+    )
+    face.get_by_role("button", name="Expand all").first.click()
+    expect(face).to_contain_text("How strongly it is shown")

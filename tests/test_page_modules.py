@@ -1,18 +1,39 @@
 """The page's modules, called one at a time in Chromium."""
 
+import json
+
 import numpy as np
 
+from mien.output.csv_text import csv_line
 
-def test_hours_of_camera_keep_only_the_newest_frames(server, visit):
-    kept, omitted, newest = visit(server.url).call(
-        "recording.js",
-        """({ Recording }) => {
-            const recording = new Recording(null, "camera", "camera");
-            for (let seq = 0; seq < 30000; seq++) recording.add({ seq, timestamp_ms: seq, faces: [1, 2] });
-            return [recording.frames.length, recording.framesOmitted, recording.frameAt(Infinity).seq];
-        }""",
+
+def test_a_long_session_keeps_few_frames_at_hand_and_saves_them_all(server, visit):
+    tab = visit(server.url)
+    with tab.page.expect_download() as saved:
+        at_hand = tab.call(
+            "recording.js",
+            """async ({ Recording }) => {
+                const recording = new Recording({}, "camera", "camera", {});
+                for (let seq = 0; seq < 30000; seq++)
+                    recording.add({ seq, timestamp_ms: 33 * seq, faces: [], events: [] });
+                await (await import("./static/download.js")).download(recording, "json");
+                return recording.between(0, Infinity).length;
+            }""",
+        )
+    assert at_hand < 2000
+    results = json.loads(saved.value.path().read_bytes())
+    assert [frame["seq"] for frame in results["frames"]] == list(range(results["summary"]["frame_count"]))
+    assert len(results["frames"]) == 30_000
+
+
+def test_any_cell_is_written_as_the_command_line_writes_it(server, visit):
+    random = np.random.default_rng(0)
+    numbers = (random.normal(size=500) * 10.0 ** random.integers(-9, 8, 500)).round(7).tolist()
+    texts = ["".join(random.choice(list('=+-@\t\r\n ",.1eé'), size)) for size in random.integers(0, 5, 2000)]
+    cells = [*numbers, *texts, None, 0, 100, -0.0, 1.0]
+    assert visit(server.url).call("table.js", "({ csvLine }, cells) => csvLine(cells)", cells) == csv_line(
+        cells
     )
-    assert (kept, omitted, newest) == (9000, 21_000, 29_999)
 
 
 def test_the_manifold_view_keeps_classes_apart_however_many_there_are(server, visit):

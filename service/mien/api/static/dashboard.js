@@ -1,54 +1,102 @@
-// Decides which moment and which face are shown, and has every panel draw them.
+// Decides which recording, moment and face are shown, and has every panel draw them.
 
 import { drawBaseline } from "./baseline.js";
-import { drawDownloads } from "./download.js";
-import { drawEpisodes } from "./episodes.js";
-import { drawFaceChoice } from "./face-choice.js";
-import { drawManifold } from "./manifold.js";
-import { drawOverlay } from "./overlay.js";
-import { drawPosterior, drawVerdict } from "./readings.js";
-import { drawTimeline } from "./timeline.js";
+import { drawEpisodes } from "./panels/episodes.js";
+import { drawFaceChoice } from "./panels/face-choice.js";
+import { drawGestures } from "./panels/gestures.js";
+import { drawManifold } from "./panels/manifold.js";
+import { drawOverlay } from "./panels/overlay.js";
+import { drawActions, drawExpression } from "./panels/readings.js";
+import { drawResults, keep } from "./panels/results.js";
+import { drawTimeline } from "./panels/timeline.js";
+import { drawValues } from "./panels/values.js";
+import { drawVerdicts } from "./panels/verdicts.js";
+
+/**
+ * @import { FaceResult, FrameResult, Watch } from "./client/index.js"
+ * @import { Recording } from "./recording.js"
+ */
+
+/**
+ * @typedef {object} Shown
+ * @property {Recording} recording
+ * @property {number} timeMs
+ * @property {number | null} chosenId
+ * @property {number} [latencyMs]
+ * @property {Watch} [watch] While the camera is live.
+ * @property {{ seek(timeMs: number): void, pause(): void }} [player] While a video can be played.
+ * @typedef {ReturnType<typeof currentView>} View
+ */
 
 const PANELS = [
   drawOverlay,
   drawFaceChoice,
-  drawPosterior,
-  drawVerdict,
+  drawExpression,
+  drawActions,
+  drawGestures,
+  drawVerdicts,
   drawEpisodes,
   drawBaseline,
-  drawDownloads,
+  drawResults,
+  drawValues,
   drawTimeline,
   drawManifold,
 ];
 const LATENCY_SMOOTHING = 0.1;
 
-let shown = null;
+/** @type {Shown} */
+let shown;
 let isDue = false;
 
+export const hasResults = () => shown?.recording.frameCount > 0;
+
+/**
+ * @param {Recording} recording
+ * @returns {() => void} Goes back to what was shown before.
+ */
 export function begin(recording) {
-  shown = { recording, timeMs: 0, chosenId: null, latencyMs: undefined, seek: null };
+  const before = shown;
+  keep(recording);
+  shown = { recording, timeMs: 0, chosenId: null };
   draw();
+  return () => {
+    if (shown.recording === recording) shown = before;
+    redraw();
+  };
 }
 
-export function allowSeeking(seek) {
-  shown.seek = seek;
+/**
+ * Lets the panels use a camera or a player, until `signal` aborts.
+ * @param {Pick<Shown, "watch" | "player">} controls
+ * @param {AbortSignal} signal
+ */
+export function offer(controls, signal) {
+  const offeredTo = Object.assign(shown, controls);
+  signal.addEventListener("abort", () => {
+    offeredTo.watch = offeredTo.player = undefined;
+    redraw();
+  });
   redraw();
 }
 
+/** @param {number} timeMs */
 export function showAt(timeMs) {
   shown.timeMs = timeMs;
   draw();
 }
 
+/** @param {number} [latencyMs] */
 export function showNewest(latencyMs) {
   shown.timeMs = shown.recording.endMs;
-  if (shown.latencyMs === undefined) shown.latencyMs = latencyMs;
-  else shown.latencyMs += LATENCY_SMOOTHING * (latencyMs - shown.latencyMs);
+  if (latencyMs !== undefined) {
+    shown.latencyMs ??= latencyMs;
+    shown.latencyMs += LATENCY_SMOOTHING * (latencyMs - shown.latencyMs);
+  }
   redraw();
 }
 
 /** At most once for each refresh of the screen. */
-export function redraw() {
+function redraw() {
   if (isDue || !shown) return;
   isDue = true;
   requestAnimationFrame(() => {
@@ -57,19 +105,28 @@ export function redraw() {
   });
 }
 
+/** @param {number | null} faceId */
 function choose(faceId) {
   shown.chosenId = faceId;
   redraw();
 }
 
-function draw() {
+export function currentView() {
   const { recording, timeMs, chosenId } = shown;
-  // With none chosen, the first face is the one seen longest.
+  /**
+   * With none chosen, the first face is the one seen longest.
+   * @type {(frame?: FrameResult) => FaceResult | undefined}
+   */
   const faceIn = (frame) => frame?.faces.find(({ id }) => chosenId === null || id === chosenId);
   const frame = recording.frameAt(timeMs);
-  const view = { ...shown, model: recording.model, frame, face: faceIn(frame), faceIn, choose };
+  return { ...shown, model: recording.model, frame, face: faceIn(frame), faceIn, choose, redraw };
+}
+
+function draw() {
+  const view = currentView();
   for (const drawPanel of PANELS) drawPanel(view);
 }
 
-for (const chart of document.querySelectorAll(".chart")) new ResizeObserver(redraw).observe(chart);
+for (const sized of document.querySelectorAll(".chart, #picture")) new ResizeObserver(redraw).observe(sized);
+for (const details of document.querySelectorAll("details")) details.ontoggle = redraw;
 matchMedia("(prefers-color-scheme: dark)").onchange = redraw;

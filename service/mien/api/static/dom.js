@@ -1,29 +1,62 @@
 // Builds and updates elements. Strings always go in as text, never as markup.
 
-export const byId = (id) => document.getElementById(id);
+/**
+ * @template {Element} [Kind=HTMLElement]
+ * @param {string} id
+ * @param {new () => Kind} [_kind] Only tells the type checker.
+ */
+export const byId = (id, _kind) => /** @type {Kind} */ (/** @type {unknown} */ (document.getElementById(id)));
 
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Partial<HTMLElementTagNameMap[Tag]>} [properties]
+ * @param {(Node | string)[]} children
+ */
 export function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
+  const made = document.createElement(tag);
+  Object.assign(made, properties).append(...children);
   return made;
 }
 
-/** Leaves equal text alone, so that a screen reader does not announce it again on every frame. */
+/**
+ * Leaves equal text alone, so that a screen reader does not announce it again on every frame.
+ * @param {Node | null} target
+ * @param {string} text
+ */
 export function setText(target, text) {
-  if (target.textContent !== text) target.textContent = text;
+  if (target && target.textContent !== text) target.textContent = text;
 }
 
-export function setColor(target, color) {
+/**
+ * @template {HTMLElement} Target
+ * @param {Target} target
+ * @param {string} [color]
+ */
+export function setColor(target, color = "") {
   target.style.setProperty("--color", color);
   return target;
 }
 
-/** Gives `parent` one child for each key. Children that stay are not moved, so they keep focus and clicks. */
+/** @type {WeakMap<Element, unknown>} */
+const keyOf = new WeakMap();
+
+/**
+ * Gives `parent` one child for each key. Children that stay are not moved, so they keep focus and clicks.
+ * @template Key
+ * @template {Element} Child
+ * @param {Element} parent
+ * @param {Key[]} keys
+ * @param {(key: Key) => Child} create
+ * @returns {[Key, Child][]}
+ */
 export function syncChildren(parent, keys, create) {
-  const existing = new Map([...parent.children].map((child) => [child.key, child]));
-  for (const [key, child] of existing) if (!keys.includes(key)) child.remove();
+  const wanted = new Set(/** @type {unknown[]} */ (keys));
+  const existing = new Map([...parent.children].map((child) => [keyOf.get(child), child]));
+  for (const [key, child] of existing) if (!wanted.has(key)) child.remove();
   return keys.map((key, index) => {
-    if (existing.has(key)) return existing.get(key);
-    return parent.insertBefore(Object.assign(create(key), { key }), parent.children[index] ?? null);
+    const child = existing.get(key) ?? parent.insertBefore(create(key), parent.children[index] ?? null);
+    keyOf.set(child, key);
+    return [key, /** @type {Child} */ (child)];
   });
 }

@@ -1,71 +1,44 @@
-// Saves a recording as JSON or CSV.
+// Saves a recording as CSV or JSON, as it stands at that moment.
 
-import { byId, element } from "./dom.js";
+import { element } from "./dom.js";
+import { csvLine, csvLines } from "./table.js";
 
-// The same as `mien analyze --csv` writes.
-const COLUMNS =
-  "file seq timestamp_ms face_id label intensity x y width height yaw pitch roll quality baseline";
-const FORMULA = /^\s*[=+\-@]|^[\t\r\n]/;
-// Excel reads a file as UTF-8 only if it starts with this.
-const BYTE_ORDER_MARK = "\ufeff";
+/** @import { Recording } from "./recording.js" */
+
 const KEEP_LINK_MS = 60_000;
+const WRITERS = { csv: asCsv, json: asJson };
 
-export function drawDownloads({ recording }) {
-  const isUnfinished = recording.kind === "video" && !recording.summary;
-  for (const [id, download] of [
-    ["csv", downloadCsv],
-    ["json", downloadJson],
-  ]) {
-    Object.assign(byId(id), {
-      disabled: isUnfinished || !recording.frames.length,
-      onclick: () => download(recording),
-    });
-  }
-}
-
-export function downloadJson(recording) {
-  const { name, version, labels } = recording.model;
-  const { summary, frames, framesOmitted } = recording;
-  const results = {
-    source: recording.name,
-    model: { name, version, labels },
-    summary,
-    frames_omitted: framesOmitted,
-    frames,
-  };
-  save(recording, "json", new Blob([JSON.stringify(results)], { type: "application/json" }));
-}
-
-function downloadCsv(recording) {
-  const { labels } = recording.model;
-  const rows = recording.frames.flatMap(({ seq, timestamp_ms, faces }) =>
-    faces.map((face) => [recording.name, seq, timestamp_ms, ...describe(face, labels)]),
-  );
-  const lines = [[...COLUMNS.split(" "), ...labels], ...rows].map((row) => `${row.map(cell).join(",")}\r\n`);
-  save(recording, "csv", new Blob([BYTE_ORDER_MARK, ...lines], { type: "text/csv" }));
-}
-
-function describe({ id, label, intensity, box, pose, quality, baseline, posterior }, labels) {
-  const geometry = [box.x, box.y, box.width, box.height, pose.yaw, pose.pitch, pose.roll];
-  return [
-    id,
-    label,
-    intensity,
-    ...geometry,
-    quality.join(" "),
-    baseline,
-    ...labels.map((each) => posterior[each]),
-  ];
-}
-
-/** A spreadsheet would run text that starts like a formula, so such text gets an apostrophe first. */
-function cell(value) {
-  if (typeof value !== "string") return value;
-  return `"${FORMULA.test(value) ? "'" : ""}${value.replaceAll('"', '""')}"`;
-}
-
-function save(recording, extension, content) {
-  const href = URL.createObjectURL(content);
-  element("a", { href, download: `mien-${recording.name.replace(/\.\w+$/, "")}.${extension}` }).click();
+/**
+ * @param {Recording} recording
+ * @param {keyof typeof WRITERS} format
+ */
+export async function download(recording, format) {
+  const { frameCount, name } = recording;
+  const href = URL.createObjectURL(await WRITERS[format](recording));
+  element("a", { href, download: `mien-${name.replace(/\.\w+$/, "")}.${format}` }).click();
   setTimeout(() => URL.revokeObjectURL(href), KEEP_LINK_MS);
+  recording.savedFrames = frameCount;
+}
+
+/** @param {Recording} recording */
+async function asCsv(recording) {
+  const { columns } = recording.model;
+  const parts = [new Blob([csvLine(columns.map(({ name }) => name))])];
+  for (const batch of recording.batches()) {
+    parts.push(new Blob((await batch()).map((frame) => csvLines(columns, recording.name, frame))));
+  }
+  return new Blob(parts, { type: "text/csv" });
+}
+
+/** @param {Recording} recording */
+async function asJson(recording) {
+  const { name, version, labels } = recording.model;
+  const head = { source: recording.name, model: { name, version, labels }, summary: recording.summary };
+  // In parts, because hours of frames are more than a string can hold.
+  const parts = [new Blob([JSON.stringify(head).slice(0, -1), ',"frames":['])];
+  for (const [index, batch] of recording.batches().entries()) {
+    const frames = (await batch()).map((frame, at) => (index || at ? "," : "") + JSON.stringify(frame));
+    parts.push(new Blob(frames));
+  }
+  return new Blob([...parts, "]}"], { type: "application/json" });
 }

@@ -1,76 +1,100 @@
 // Has the server read a picture or a video, and shows it with its results.
 
-import { Problem, lostConnection, readLines, request, requestJson } from "./api.js";
+import { MienError } from "./client/index.js";
 import * as dashboard from "./dashboard.js";
-import { clock } from "./format.js";
+import { clock, counted } from "./format.js";
+import { openMedia } from "./media.js";
 import { loadModel } from "./models.js";
 import { playBack } from "./player.js";
 import { Recording } from "./recording.js";
-import { notify, setState, showMedia, showProgress, still, video } from "./stage.js";
+import { client } from "./server.js";
+import { notify, setState, showMedia, showProgress, video } from "./stage.js";
 
-// By name as well as type: many systems give these no type. A GIF may move, so it goes as a video.
-const isStill = ({ type, name }) => /^image\/(?!gif)/.test(type) || /\.(hei[cf]|avif|p[bgp]m)$/i.test(name);
+/**
+ * @import { Choices } from "./models.js"
+ * @typedef {{ file: File, choices: Choices, signal: AbortSignal }} Job
+ */
 
-export async function readFile(file, options, signal) {
+const HEAD_BYTES = 2 ** 20;
+const PLAIN_PICTURE = /^(\xff\xd8|.PNG|RIFF.{4}WEBP)/s;
+/** An animated PNG or WebP, or one JPEG after another. The route for pictures would read only the first. */
+const MOVES = /acTL|ANIM|\xff\xd9\xff\xd8/;
+const UNREADABLE =
+  "This cannot be read. It may be a folder, or have been moved or changed since it was chosen.";
+
+/**
+ * @param {File} file
+ * @param {Choices} choices
+ * @param {AbortSignal} signal
+ */
+export async function readFile(file, choices, signal) {
   setState("analyzing", { title: file.name });
   showProgress("Uploading…");
-  const kind = isStill(file) ? "still" : "video";
-  const recording = new Recording(await loadModel(options.model, signal), kind, file.name);
-  const media = kind === "still" ? still : video;
-  const opening = open(media, file, signal);
-  await (kind === "still" ? analyzeStill : analyzeVideo)(file, recording, options, signal);
-  const isVisible = await opening;
+  const head = await readHead(file);
+  const opening = openMedia(file, signal);
+  const recording = await analyze({ file, choices, signal }, PLAIN_PICTURE.test(head) && !MOVES.test(head));
+  const media = await (await opening)(recording);
   signal.throwIfAborted();
-  showMedia(isVisible ? media : null);
-  if (!isVisible)
+  showMedia(media?.element);
+  setState(recording.kind === "still" ? "still" : "video", { status: file.name });
+  if (!recording.summary.faces.length && recording.kind === "video")
+    notify("No face was found in this video.");
+  else if (!media)
     notify("The page cannot display this format, so the results are shown without the picture.");
-  setState(kind, { status: file.name });
-  if (kind === "video") playBack(recording, isVisible ? video : null, signal);
+  if (recording.kind === "video") playBack(recording, media, signal);
   else dashboard.showNewest();
 }
 
-/** Whether the browser can show the file. */
-function open(media, file, signal) {
-  const address = URL.createObjectURL(file);
-  media.src = address;
-  signal.addEventListener("abort", () => {
-    media.removeAttribute("src");
-    media.load?.();
-    URL.revokeObjectURL(address);
-  });
-  return new Promise((resolve) => {
-    // A video whose sound alone can be decoded loads with no width.
-    media.onload = media.onloadedmetadata = () => resolve(media.videoWidth !== 0);
-    media.onerror = () => resolve(false);
+/** @param {File} file */
+async function readHead(file) {
+  const reading = file.slice(0, HEAD_BYTES).arrayBuffer();
+  return new TextDecoder("latin1").decode(await reading.catch(() => Promise.reject(new Error(UNREADABLE))));
+}
+
+/**
+ * The server decides by the content: the wrong route's refusal names the right one. The guess saves asking twice.
+ * @param {Job} job
+ * @param {boolean} seemsStill
+ */
+function analyze(job, seemsStill) {
+  const [first, second] = seemsStill ? [analyzeStill, analyzeVideo] : [analyzeVideo, analyzeStill];
+  return first(job).catch((error) => {
+    if (error instanceof MienError && error.message.includes(seemsStill ? "/v1/videos" : "/v1/images"))
+      return second(job);
+    throw error;
   });
 }
 
-async function analyzeStill(file, recording, { model }, signal) {
-  recording.add(
-    await requestJson("POST", `v1/images?${new URLSearchParams({ model })}`, { body: file, signal }),
-  );
+/** @param {Job} job */
+async function analyzeStill({ file, choices, signal }) {
+  const model = await loadModel({ ...choices, gestures: [] }, signal);
+  const options = { model: choices.model, points: choices.points };
+  const recording = new Recording(model, "still", file.name, options);
+  recording.add(await client.image(file, options, { signal }));
   dashboard.begin(recording);
+  return recording;
 }
 
-async function analyzeVideo(file, recording, options, signal) {
-  const headers = { Accept: "application/x-ndjson" };
-  const response = await request("POST", `v1/videos?${new URLSearchParams(options)}`, {
-    body: file,
-    headers,
-    signal,
-  });
-  // Not before now, so that a file which the server refuses does not cost the results on show.
-  dashboard.begin(recording);
-  for await (const lines of readLines(response)) {
-    signal.throwIfAborted();
-    for (const line of lines) {
-      if (line.error) throw new Problem(line.error);
-      if (line.summary) recording.summary = line.summary;
-      else recording.add(line);
-    }
-    const done = `${recording.frames.length.toLocaleString()} frames, up to ${clock(recording.endMs)}`;
-    showProgress(done, recording.endMs / 1000 / video.duration);
-    dashboard.showNewest();
+/** @param {Job} job */
+async function analyzeVideo({ file, choices, signal }) {
+  const recording = new Recording(await loadModel(choices, signal), "video", file.name, choices);
+  let goBack = () => {};
+  try {
+    const { frames: _, ...summary } = await client.video(file, choices, {
+      signal,
+      onFrame(frame) {
+        // Not before now, so that a file which the server refuses leaves the results on show alone.
+        if (!recording.frameCount) goBack = dashboard.begin(recording);
+        recording.add(frame);
+        const done = `${counted(recording.frameCount, "frame")}, up to ${clock(recording.endMs)}`;
+        showProgress(done, recording.endMs / 1000 / video.duration);
+        dashboard.showNewest();
+      },
+    });
+    recording.finish(summary);
+    return recording;
+  } catch (error) {
+    goBack();
+    throw error;
   }
-  if (!recording.summary) throw lostConnection();
 }

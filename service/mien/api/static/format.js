@@ -1,9 +1,20 @@
-// Numbers as people read them.
+// Numbers and names as people read them.
 
 export const NOTHING = "–";
 
+/** @param {number} [share] */
 export const percent = (share) => (share === undefined ? NOTHING : `${Math.round(share * 100)}%`);
 
+/** @param {string} name */
+export const inWords = (name) => name.replaceAll("_", " ");
+
+/**
+ * @param {number} count
+ * @param {string} noun
+ */
+export const counted = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
+
+/** @param {number} ms */
 export function clock(ms, decimals = 1) {
   const scale = 10 ** decimals;
   const seconds = Math.floor((ms / 1000) * scale) / scale;

@@ -1,124 +1,81 @@
-// Follows the camera through a session, and through a new one whenever the server has lost it.
+// Follows the camera. Each session, the first and any that replaces a lost one, is a recording of its own.
 
-import { request, requestJson } from "./api.js";
-import { offerBaseline } from "./baseline.js";
-import { Camera } from "./camera.js";
+import { handOutBaselines, releaseBaselines } from "./baseline.js";
+import { openCamera } from "./camera.js";
+import { MienError } from "./client/index.js";
 import * as dashboard from "./dashboard.js";
-import { downloadJson } from "./download.js";
 import { loadModel } from "./models.js";
 import { Recording } from "./recording.js";
+import { client } from "./server.js";
 import { notify, setState, showMedia, video } from "./stage.js";
-import { FrameStream, waitToRetry } from "./stream.js";
+
+/**
+ * @import { Session, SessionOptions } from "./client/index.js"
+ * @import { Choices, Model } from "./models.js"
+ */
 
 const SEVERAL_FACES = 8;
-const SUMMARY_EVERY_MS = 1000;
 const SESSION_GONE =
-  "The server no longer has that session, so a new one begins. Its verdict and neutral face start afresh.";
+  "The server no longer has that session, so a new one has begun. What came before is under Earlier results.";
 
-export async function watchCamera(options, signal) {
+/**
+ * Never returns, but throws if the camera or the server will not go on.
+ * @param {Choices} choices
+ * @param {AbortSignal} signal
+ */
+export async function watchCamera(choices, signal) {
   setState("starting");
-  const camera = new Camera(video);
-  await camera.open(signal);
+  const camera = await openCamera(video, signal);
   showMedia(video, { mirrored: true });
-  let stream = null;
-  const follow = async () => {
-    for (;;) {
-      const { model, session } = await begin({ max_faces: SEVERAL_FACES, ...options }, signal);
-      const recording = new Recording(model, "camera", "camera");
-      stream = new FrameStream(session);
-      await record(recording, `v1/sessions/${session.id}`, { stream, camera, signal });
-      const save = { text: "Download the earlier results", run: () => downloadJson(recording) };
-      notify(SESSION_GONE, { action: recording.frames.length > 0 && save });
-      await waitToRetry(signal);
-    }
+  setState("connecting");
+
+  /** @type {Model} */
+  let model;
+  /** @type {Recording | undefined} */
+  let recording;
+  const newSession = async () => {
+    // A server that has restarted may have another build of it.
+    model = await loadModel(choices, signal);
+    return createSession({ max_faces: SEVERAL_FACES, ...choices }, signal);
   };
-  await Promise.all([camera.run(() => stream?.offer(() => camera.capture()), signal), follow()]);
+  const watch = client.watch(video, { newSession, signal });
+  watch.on("session", (session) => {
+    if (recording?.frameCount) notify(SESSION_GONE);
+    recording?.finish();
+    recording = new Recording(model, "camera", "camera", session.options);
+    releaseBaselines();
+    dashboard.begin(recording);
+    dashboard.offer({ watch }, signal);
+  });
+  watch.on("frame", (frame) => {
+    setState("live");
+    recording?.add(frame);
+    handOutBaselines(frame, watch);
+    dashboard.showNewest(watch.latencyMs);
+  });
+  watch.on("trouble", ({ message, endsSession }) => {
+    setState("reconnecting", { text: endsSession ? "Starting a new session…" : `${message} Trying again…` });
+  });
+
+  // Nothing is lost if this fails: a session also expires by itself.
+  const deleteSession = () => watch.session?.delete().catch(() => {});
+  addEventListener("pagehide", deleteSession, { signal });
+  signal.addEventListener("abort", () => {
+    recording?.finish();
+    deleteSession();
+  });
+  await Promise.race([camera.lost, new Promise((_, reject) => watch.on("error", reject))]);
 }
 
-function showTrouble(problem) {
-  setState("reconnecting", { text: problem.status ? `${problem.message} Trying again…` : undefined });
-}
-
-async function begin(options, signal) {
-  for (;;) {
-    try {
-      const model = await loadModel(options.model, signal);
-      return { model, session: await createSession(options, signal) };
-    } catch (error) {
-      if (!error.isPassing) throw error;
-      showTrouble(error);
-      await waitToRetry(signal);
-    }
-  }
-}
-
-/** Settles for fewer faces on a server whose limit is lower. */
+/**
+ * Settles for fewer faces on a server whose limit is lower.
+ * @param {SessionOptions & { max_faces: number }} options
+ * @param {AbortSignal} signal
+ * @returns {Promise<Session>}
+ */
 function createSession(options, signal) {
-  return requestJson("POST", "v1/sessions", { body: JSON.stringify(options), signal }).catch((error) => {
-    if (error.status !== 422 || options.max_faces === 1) throw error;
+  return client.session(options, { signal }).catch((error) => {
+    if (!(error instanceof MienError && error.status === 422) || options.max_faces === 1) throw error;
     return createSession({ ...options, max_faces: options.max_faces - 1 }, signal);
   });
-}
-
-/** Until the session is gone or the user stops. */
-async function record(recording, path, { stream, camera, signal }) {
-  const summary = new SummaryFollower(recording, path);
-  // Nothing is lost if this fails: a session also expires by itself.
-  const forget = () => request("DELETE", path, { keepalive: true }).catch(() => {});
-  const finish = () => summary.refresh().then(forget);
-  signal.addEventListener("abort", finish);
-  window.onpagehide = forget;
-  dashboard.begin(recording);
-  offerBaseline({ path: `${path}/baseline`, camera });
-  try {
-    await stream.run({
-      signal,
-      onTrouble: showTrouble,
-      onResult(frame, latencyMs) {
-        setState("live");
-        recording.add(frame);
-        summary.follow(frame);
-        dashboard.showNewest(latencyMs);
-      },
-    });
-    signal.removeEventListener("abort", finish);
-    setState("reconnecting", { text: "Starting a new session…" });
-  } finally {
-    window.onpagehide = null;
-    offerBaseline(null);
-  }
-}
-
-/** Episodes come from the server's summary, since the events of a reply can be lost with a connection. */
-class SummaryFollower {
-  #lastSeq = -1;
-  #askedAtMs = 0;
-  #isStale = false;
-
-  constructor(recording, path) {
-    Object.assign(this, { recording, path });
-  }
-
-  follow(frame) {
-    const episodes = this.recording.summary?.faces.flatMap((face) => face.episodes) ?? [];
-    const missedReplies = frame.seq - frame.dropped > this.#lastSeq + 1;
-    this.#lastSeq = frame.seq;
-    // An open episode that proves too short goes without an event.
-    this.#isStale ||= missedReplies || episodes.some((episode) => episode.end_ms === null);
-    if (frame.events.length || (this.#isStale && frame.timestamp_ms - this.#askedAtMs > SUMMARY_EVERY_MS)) {
-      this.#askedAtMs = frame.timestamp_ms;
-      this.refresh();
-    }
-  }
-
-  async refresh() {
-    this.#isStale = false;
-    try {
-      const summary = await requestJson("GET", this.path);
-      if (summary.frame_count >= (this.recording.summary?.frame_count ?? 0)) this.recording.summary = summary;
-      dashboard.redraw();
-    } catch {
-      this.#isStale = true;
-    }
-  }
 }

@@ -1,32 +1,48 @@
 // Connects the controls to the one task that runs at a time: the camera, a file, or waiting for either.
 
-import { hasKey, useKey } from "./api.js";
+import { dropBaselines } from "./baseline.js";
 import { CameraError } from "./camera.js";
+import { MienError } from "./client/index.js";
 import * as dashboard from "./dashboard.js";
 import { byId, element } from "./dom.js";
 import { readFile } from "./files.js";
 import { watchCamera } from "./live.js";
-import { listModels, loadModel } from "./models.js";
+import { loadModel } from "./models.js";
 import { Recording } from "./recording.js";
+import { client, hasKey, useKey } from "./server.js";
 import { isBusy, isLocked, notify, setState, state } from "./stage.js";
+import { gesturesWith, teach } from "./teaching.js";
 
-const [modelChoice, facesChoice] = [byId("model"), byId("max-faces")];
+/** @typedef {(choices: import("./models.js").Choices, signal: AbortSignal) => Promise<void>} Task */
+
+const [modelChoice, facesChoice] = [byId("model", HTMLSelectElement), byId("max-faces", HTMLSelectElement)];
+const [keyField, fileField] = [byId("key", HTMLInputElement), byId("file", HTMLInputElement)];
+const inVideos = byId("in-videos", HTMLInputElement);
 
 let running = new AbortController();
+/** @type {Task | null} */
 let repeatOnChange = standBy;
+/** @type {import("./client/index.js").PresetName[]} */
+let presets = [];
 
+/** @param {Task} task */
 async function run(task) {
   running.abort();
-  const { signal } = (running = new AbortController());
+  running = new AbortController();
+  const { signal } = running;
   repeatOnChange = task;
   notify("");
+  if (task !== watchCamera) dropBaselines();
+  const choices = {
+    model: modelChoice.value,
+    points: byId("points", HTMLInputElement).checked,
+    gestures: gesturesWith(presets),
+    ...(facesChoice.value ? { max_faces: Number(facesChoice.value) } : {}),
+  };
   try {
-    await task(
-      { model: modelChoice.value, ...(facesChoice.value && { max_faces: Number(facesChoice.value) }) },
-      signal,
-    );
+    await task(choices, signal);
   } catch (error) {
-    if (!signal.aborted) fail(error);
+    if (!signal.aborted) fail(/** @type {Error} */ (error));
   }
 }
 
@@ -34,70 +50,92 @@ async function run(task) {
 function halt() {
   running.abort();
   repeatOnChange = null;
+  dropBaselines();
 }
 
+/** @param {Error} error */
 function fail(error) {
   halt();
-  if (error.status === 401) {
-    const text = hasKey()
+  if (error instanceof MienError && error.status === 401) {
+    const text = hasKey
       ? "That key was not accepted."
       : "It is kept only until you close or reload this tab.";
     setState("key", { text });
-    byId("key").focus();
+    keyField.focus();
   } else if (error instanceof CameraError) {
     setState("no-camera", { text: `${error.message} You can still open a file.` });
+  } else if (state() === "analyzing") {
+    setState("failed", { title: `${byId("curtain-title").textContent} was not read`, text: error.message });
   } else {
     setState(isLocked() ? "offline" : "failed", { text: error.message });
   }
 }
 
-async function standBy({ model }, signal) {
-  dashboard.begin(new Recording(await loadModel(model, signal), "camera", "camera"));
+/** @type {Task} */
+async function standBy(choices, signal) {
+  const model = await loadModel(choices, signal);
+  if (!dashboard.hasResults()) dashboard.begin(new Recording(model, "camera", "camera", choices));
   setState("idle");
 }
 
-async function connect({ model }, signal) {
+/** @type {Task} */
+async function connect(choices, signal) {
   const wasAsked = state() !== "loading";
-  const names = (await listModels(signal)).map(({ name }) => name);
+  presets = (await client.presets({ signal })).map(({ name }) => name);
+  const names = (await client.models({ signal })).map(({ name }) => name);
   modelChoice.replaceChildren(...names.map((name) => element("option", { value: name }, name)));
-  modelChoice.value = [model, "default", names[0]].find((name) => names.includes(name));
-  await standBy({ model: modelChoice.value }, signal);
+  modelChoice.value = [choices.model, "default"].find((name) => names.includes(name)) ?? names[0];
+  await standBy({ ...choices, model: modelChoice.value, gestures: gesturesWith(presets) }, signal);
   repeatOnChange = standBy;
   if (wasAsked) byId("camera").focus();
 }
 
+/** @param {File[]} files */
 function open(files) {
   const [file] = files;
   if (!file || isLocked()) return;
-  run((options, signal) => readFile(file, options, signal));
+  // Unless asked, a file is read as the command line reads it, and so gets the same CSV.
+  run((choices, signal) => readFile(file, inVideos.checked ? choices : { ...choices, gestures: [] }, signal));
   if (files.length > 1) notify(`One file is read at a time: this is ${file.name}.`);
 }
 
-byId("camera").onclick = () => {
+byId("camera").onclick = ({ detail: clicks }) => {
+  // The first click of a double one has turned Stop into Start, or Start into Stop.
+  if (clicks > 1) return;
   if (!isBusy()) return run(watchCamera);
-  if (state() === "analyzing" || state() === "starting") return run(standBy);
+  const wasLive = state() !== "analyzing" && state() !== "starting";
   halt();
   notify("");
-  return setState("stopped");
+  setState(wasLive ? "stopped" : "idle");
 };
-modelChoice.onchange = facesChoice.onchange = () => repeatOnChange && run(repeatOnChange);
+byId("choices").onchange = () => repeatOnChange && run(repeatOnChange);
+inVideos.onchange = () => state() === "video" && repeatOnChange && run(repeatOnChange);
+byId("teach").onsubmit = async (event) => {
+  event.preventDefault();
+  if (!(await teach(running.signal))) return;
+  run(watchCamera);
+  notify("The gesture is learnt, and a new session follows it. Its definition is under Gestures.");
+};
 byId("retry").onclick = () => run(connect);
 byId("key-form").onsubmit = (event) => {
   event.preventDefault();
-  useKey(byId("key").value.trim());
-  event.target.reset();
+  useKey(keyField.value.trim());
+  keyField.value = "";
   run(connect);
 };
 
-byId("open").onclick = () => byId("file").click();
-byId("file").onchange = ({ target }) => {
-  open([...target.files]);
+byId("open").onclick = () => fileField.click();
+fileField.onchange = () => {
+  open([...(fileField.files ?? [])]);
   // Otherwise choosing the same file again would not count as a change.
-  target.value = "";
+  fileField.value = "";
 };
 document.ondragover = (event) => {
   event.preventDefault();
-  document.body.classList.toggle("dragging", !isLocked() && event.dataTransfer.types.includes("Files"));
+  document.body.classList.toggle(
+    "dragging",
+    !isLocked() && Boolean(event.dataTransfer?.types.includes("Files")),
+  );
 };
 document.ondragleave = (event) => {
   if (!event.relatedTarget) document.body.classList.remove("dragging");
@@ -105,7 +143,10 @@ document.ondragleave = (event) => {
 document.ondrop = (event) => {
   event.preventDefault();
   document.body.classList.remove("dragging");
-  open([...event.dataTransfer.files]);
+  const entry = event.dataTransfer?.items[0]?.webkitGetAsEntry();
+  if (entry?.isDirectory)
+    notify(`${entry.name} is a folder. Drop one picture or video; mien analyze reads folders.`);
+  else open([...(event.dataTransfer?.files ?? [])]);
 };
 
 setState("loading");

@@ -1,34 +1,32 @@
-// What the page knows of a model: its labels, their colours, and its gallery laid flat.
+// What the page keeps of a model, so that it can draw and save results while the server is away.
 
-import { Problem, requestJson } from "./api.js";
+import { MienError } from "./client/index.js";
 import { flatten } from "./projection.js";
+import { client } from "./server.js";
 
-const KNOWN_COLORS = new Map([
-  ["neutral", "#94a3b8"],
-  ["anger", "#ef4444"],
-  ["disgust", "#84cc16"],
-  ["fear", "#a855f7"],
-  ["joy", "#f59e0b"],
-  ["sadness", "#3b82f6"],
-  ["surprise", "#06b6d4"],
-]);
-// Hues this far apart never repeat, however many labels there are.
-const GOLDEN_ANGLE = 137.5;
+/** @import { Gesture, PresetName } from "./client/index.js" */
 
-export const listModels = async (signal) => (await requestJson("GET", "v1/models", { signal })).models;
+/**
+ * What the controls are set to, as options.
+ * @typedef {{ model: string, max_faces?: number, points: boolean, gestures: (PresetName | Gesture)[] }} Choices
+ * @typedef {Awaited<ReturnType<typeof loadModel>>} Model
+ */
 
-export async function loadModel(name, signal) {
-  const [models, gallery] = await Promise.all([
-    listModels(signal),
-    requestJson("GET", `v1/models/${encodeURIComponent(name)}/manifold`, { signal }),
+/**
+ * @param {Choices} choices
+ * @param {AbortSignal} signal
+ */
+export async function loadModel({ model: name, points, gestures }, signal) {
+  const names = gestures.map((gesture) => (typeof gesture === "string" ? gesture : gesture.name));
+  const [models, gallery, columns] = await Promise.all([
+    client.models({ signal }),
+    client.manifold(name, { signal }),
+    client.columns(name, { points, gestures: names }, { signal }),
   ]);
   const model = models.find((listed) => listed.name === name);
-  if (!model)
-    throw new Problem({ status: 404, detail: "The server no longer has this model. Reload the page." });
-  const colors = new Map(model.labels.map((label, index) => [label, colorOf(label, index)]));
-  return { ...model, colors, ...flatten(gallery) };
-}
-
-function colorOf(label, index) {
-  return KNOWN_COLORS.get(label) ?? `hsl(${(330 + index * GOLDEN_ANGLE) % 360} 68% 62%)`;
+  if (!model) {
+    const detail = "The server no longer has this model. Reload the page.";
+    throw new MienError({ status: 404, code: "model_not_found", detail });
+  }
+  return { ...model, colors: new Map(Object.entries(model.colors)), columns, ...flatten(gallery) };
 }

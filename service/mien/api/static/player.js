@@ -3,15 +3,24 @@
 import * as dashboard from "./dashboard.js";
 import { byId, setText } from "./dom.js";
 import { clock } from "./format.js";
-import { notify, showMedia } from "./stage.js";
+import { notify, showMedia, video } from "./stage.js";
 
+/**
+ * @import { Media } from "./media.js"
+ * @import { Recording } from "./recording.js"
+ */
+
+/** @type {Record<string, number>} */
 const ARROW_STEPS_MS = { ArrowLeft: -1000, ArrowDown: -1000, ArrowRight: 1000, ArrowUp: 1000 };
 
-const [button, position] = [byId("play"), byId("position")];
+const [button, position] = [byId("play"), byId("position", HTMLInputElement)];
 
 /** Stands in for a video element. */
 class Stopwatch {
+  ended = false;
+  error = null;
   #seconds = 0;
+  /** @type {number | null} */
   #startedMs = null;
 
   get paused() {
@@ -19,7 +28,7 @@ class Stopwatch {
   }
 
   get currentTime() {
-    return this.#seconds + (this.paused ? 0 : (performance.now() - this.#startedMs) / 1000);
+    return this.#seconds + (this.#startedMs === null ? 0 : (performance.now() - this.#startedMs) / 1000);
   }
 
   set currentTime(seconds) {
@@ -37,13 +46,22 @@ class Stopwatch {
   }
 }
 
-export function playBack(recording, video, signal) {
+/**
+ * @param {Recording} recording
+ * @param {Media | undefined} media
+ * @param {AbortSignal} signal
+ */
+export function playBack(recording, media, signal) {
   const { startMs, endMs } = recording;
-  const within = (timeMs) => Math.min(Math.max(timeMs, startMs), endMs);
-  let source = video ?? new Stopwatch();
-  let shownMs = null;
+  const within = (/** @type {number} */ timeMs) => Math.min(Math.max(timeMs, startMs), endMs);
+  let source = media?.element === video ? video : new Stopwatch();
+  let shownMs = Number.NaN;
   const isOver = () => source.ended || source.currentTime * 1000 >= endMs - 1;
-  const seek = (timeMs) => (source.currentTime = within(timeMs) / 1000);
+
+  /** @param {number} timeMs */
+  function seek(timeMs) {
+    source.currentTime = within(timeMs) / 1000;
+  }
 
   function toggle() {
     if (!source.paused) return source.pause();
@@ -57,8 +75,8 @@ export function playBack(recording, video, signal) {
     requestAnimationFrame(tick);
     if (source.error) {
       source = new Stopwatch();
-      seek(shownMs);
-      showMedia(null);
+      seek(shownMs || startMs);
+      showMedia();
       notify(
         "This browser cannot decode the rest of the video, so the results are shown without the picture.",
       );
@@ -66,7 +84,10 @@ export function playBack(recording, video, signal) {
     if (isOver() && !source.paused) source.pause();
     setText(button, source.paused ? "Play" : "Pause");
     const timeMs = within(source.currentTime * 1000);
-    if (timeMs !== shownMs) show((shownMs = timeMs), endMs);
+    if (timeMs === shownMs) return;
+    shownMs = timeMs;
+    media?.showFrame?.(recording.frameAt(timeMs)?.frame_index ?? 0);
+    show(timeMs, endMs);
   }
 
   Object.assign(position, { min: startMs, max: endMs });
@@ -77,15 +98,18 @@ export function playBack(recording, video, signal) {
     seek(source.currentTime * 1000 + ARROW_STEPS_MS[event.key]);
   };
   button.onclick = toggle;
-  dashboard.allowSeeking(seek);
-  signal.addEventListener("abort", () => dashboard.allowSeeking(null));
+  dashboard.offer({ player: { seek, pause: () => source.pause() } }, signal);
   seek(startMs);
   if (!matchMedia("(prefers-reduced-motion: reduce)").matches) toggle();
   tick();
 }
 
+/**
+ * @param {number} timeMs
+ * @param {number} endMs
+ */
 function show(timeMs, endMs) {
-  position.value = timeMs;
+  position.valueAsNumber = timeMs;
   position.ariaValueText = clock(timeMs, 0);
   setText(byId("clock"), `${clock(timeMs)} / ${clock(endMs)}`);
   dashboard.showAt(timeMs);

@@ -1,53 +1,113 @@
-// The results of one camera session, video or still.
+// The complete record of one camera session, video or still. Every panel and download is drawn from it.
 
-// Ten minutes of one face at 30 frames a second.
-const CAMERA_CAPACITY = 18_000;
+import { Tally } from "./tally.js";
 
-const weight = (frame) => Math.max(frame.faces.length, 1);
+/**
+ * @import { FrameResult, SessionOptions, VideoResult } from "./client/index.js"
+ * @import { Model } from "./models.js"
+ */
+
+/** No panel looks further back at a camera. Older frames go into blobs, which a browser can keep on disk. */
+const AT_HAND_MS = 30_000;
 
 export class Recording {
-  frames = [];
-  framesOmitted = 0;
-  summary = null;
-  #load = 0;
+  begun = new Date();
+  savedFrames = 0;
+  /** @type {FrameResult[]} */
+  #frames = [];
+  /** @type {Blob[]} */
+  #packed = [];
+  #tally = new Tally();
+  /** @type {Omit<VideoResult, "frames"> | undefined} */
+  #videoSummary;
 
-  /** `kind` is "camera", "video" or "still"; `name` says which one. */
-  constructor(model, kind, name) {
-    Object.assign(this, { model, kind, name });
+  /**
+   * @param {Model} model
+   * @param {"camera" | "video" | "still"} kind
+   * @param {string} name
+   * @param {Pick<SessionOptions, "model" | "max_faces">} options
+   */
+  constructor(model, kind, name, options) {
+    this.model = model;
+    this.kind = kind;
+    this.name = name;
+    this.options = options;
+  }
+
+  get summary() {
+    const { options } = this;
+    return this.#videoSummary ?? { ...this.#tally.summary, episodes_omitted: 0, faces_omitted: 0, options };
+  }
+
+  get frameCount() {
+    return this.#tally.summary.frame_count;
+  }
+
+  /** Part of a video must not pass for the whole. */
+  get canBeSaved() {
+    return this.frameCount > 0 && (this.kind !== "video" || this.#videoSummary !== undefined);
+  }
+
+  get isUnsaved() {
+    return this.canBeSaved && this.savedFrames < this.frameCount;
   }
 
   get startMs() {
-    return this.frames[0]?.timestamp_ms ?? 0;
+    return this.#frames[0]?.timestamp_ms ?? 0;
   }
 
   get endMs() {
-    return this.frames.at(-1)?.timestamp_ms ?? 0;
+    return this.#frames.at(-1)?.timestamp_ms ?? 0;
   }
 
+  /** @param {FrameResult} frame */
   add(frame) {
-    this.frames.push(frame);
-    this.#load += weight(frame);
-    while (this.kind === "camera" && this.#load > CAMERA_CAPACITY) {
-      this.#load -= weight(this.frames.shift());
-      this.framesOmitted += 1;
-    }
+    this.#frames.push(frame);
+    this.#tally.add(this.#frames);
+    if (this.kind !== "camera" || this.endMs - this.startMs < 2 * AT_HAND_MS) return;
+    const older = this.#frames.splice(0, this.#indexAt(this.endMs - AT_HAND_MS));
+    if (older.length) this.#packed.push(new Blob([JSON.stringify(older)]));
   }
 
+  /** @param {Omit<VideoResult, "frames">} [videoSummary] The server's, which omits nothing. */
+  finish(videoSummary) {
+    this.#tally.finish(this.endMs);
+    this.#videoSummary = videoSummary;
+  }
+
+  /**
+   * Every frame up to the moment of the call, a batch at a time.
+   * @returns {(() => Promise<FrameResult[]>)[]}
+   */
+  batches() {
+    const newest = [...this.#frames];
+    return [...this.#packed.map((blob) => () => blob.text().then(JSON.parse)), async () => newest];
+  }
+
+  /**
+   * @param {number} timeMs
+   * @returns {FrameResult | undefined}
+   */
   frameAt(timeMs) {
-    return this.frames[this.#indexAt(timeMs)];
+    return this.#frames[this.#indexAt(timeMs)];
   }
 
-  /** Starts with the frame that is showing at `fromMs`. */
+  /**
+   * Starts with the frame that is showing at `fromMs`.
+   * @param {number} fromMs
+   * @param {number} toMs
+   */
   between(fromMs, toMs) {
-    return this.frames.slice(this.#indexAt(fromMs), this.#indexAt(toMs) + 1);
+    return this.#frames.slice(this.#indexAt(fromMs), this.#indexAt(toMs) + 1);
   }
 
+  /** @param {number} timeMs */
   #indexAt(timeMs) {
-    let [low, high] = [0, this.frames.length - 1];
+    let [low, high] = [0, this.#frames.length - 1];
     while (low < high) {
       const middle = Math.ceil((low + high) / 2);
       // A player's clock can fall a rounding short of the frame that it shows.
-      if (this.frames[middle].timestamp_ms <= timeMs + 1) low = middle;
+      if (this.#frames[middle].timestamp_ms <= timeMs + 1) low = middle;
       else high = middle - 1;
     }
     return low;

@@ -1,10 +1,18 @@
 // The page's state, and what the stage says in each.
 
-import { byId, element, setText } from "./dom.js";
+import { byId, setText } from "./dom.js";
 
-export const [video, still] = [byId("video"), byId("still")];
+export const video = byId("video", HTMLVideoElement);
+export const still = byId("still", HTMLImageElement);
+export const animation = byId("animation", HTMLCanvasElement);
+export const BRIEFLY = { forMs: 10_000 };
 
-// A state with a title covers the picture.
+/** @typedef {{ status?: string, title?: string, text?: string, locked?: boolean, busy?: boolean }} State */
+
+/**
+ * A state with a title covers the picture.
+ * @satisfies {Record<string, State>}
+ */
 const STATES = {
   loading: { status: "Loading", title: "Loading…", locked: true },
   offline: { status: "Offline", title: "The server is not available", locked: true },
@@ -20,12 +28,13 @@ const STATES = {
     text: "Allow it if the browser asks.",
     busy: true,
   },
+  connecting: { status: "Connecting", text: "Waiting for the server…", busy: true },
   live: { status: "Live", busy: true },
-  reconnecting: { status: "Reconnecting", text: "The connection was lost. Reconnecting…", busy: true },
+  reconnecting: { status: "Reconnecting", busy: true },
   stopped: {
     status: "Stopped",
     title: "The camera is off",
-    text: "Its results stay here until you start again.",
+    text: "Its results stay on this page until you discard them or leave.",
   },
   "no-camera": { status: "No camera", title: "The camera is not available" },
   analyzing: { status: "Analysing", busy: true },
@@ -34,55 +43,62 @@ const STATES = {
   failed: { status: "Failed", title: "That did not work" },
 };
 
+/** @type {State} */
 let current = STATES.loading;
+/** @type {ReturnType<typeof setTimeout> | undefined} */
 let noticeTimer;
 
 export const state = () => document.body.dataset.state;
 export const isBusy = () => Boolean(current.busy);
 export const isLocked = () => Boolean(current.locked);
 
-export function setState(name, { title, text, status } = {}) {
-  const usual = STATES[name];
-  current = {
-    ...usual,
-    title: title ?? usual.title,
-    text: text ?? usual.text,
-    status: status ?? usual.status,
-  };
+/**
+ * @param {keyof typeof STATES} name
+ * @param {State} [particulars]
+ */
+export function setState(name, particulars) {
+  current = { ...STATES[name], ...particulars };
   if (name === "live" && state() === "live") return;
   document.body.dataset.state = name;
-  setText(byId("status"), current.status);
+  setText(byId("status"), current.status ?? "");
   setText(byId("curtain-title"), current.title ?? "");
   setText(byId("curtain-text"), current.text ?? "");
   setText(byId("camera"), current.busy ? "Stop" : "Start camera");
   byId("curtain").hidden = !current.title;
-  for (const id of ["camera", "open", "model", "max-faces"]) byId(id).disabled = isLocked();
+  for (const id of ["camera", "open", "choices"]) byId(id, HTMLButtonElement).disabled = isLocked();
   showHint("");
 }
 
-/** A line over the picture. The state's own text comes before any remark on the face. */
+/**
+ * A line over the picture. The state's own text comes before any remark on the face.
+ * @param {string} text
+ */
 export function showHint(text) {
   setText(byId("hint"), current.title ? "" : (current.text ?? text));
 }
 
+/** @param {HTMLElement} [media] */
 export function showMedia(media, { mirrored = false } = {}) {
-  for (const each of [video, still]) each.hidden = each !== media;
+  for (const each of [video, still, animation]) each.hidden = each !== media;
   byId("picture").classList.toggle("mirrored", mirrored);
 }
 
-/** Without a share, the bar shows only that work is going on. */
-export function showProgress(text, share) {
+/**
+ * Without a share, the bar shows only that work is going on.
+ * @param {string} text
+ */
+export function showProgress(text, share = 0) {
   setText(byId("progress-text"), text);
-  if (share > 0 && Number.isFinite(share)) byId("progress").value = share;
+  if (share > 0 && Number.isFinite(share)) byId("progress", HTMLProgressElement).value = share;
   else byId("progress").removeAttribute("value");
 }
 
-/** Stays until the next one, or for `forMs`. */
-export function notify(text, { action, forMs } = {}) {
+/**
+ * Stays until the next one, or for `forMs`.
+ * @param {string} text
+ */
+export function notify(text, { forMs = 0 } = {}) {
   clearTimeout(noticeTimer);
   if (forMs) noticeTimer = setTimeout(() => notify(""), forMs);
-  const offer = action
-    ? [" ", element("button", { className: "link", onclick: action.run }, action.text)]
-    : [];
-  byId("notice").replaceChildren(...(text ? [text, ...offer] : []));
+  setText(byId("notice"), text);
 }

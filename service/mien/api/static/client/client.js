@@ -2,7 +2,7 @@
 
 import { Connection, readLines } from "./connection.js";
 import { connectionLost, MienError } from "./errors.js";
-import { asBlob, asBody, encode } from "./pictures.js";
+import { asBlob, asBody, asFile, asText, encode } from "./pictures.js";
 import { Session, sessionPath } from "./session.js";
 import { Watch } from "./watch.js";
 
@@ -60,23 +60,25 @@ export class Client {
   /**
    * Every face in one picture, largest first.
    * @param {Picture} picture
-   * @param {mien.StillOptions} [options]
+   * @param {mien.StillOptions & { baseline_from?: Picture }} [options] With the largest face at rest.
    * @param {Call} [call]
    * @returns {Promise<mien.FrameResult>}
    */
-  async image(picture, options, call) {
-    const body = asBody(encode(picture));
-    return this.#connection.request("POST", "v1/images", { query: options, body, isSlow: true, ...call });
+  async image(picture, { baseline_from, ...query } = {}, call = {}) {
+    const body = baseline_from
+      ? form({ baseline: asFile(baseline_from), file: asFile(picture) })
+      : asBody(encode(picture));
+    return this.#connection.request("POST", "v1/images", { query, body, isSlow: true, ...call });
   }
 
   /**
    * A video file's summary and every frame's result. `onFrame` gets each result once, as it is made.
    * @param {Bytes} file
-   * @param {mien.VideoOptions & { baseline_from?: Bytes }} [options] With a picture or video of the face at rest.
+   * @param {mien.VideoOptions & { baseline_from?: Picture }} [options] With a picture or video of the face at rest.
    * @param {Call & { onFrame?: (frame: mien.FrameResult) => void }} [call]
    * @returns {Promise<mien.VideoResult>}
    */
-  async video(file, { baseline_from, ...query } = {}, { onFrame, ...call } = {}) {
+  async video(file, { baseline_from, gestures, ...options } = {}, { onFrame, ...call } = {}) {
     /** @type {mien.FrameResult[]} */
     const frames = [];
     const read = async (/** @type {Response} */ response) => {
@@ -92,9 +94,31 @@ export class Client {
       }
       throw connectionLost();
     };
-    const body = baseline_from ? form({ baseline: baseline_from, file }) : asBlob(file);
+    const body = baseline_from ? form({ baseline: asFile(baseline_from), file: asBlob(file) }) : asBlob(file);
+    const query = { ...options, gestures: gestures?.length ? JSON.stringify(gestures) : undefined };
     const request = { query, body, accept: "application/x-ndjson", isSlow: true, read };
     return this.#connection.request("POST", "v1/videos", { ...request, ...call });
+  }
+
+  /**
+   * The gestures that the option `gestures` knows by name.
+   * @param {Call} [call]
+   * @returns {Promise<mien.Preset[]>}
+   */
+  async presets(call) {
+    return (await this.#connection.request("GET", "v1/gestures", call)).presets;
+  }
+
+  /**
+   * Makes a definition for the option `gestures` from pictures of one face each. The server keeps nothing.
+   * @param {{ name: string, rest: Picture[], examples: Picture[], others?: Picture[] }} lesson
+   * @param {Call} [call]
+   * @returns {Promise<mien.Gesture>}
+   */
+  async teachGesture({ name, rest, examples, others = [] }, call) {
+    const lists = await Promise.all([rest, examples, others].map((list) => Promise.all(list.map(asText))));
+    const body = JSON.stringify({ name, rest: lists[0], examples: lists[1], others: lists[2] });
+    return this.#connection.request("POST", "v1/gestures", { body, isSlow: true, ...call });
   }
 
   /**
@@ -135,9 +159,9 @@ export class Client {
   }
 }
 
-/** @param {Record<string, Bytes>} files */
+/** @param {Record<string, Blob>} files */
 function form(files) {
   const parts = new FormData();
-  for (const [name, bytes] of Object.entries(files)) parts.append(name, asBlob(bytes));
+  for (const [name, file] of Object.entries(files)) parts.append(name, file);
   return parts;
 }

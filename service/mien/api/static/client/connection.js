@@ -164,14 +164,12 @@ async function refusalIn(response) {
 }
 
 /**
- * A list repeats its name, and an object goes as JSON.
+ * A list repeats its name.
  * @param {Record<string, unknown>} [query]
  */
 function queryString(query = {}) {
   const pairs = Object.entries(query).flatMap(([name, given]) =>
-    [given ?? []]
-      .flat()
-      .map((value) => [name, typeof value === "object" ? JSON.stringify(value) : `${value}`]),
+    [given ?? []].flat().map((value) => [name, `${value}`]),
   );
   return pairs.length ? `?${new URLSearchParams(pairs)}` : "";
 }

@@ -24,8 +24,11 @@ export { Watch } from "./watch.js";
  * @typedef {Schemas["FaceResult"]} FaceResult
  * @typedef {Schemas["FaceSummary"]} FaceSummary
  * @typedef {Schemas["FrameResult"]} FrameResult
+ * @typedef {Schemas["Gesture"]} Gesture
  * @typedef {Schemas["Manifold"]} Manifold
  * @typedef {Schemas["ModelInfo"]} ModelInfo
+ * @typedef {Schemas["Preset"]["name"]} PresetName
+ * @typedef {Schemas["Preset"]} Preset
  * @typedef {Schemas["Problem"]} Problem
  * @typedef {Schemas["SessionSummary"]} SessionSummary
  * @typedef {Schemas["Verdict"]} Verdict

@@ -71,6 +71,16 @@ export function asBlob(bytes) {
 }
 
 /**
+ * For a picture in a form.
+ * @param {Picture} picture
+ */
+export function asFile(picture) {
+  const image = encode(picture);
+  if (typeof image !== "string") return image;
+  return new Blob([Uint8Array.from(atob(image.replace(/^data:.*?,/, "")), (letter) => letter.charCodeAt(0))]);
+}
+
+/**
  * For a picture inside JSON.
  * @param {Picture} picture
  */
@@ -89,8 +99,7 @@ export async function asText(picture) {
  * @param {unknown} value
  * @returns {value is Bytes}
  */
-export const isBytes = (value) =>
-  value instanceof Blob || value instanceof ArrayBuffer || ArrayBuffer.isView(value);
+const isBytes = (value) => value instanceof Blob || value instanceof ArrayBuffer || ArrayBuffer.isView(value);
 
 /** @param {Drawable} source */
 function sizeOf(source) {

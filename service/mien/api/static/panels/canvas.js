@@ -1,5 +1,11 @@
 // Readies a canvas for drawing in CSS pixels, sharply, in the page's current colours.
 
+/**
+ * @typedef {ReturnType<typeof measure>} Look
+ * @typedef {CanvasRenderingContext2D} Context
+ */
+
+/** @param {HTMLCanvasElement} canvas */
 export function measure(canvas) {
   const style = getComputedStyle(canvas);
   const [text, quiet, line, card] = ["--text", "--quiet", "--line", "--card"].map((name) =>
@@ -16,15 +22,21 @@ export function measure(canvas) {
   };
 }
 
+/**
+ * @param {HTMLCanvasElement} canvas
+ * @param {Look} look
+ * @returns {Context}
+ */
 export function blank(canvas, { width, height }) {
   // Setting the size also clears the canvas and its state.
   canvas.width = Math.round(width * devicePixelRatio);
   canvas.height = Math.round(height * devicePixelRatio);
-  const context = canvas.getContext("2d");
+  const context = /** @type {Context} */ (canvas.getContext("2d"));
   context.scale(devicePixelRatio, devicePixelRatio);
   return Object.assign(context, { lineJoin: "round", lineCap: "round", textBaseline: "middle" });
 }
 
+/** @param {number[][]} points */
 export function polyline(points) {
   const path = new Path2D();
   for (const [x, y] of points) path.lineTo(x, y);

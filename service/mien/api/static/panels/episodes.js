@@ -1,0 +1,53 @@
+// Every face's episodes. In a video, each is a button that goes to its peak.
+
+import { byId, element, setColor, setText, syncChildren } from "../dom.js";
+import { clock } from "../format.js";
+
+/**
+ * @import { Episode } from "../client/index.js"
+ * @import { View } from "../dashboard.js"
+ */
+
+/** @param {View} view */
+export function drawEpisodes(view) {
+  const { recording, timeMs, player } = view;
+  const { faces } = recording.summary;
+  const owners = new Map(faces.flatMap(({ id, episodes }) => episodes.map((episode) => [episode, id])));
+  const episodes = [...owners.keys()].sort((a, b) => a.start_ms - b.start_ms);
+  if (recording.kind === "camera") episodes.reverse();
+  const list = byId("episodes");
+  list.classList.toggle("of-one-face", faces.length < 2);
+  for (const [episode, item] of syncChildren(list, episodes, (each) =>
+    createItem(each, owners.get(each), view),
+  )) {
+    const row = /** @type {HTMLButtonElement} */ (item.firstChild);
+    const endMs = episode.end_ms ?? Math.max(recording.endMs, episode.start_ms);
+    const isCurrent = String(episode.start_ms <= timeMs && timeMs <= endMs);
+    if (row.ariaCurrent !== isCurrent) row.ariaCurrent = isCurrent;
+    row.disabled = !player;
+    row.onclick = () => showPeak(episode, owners.get(episode), view);
+    setText(row.lastChild, `${((endMs - episode.start_ms) / 1000).toFixed(1)} s`);
+  }
+  setText(byId("episode-count"), `${episodes.length || ""}`);
+}
+
+/** @type {(episode: Episode, faceId: number | undefined, view: View) => HTMLElement} */
+function createItem({ label, start_ms }, faceId, { model }) {
+  const row = element(
+    "button",
+    { className: "row episode" },
+    element("span", { className: "name dot" }, label),
+    element("span", { className: "owner" }, `face ${faceId}`),
+    element("span", {}, clock(start_ms)),
+    element("span"),
+  );
+  return element("li", {}, setColor(row, model.colors.get(label)));
+}
+
+/** @type {(episode: Episode, faceId: number | undefined, view: View) => void} */
+function showPeak({ peak_ms }, faceId, { recording, player, choose }) {
+  player?.pause();
+  player?.seek(peak_ms);
+  if (recording.summary.faces.length > 1) choose(faceId ?? null);
+  byId("stage").scrollIntoView({ block: "nearest" });
+}

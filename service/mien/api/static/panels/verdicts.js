@@ -1,0 +1,57 @@
+// The verdict of the whole recording, and of each face that it has held.
+
+import { byId, element, setColor, setText, syncChildren } from "../dom.js";
+import { percent } from "../format.js";
+import { drawHeadline } from "./readings.js";
+
+/** @import { View } from "../dashboard.js" */
+
+/** @param {View} view */
+export function drawVerdicts(view) {
+  const { recording, model, face: shown } = view;
+  const { verdict, faces, frame_count } = recording.summary;
+  const isStill = recording.kind === "still";
+  drawHeadline(byId("verdict"), verdict?.label, model);
+  setText(
+    byId("verdict-scope"),
+    verdict ? scope(view, verdict.face_id) : frame_count ? "no face was seen" : "",
+  );
+  setText(byId("confidence"), percent(verdict?.confidence));
+  setText(byId("share"), percent(isStill ? undefined : verdict?.share));
+
+  const verdicts = new Map(faces.length > 1 ? faces.map((face) => [face.id, face.verdict]) : []);
+  const ids = [...verdicts.keys()].sort((a, b) => a - b);
+  for (const [id, row] of syncChildren(byId("face-verdicts"), ids, createRow)) {
+    const { label = "", confidence, share } = verdicts.get(id) ?? {};
+    setColor(row, model.colors.get(label)).ariaCurrent = String(id === shown?.id);
+    setText(row.children[1], label);
+    setText(row.children[2], percent(confidence));
+    setText(row.children[3], isStill ? "" : percent(share));
+  }
+}
+
+/**
+ * @param {View} view
+ * @param {number} faceId
+ */
+function scope({ recording, watch }, faceId) {
+  const { kind, summary, options } = recording;
+  const when = watch
+    ? "so far"
+    : { camera: "whole session", video: "whole video", still: "this picture" }[kind];
+  if (summary.faces.length < 2) return when;
+  if (kind === "still") return `face ${faceId}, the largest`;
+  return options.max_faces === 1 ? "all faces together" : `face ${faceId}, seen longest`;
+}
+
+/** @param {number} id */
+function createRow(id) {
+  return element(
+    "li",
+    { className: "row" },
+    element("span", {}, `face ${id}`),
+    element("span", { className: "name dot" }),
+    element("span", { title: "Confidence" }),
+    element("span", { title: "Share of time" }),
+  );
+}
