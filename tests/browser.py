@@ -27,7 +27,8 @@ STAGE = """async (picture) => {
     const isFirst = !window.staged;
     window.staged = shown;
     if (!isFirst) return;
-    const canvas = Object.assign(document.createElement("canvas"), { width: shown.width, height: shown.height });
+    const canvas = document.createElement("canvas");
+    [canvas.width, canvas.height] = [shown.width, shown.height];
     const context = canvas.getContext("2d");
     setInterval(() => {
         context.drawImage(staged, 0, 0);
@@ -39,7 +40,8 @@ STAGE = """async (picture) => {
 
 DROP = """([name, content, type]) => {
     const dataTransfer = new DataTransfer();
-    dataTransfer.items.add(new File([Uint8Array.from(atob(content), (c) => c.charCodeAt(0))], name, { type }));
+    const bytes = Uint8Array.from(atob(content), (c) => c.charCodeAt(0));
+    dataTransfer.items.add(new File([bytes], name, { type }));
     document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
 }"""
 

@@ -1,5 +1,6 @@
 """Drives the system's Firefox by WebDriver BiDi. Playwright needs a build of its own."""
 
+import contextlib
 import itertools
 import json
 
@@ -10,7 +11,8 @@ from tests.processes import Process, require, wait_until
 
 class Firefox(Process):
     def __init__(self):
-        self._program, self._socket, self._ids = require("firefox-esr", "firefox"), None, itertools.count()
+        self._program, self._ids = require("firefox-esr", "firefox"), itertools.count()
+        self._open = contextlib.ExitStack()
         super().__init__()
         self.errors, self._downloads = [], self.folder / "downloads"
         self._downloads.mkdir()
@@ -36,15 +38,14 @@ class Firefox(Process):
 
     def start(self):
         super().start()
-        self._socket = connect(f"ws://127.0.0.1:{self.port}/session", max_size=None)
+        self._socket = self._open.enter_context(connect(f"ws://127.0.0.1:{self.port}/session", max_size=None))
         self._ask("session.new", capabilities={})
         self._ask("session.subscribe", events=["log.entryAdded"])
         self._tab = self._ask("browsingContext.getTree")["contexts"][0]["context"]
         return self
 
     def stop(self):
-        if self._socket:
-            self._socket.close()
+        self._open.close()
         super().stop()
 
     def visit(self, url):

@@ -83,10 +83,12 @@ def test_stills_videos_and_teaching(script, keyed, tmp_path):
         const smiling = bytes(given.smiling);
         const pictures = [smiling, smiling.buffer, new Blob([smiling]), given.smiling];
         const stills = await Promise.all(pictures.map((each) => client.image(each, { points: true })));
-        const taught = await client.teachGesture({ name: "grin", rest: [bytes(given.calm)], examples: pictures });
+        const lesson = { name: "grin", rest: [bytes(given.calm)], examples: pictures };
+        const taught = await client.teachGesture(lesson);
         const streamed = [];
         const options = { gestures: [taught, "nod"], baseline_from: given.calm, max_faces: 1 };
-        const video = await client.video(bytes(given.clip), options, { onFrame: (each) => streamed.push(each) });
+        const onFrame = (frame) => streamed.push(frame);
+        const video = await client.video(bytes(given.clip), options, { onFrame });
         const refusals = await Promise.all([
             client.image(new Uint8Array(9)),
             client.image(null),
@@ -122,7 +124,7 @@ def test_a_link_that_loses_replies_changes_no_result_and_a_token_resumes(script,
         results, refused, baselines, summary, endings = script(
             """
             const first = await client.session({ fps: 5 });
-            const send = (session, names) => Promise.all(names.map((name) => session.frame(bytes(given[name]))));
+            const send = (session, cast) => Promise.all(cast.map((who) => session.frame(bytes(given[who]))));
             const results = await send(first, given.cast.slice(0, 7));
             first.close();
             const second = await new mien.Client(given.url).resume(first.ticket);
@@ -136,7 +138,8 @@ def test_a_link_that_loses_replies_changes_no_result_and_a_token_resumes(script,
             await second.forgetBaseline(face_id);
             baselines.push(await baselineNow());
             const endings = [await refusal(second.delete()), await refusal(first.delete())];
-            return [results, refused, baselines, summary, [...endings, await refusal(first.frame(given.calm))]];
+            endings.push(await refusal(first.frame(given.calm)));
+            return [results, refused, baselines, summary, endings];
             """,
             url=link.url,
             cast=cast,
@@ -165,7 +168,8 @@ def test_a_watch_keeps_its_pace_and_ends_all_that_it_starts(keyed, elsewhere, vi
                 const { Client } = await import(`${url}/mien.js`);
                 const video = document.querySelector("video");
                 video.srcObject = await navigator.mediaDevices.getUserMedia({ video: true });
-                window.watch = new Client(url, { apiKey }).watch(video, { fps: 6, max_faces: 2, gestures: ["smile"] });
+                const options = { fps: 6, max_faces: 2, gestures: ["smile"] };
+                window.watch = new Client(url, { apiKey }).watch(video, options);
                 window.heard = [];
                 const types = "frame trouble face_found face_lost expression_started expression_ended";
                 for (const type of `${types} gesture_started gesture_ended`.split(" "))

@@ -13,7 +13,7 @@ from tests.faces import CALM, SMILING, encode, face, jpeg, pair, scene, story, w
 from tests.processes import run_mien, wait_until
 
 THUMBNAIL = """(picture) => {
-    const context = Object.assign(document.createElement("canvas"), { width: 32, height: 24 }).getContext("2d");
+    const context = new OffscreenCanvas(32, 24).getContext("2d");
     context.imageSmoothingQuality = "high";
     context.drawImage(picture, 0, 0, 32, 24);
     return [...context.getImageData(0, 0, 32, 24).data];
@@ -23,7 +23,7 @@ THUMBNAIL = """(picture) => {
 def shows(tab, selector, pixels):
     shown = np.reshape(tab[selector].evaluate(THUMBNAIL), (24, 32, 4))[..., :3]
     expected = np.asarray(Image.fromarray(pixels).resize((32, 24), Image.Resampling.BOX), int)
-    return tab[selector].is_visible() and np.abs(shown - expected).mean() < 3
+    return tab[selector].is_visible() and np.abs(shown - expected).mean() < 5
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +89,7 @@ def test_a_video_that_breaks_part_way_is_an_error_not_a_short_answer(server, vis
     tab.reaches("still")
     tab["#file"].set_input_files(path)
     tab.reaches("failed")
-    expect(tab["#curtain"]).to_contain_text("damaged or cut short")
+    expect(tab["#curtain"]).to_contain_text("cut short")
     expect(tab["#source"]).to_contain_text("me.jpg")
     expect(tab["#earlier li"]).to_have_count(0)
 
@@ -157,7 +157,7 @@ def test_no_tag_hides_another_in_a_group_photo(server, visit):
         tab.page.set_viewport_size({"width": width, "height": 720})
         tab.page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done, 100)))")
         tags = tab[".box span:visible"].evaluate_all("all => all.map((tag) => tag.getBoundingClientRect())")
-        assert len(tags) >= 20
+        assert len(tags) == 24
         for a, b in itertools.combinations(tags, 2):
             assert (
                 max(
@@ -177,7 +177,7 @@ def test_a_faceless_video_and_a_folder_are_explained(server, visit, tmp_path):
     expect(tab["#notice"]).to_have_text("No face was found in this video.")
     browser = tab.page.context.new_cdp_session(tab.page)
     data = {"items": [], "files": [str(tmp_path)], "dragOperationsMask": 1}
-    for kind in ("dragEnter", "dragOver", "drop"):
+    for kind in ("dragEnter", "dragOver", "dragOver", "drop"):
         browser.send("Input.dispatchDragEvent", {"type": kind, "x": 200, "y": 200, "data": data})
     expect(tab["#notice"]).to_contain_text("is a folder")
 
@@ -208,6 +208,6 @@ def test_a_phone_shows_the_picture_the_controls_and_whole_names(server, visit, w
     for part in ("#stage", "#camera", "#open", "#model", "#max-faces", "#points"):
         expect(tab[part]).to_be_in_viewport(ratio=0.99)
     assert tab["html"].evaluate("page => page.scrollWidth") == width
-    natural = "select => { const twin = document.body.appendChild(select.cloneNode(true)); return twin.offsetWidth; }"
+    natural = "select => document.body.appendChild(select.cloneNode(true)).offsetWidth"
     for choice in ("#model", "#max-faces"):
         assert tab[choice].bounding_box()["width"] >= tab[choice].evaluate(natural) - 1

@@ -31,7 +31,7 @@ function drawBoxes({ frame, face: shown, model, choose }) {
   const size = { width: picture.clientWidth, height: picture.clientHeight };
   const scale = size.width / (frame?.width ?? 1);
   const isMirrored = picture.classList.contains("mirrored");
-  const faces = (frame?.faces ?? []).toSorted((a, b) => Number(b === shown) - Number(a === shown));
+  const faces = frame?.faces ?? [];
   const wishes = faces.map(({ id, box, label, posterior }) => {
     const [x, y, width, height] = [box.x, box.y, box.width, box.height].map((pixels) => scale * pixels);
     const texts = [`${id} · ${label} ${percent(posterior[label])}`, `${id} · ${label}`, `${id}`];

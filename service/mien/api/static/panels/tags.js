@@ -2,43 +2,41 @@
 
 /**
  * @import { Box } from "../client/index.js"
- * @typedef {{ box: Box, texts: string[] }} Wish The texts get shorter; the first that has room is used.
+ * @typedef {{ box: Box, texts: string[] }} Wish Every face has as many texts, each shorter than the one before.
+ * @typedef {{ width: number, height: number }} Size
  */
 
 const TAG_HEIGHT = 20;
-const [GAP, PADDING] = [4, 6];
+const [GAP, PADDING] = [3, 6];
 
 const ruler = /** @type {CanvasRenderingContext2D} */ (document.createElement("canvas").getContext("2d"));
 ruler.font = `600 12px ${getComputedStyle(document.body).fontFamily}`;
 
 /**
- * Earlier wishes come first. All is in the screen's pixels, from the picture's top left.
+ * All tags have the longest wording that leaves room for all. In a throng, later faces may go without.
+ * Everything is in the screen's pixels, from the picture's top left.
  * @param {Wish[]} wishes
- * @param {{ width: number, height: number }} picture
+ * @param {Size} picture
+ * @returns {((Box & { text: string }) | undefined)[]}
  */
-export function placeTags(wishes, picture) {
-  /** @type {Box[]} */
-  const tags = [];
-  return wishes.map(({ box, texts }, index) => {
-    const faces = wishes.map((wish) => wish.box).filter((other) => other !== box);
-    const choices = texts.flatMap((text) => placesFor(text, box, picture));
-    const isClearOf = (/** @type {Box[]} */ others) => (/** @type {Box} */ tag) =>
-      others.every((other) => !overlap(tag, other));
-    // The face on show keeps its whole tag, even in a crowd.
-    const whole = choices.filter(({ text }) => text === texts[0]);
-    const tag = index
-      ? choices.find(isClearOf([...tags, ...faces]))
-      : (whole.find(isClearOf(faces)) ?? whole[0]);
-    if (tag) tags.push(tag);
+export function placeTags(wishes, picture, wording = 0) {
+  const isShortest = wishes.every(({ texts }) => wording === texts.length - 1);
+  const taken = wishes.map(({ box }) => box);
+  const tags = wishes.map(({ box, texts }) => {
+    // Tags on different sides of their boxes leave it unclear which is whose, so that is a last resort.
+    const places = placesFor(texts[wording], box, picture).slice(0, isShortest ? undefined : 1);
+    const tag = places.find((place) => taken.every((other) => other === box || !overlap(place, other)));
+    if (tag) taken.push(tag);
     return tag;
   });
+  return isShortest || tags.every(Boolean) ? tags : placeTags(wishes, picture, wording + 1);
 }
 
 /**
  * Above the box, below it, and inside its top.
  * @param {string} text
  * @param {Box} box
- * @param {{ width: number, height: number }} picture
+ * @param {Size} picture
  */
 function placesFor(text, box, picture) {
   // As for the widest digits, so that a tag does not shake as its number changes.
