@@ -31,6 +31,7 @@ from mien.pipeline.sequence import Sequence
 from mien.pipeline.still import observe_resting_face, observe_still, report_still
 from mien.results import BaselineResult, Event, FrameResult, Summary, VideoResult
 from mien.temporal.baseline import RestingFace
+from mien.text import as_typed
 from mien.videos import VideoAnalysis, resting_face_from
 
 
@@ -77,7 +78,8 @@ class Analyzer:
     def __init__(self, model: str | Path | Model = "default") -> None:
         """`model` is `default`, `lbp`, `daf`, or a folder written by `mien train`."""
         self.model = model if isinstance(model, Model) else load_model(model)
-        self.model_name = model.settings.recipe if isinstance(model, Model) else Path(model).resolve().name
+        name = model.settings.recipe if isinstance(model, Model) else Path(model).resolve().name
+        self.model_name = as_typed(name)
 
     def image(
         self,

@@ -55,6 +55,8 @@ class Checkpoints:
                 folder.rmdir()
 
     def place(self, task: Task, jobs: list[Job]) -> list[Job]:
+        if not self._lasts:
+            return [replace(job, stem=self.folder / str(index)) for index, job in enumerate(jobs)]
         shared = _hash(task, _program())
         return [replace(job, stem=self.folder / _hash(shared, *_particulars(job))) for job in jobs]
 
@@ -76,6 +78,11 @@ class Checkpoints:
             ]
             sizes = {part.name.partition(".")[2]: part.stat().st_size for part in parts if part.exists()}
             job.part(_RECORD).write_bytes(_Record(outcome, sizes).to_json())
+
+    def printed(self, job: Job) -> None:
+        """A temporary folder may be in memory, so it holds no JSON longer than it must."""
+        if not self._lasts:
+            job.part("json").unlink(missing_ok=True)
 
     def _drop_unfinished(self) -> bool:
         """Returns whether any job is left."""

@@ -18,6 +18,7 @@ from mien.study.tables import Tables
 from mien.study.verdicts import Voting
 from mien.study.windows import Extent, Window
 from mien.temporal.baseline import RestingFace
+from mien.text import as_typed
 
 Picture = Callable[[], Image.Image]
 """Gives a frame in colour. Few frames are wanted so, and none is converted unasked."""
@@ -100,7 +101,7 @@ class Failure:
     @classmethod
     def of(cls, error: MienError | OSError) -> "Failure":
         if isinstance(error, MienError):
-            return cls(error.code, str(error))
+            return cls(error.code, as_typed(str(error)))
         return cls(MienError.code, f"{error.strerror or error}.")
 
 

@@ -11,6 +11,7 @@ from typing import TypeVar
 from mien.analyzer import Analyzer
 from mien.batch.inputs import open_footage
 from mien.batch.job import Job, Playback
+from mien.catalog import describe_model
 from mien.errors import ModelChangedError
 from mien.results import FrameResult, ModelInfo
 from mien.study.verdicts import Voting
@@ -31,8 +32,7 @@ class LocalEngine:
 
     def describe(self) -> ModelInfo:
         analyzer = _analyzer(self.model)
-        model = analyzer.model
-        return ModelInfo(analyzer.model_name, model.version, model.settings.recipe, list(model.labels), {})
+        return describe_model(analyzer.model_name, analyzer.model)
 
     def voting(self, model: ModelInfo) -> Voting:
         loaded = _analyzer(self.model).model

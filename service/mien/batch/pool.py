@@ -19,7 +19,7 @@ _PROGRESS_EVERY_S = 0.25
 
 
 class Workers:
-    """With a count of 1 there are none, and the work is done in this process."""
+    """With a count of 0, the work is done in this process."""
 
     def __init__(self, count: int) -> None:
         self._count = count
@@ -43,7 +43,7 @@ class Workers:
     ) -> Iterator[tuple[int, _Result | None]]:
         """Each item's index and result, as they are finished. None is for one that killed its worker."""
         waiting = enumerate(items)
-        if self._count == 1:
+        if self._count == 0:
             for index, item in waiting:
                 yield index, work(item, _at_times(lambda part: progress(index, part)))  # noqa: B023
             return

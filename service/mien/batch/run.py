@@ -60,14 +60,15 @@ def _analyse(request: Request, planned: Plan, checkpoints: Checkpoints, delivery
                 unfinished.remove(left[index])
                 bar.finish(index)
             delivery.add(job, early.pop(turn) if turn in early else checkpoints.outcome_of(job))
+            checkpoints.printed(job)
 
 
 def _count_workers(request: Request, planned: Plan, jobs: list[Job]) -> int:
-    """Starting processes takes half a second, which a few small stills do not repay."""
-    is_worth_it = (
+    """Starting processes takes half a second, which one input or a few small stills do not repay."""
+    is_worth_it = len(jobs) > 1 and (
         request.jobs
         or len(jobs) > _STILLS_WORTH_WORKERS
         or any(job.source.kind != "still" for job in jobs)
         or (len(jobs) > _FEW_STILLS and sum(map(bytes_of, jobs)) > _BYTES_WORTH_WORKERS)
     )
-    return max(min(request.jobs or planned.task.engine.usual_workers, len(jobs)), 1) if is_worth_it else 1
+    return min(request.jobs or planned.task.engine.usual_workers, len(jobs)) if is_worth_it else 0

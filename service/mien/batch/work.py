@@ -130,9 +130,8 @@ class _Outputs:
 
     def _count(self) -> Tally:
         job, task = self._job, self._job.task
-        tally = Tally(
-            task.tables, task.engine.voting(task.model), task.options, job.windows, self._overviewer
-        )
+        voting = functools.partial(task.engine.voting, task.model)
+        tally = Tally(task.tables, voting, task.options, job.windows, self._overviewer)
         self._takers.append(lambda result, _: tally.add(result))
         return tally
 

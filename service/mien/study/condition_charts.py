@@ -25,7 +25,23 @@ from mien.study.markup import (
 )
 
 _TOP, _AXIS_ROOM, _LEFT, _RIGHT = 8, 24, 36, 14
-_ROW = 50
+_LOWEST_ROW, _ROWS_TOGETHER = 52, 236
+_MOST_DOTS = 200
+"""More would only be a smear, and make the page heavy."""
+
+
+@dataclass(frozen=True)
+class Title:
+    name: str
+    remark: str = ""
+
+    @property
+    def plain(self) -> str:
+        return f"{self.name} {self.remark}".strip()
+
+    @property
+    def markup(self) -> str:
+        return f'{text(self.name)} <span class="quiet">{text(self.remark)}</span>'
 
 
 @dataclass(frozen=True)
@@ -48,7 +64,9 @@ class Scale:
         return [tick * step for tick in range(round(self.low / step), round(self.high / step) + 1)]
 
 
-def over_time(title: str, conditions: Sequence[Condition], measure: int, scale: Scale, *, height: int) -> str:
+def over_time(
+    title: Title, conditions: Sequence[Condition], measure: int, scale: Scale, *, height: int
+) -> str:
     """A line for each condition's mean, in a band for its interval."""
     shown = [_well_attended(each, measure) for each in conditions]
     end_ms = max(
@@ -82,41 +100,41 @@ def over_time(title: str, conditions: Sequence[Condition], measure: int, scale: 
         )
     axis = time_axis(0, end_ms, y=_TOP + area, most=6 if area > 150 else 4)
     drawing = grid + stretched(bands + lines, top=_TOP, height=area) + axis
-    return figure(title, drawing, height=height, left=_LEFT, right=_RIGHT)
+    return figure(title.plain, drawing, caption=title.markup, height=height, left=_LEFT, right=_RIGHT)
 
 
-def by_participant(title: str, conditions: Sequence[Condition], measure: int, scale: Scale) -> str:
+def by_participant(title: Title, conditions: Sequence[Condition], measure: int, scale: Scale) -> str:
     """A row for each condition: a dot for each participant, and below them the mean on its interval."""
 
     def x(value: float) -> str:
         return f"{float(scale.share(np.array(value))):.1%}"
 
-    bottom = _ROW * len(conditions)
+    row = max(_ROWS_TOGETHER // max(len(conditions), 3), _LOWEST_ROW)
+    bottom = row * len(conditions)
     drawing = "".join(
         f'<line x1="{x(tick)}" x2="{x(tick)}" y2="{bottom}" stroke="{RULE}"/>'
         f'<text x="{x(tick)}" y="{bottom + 16}" text-anchor="middle">{signed(tick, 1)}</text>'
         for tick in scale.ticks(most=4)
     )
     for index, condition in enumerate(conditions):
-        (colour, _), top = condition_style(index), _ROW * index
-        drawing += f'<text x="4" y="{top + 13}" fill="{INK}" font-size="12">{text(name_of(condition))}</text>'
-        for place, value in enumerate(condition.by_participant[:, measure]):
+        (colour, _), top = condition_style(index), row * index
+        drawing += f'<text x="4" y="{top + 13}" fill="{INK}" font-size="12">{text(condition.title)}</text>'
+        values = condition.by_participant[:, measure]
+        for place, value in enumerate(values if len(values) <= _MOST_DOTS else []):
             if not math.isnan(value):
                 # Staggered, so that equal values do not hide each other.
-                y = top + 21 + 3 * (place % 4)
+                y = top + 22 + (row - 42) * (place % 4) // 4
                 drawing += f'<circle cx="{x(value)}" cy="{y}" r="3" fill="{colour}" fill-opacity=".45"/>'
-        mean, margin, y = condition.overall.mean[measure], condition.overall.margin[measure], top + 40
+        mean, margin, y = condition.overall.mean[measure], condition.overall.margin[measure], top + row - 12
         if not math.isnan(margin):
             ends = f'x1="{x(mean - margin)}" x2="{x(mean + margin)}"'
             drawing += f'<line {ends} y1="{y}" y2="{y}" stroke="{INK}" stroke-width="2"/>'
         if not math.isnan(mean):
             drawing += f'<circle cx="{x(mean)}" cy="{y}" r="4.5" fill="{colour}" stroke="{INK}"/>'
     drawing += f'<line x2="100%" y1="{bottom}" y2="{bottom}" stroke="{QUIET}"/>'
-    return figure(title, drawing, height=bottom + _AXIS_ROOM, left=_RIGHT, right=_RIGHT)
-
-
-def name_of(condition: Condition) -> str:
-    return condition.name or "no condition given"
+    return figure(
+        title.plain, drawing, caption=title.markup, height=bottom + _AXIS_ROOM, left=_RIGHT, right=_RIGHT
+    )
 
 
 def _well_attended(condition: Condition, measure: int) -> Mask:

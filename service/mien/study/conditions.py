@@ -27,6 +27,8 @@ class Estimate:
 @dataclass(frozen=True)
 class Condition:
     name: str
+    title: str
+    """Its name, or words for having none."""
     trials: int
     verdicts: Counter[str]
     by_participant: Floats
@@ -43,7 +45,8 @@ def by_condition(trials: Iterable[Trial]) -> list[Condition]:
     groups = defaultdict(list)
     for trial in trials:
         groups[trial.condition].append(trial)
-    return [_condition(name, members) for name, members in groups.items()]
+    unnamed = "no condition given" if len(groups) > 1 else "all"
+    return [_condition(name, name or unnamed, members) for name, members in groups.items()]
 
 
 def estimate(by_participant: Floats) -> Estimate:
@@ -69,7 +72,7 @@ def t_quantile(freedom: int) -> float:
     return float(sum(term / freedom**power for power, term in enumerate(terms)))
 
 
-def _condition(name: str, trials: list[Trial]) -> Condition:
+def _condition(name: str, title: str, trials: list[Trial]) -> Condition:
     width_ms = max(trial.series.width_ms for trial in trials)
     courses = np.array(
         _of_one_length([each.series.coarser(round(width_ms / each.series.width_ms)) for each in trials])
@@ -81,6 +84,7 @@ def _condition(name: str, trials: list[Trial]) -> Condition:
     by_participant = np.array([_mean(means[own]) for own in owned.values()])
     return Condition(
         name=name,
+        title=title,
         trials=len(trials),
         verdicts=Counter(trial.verdict or "no face" for trial in trials),
         by_participant=by_participant,

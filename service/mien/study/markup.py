@@ -48,11 +48,11 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]], kind: str = ""
     )
 
 
-def figure(title: str, drawing: str, *, height: int, caption: str = "", left: int = 0, right: int = 0) -> str:
+def figure(title: str, drawing: str, *, height: int, caption: str, left: int, right: int) -> str:
     """As wide as its place, with words that keep their size. `left` and `right` are its margins."""
     name = "".join(letter if letter.isalnum() else "-" for letter in title)
     return (
-        f'<figure><figcaption><span>{caption or text(title)}</span><a class="save" href="#" '
+        f'<figure><figcaption><span>{caption}</span><a class="save" href="#" '
         f'download="{text(name)}.svg" aria-label="Save {text(title)} as SVG">SVG</a></figcaption>'
         f'<div style="padding:0 {right}px 0 {left}px"><svg role="img" aria-label="{text(title)}" '
         f'width="100%" height="{height}" overflow="visible" font-size="11" fill="{QUIET}">{drawing}</svg>'

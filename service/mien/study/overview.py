@@ -79,7 +79,7 @@ class Overviewer:
             self._first_ms = now_ms
         self._timeline.add(now_ms - self._first_ms, sample)
         for window in windows:
-            self._courses[window.row].add(now_ms - max(window.start_ms, self._first_ms), sample)
+            self._courses[window.row].add(now_ms - window.origin_ms(self._first_ms), sample)
         self._track(frame, now_ms)
 
     def overview(

@@ -12,7 +12,7 @@ from mien.labels import NEUTRAL, colour_of
 from mien.options import VideoOptions
 from mien.results import ModelInfo
 from mien.study import doubts
-from mien.study.condition_charts import Scale, by_participant, name_of, over_time
+from mien.study.condition_charts import Scale, Title, by_participant, over_time
 from mien.study.conditions import Condition, by_condition
 from mien.study.markup import condition_style, duration, signed, swatch, table, text
 from mien.study.overview import charted
@@ -67,7 +67,7 @@ def _method(model: ModelInfo, options: VideoOptions) -> str:
     settings = [
         f"{name} {value:g}" if type(value) is float else f"{name} {value}" for name, value in chosen.items()
     ]
-    settings += [f"gestures {' '.join(options.gesture_names)}"] if options.gestures else []
+    settings += [f"gestures {' + '.join(options.gesture_names)}"] if options.gestures else []
     program = (
         f"Analysed by mien {metadata.version('mien')} with the model {model.name} (version {model.version})"
     )
@@ -103,7 +103,7 @@ def _means(conditions: list[Condition], measures: Mapping[int, Column]) -> str:
     ]
     rows = [
         [
-            swatch(condition_style(place)[0]) + text(name_of(each)),
+            swatch(condition_style(place)[0]) + text(each.title),
             f"{int(each.overall.participants.max())}<small>{counted(each.trials, 'row')}</small>",
             *(_estimate(each.overall.mean[index], each.overall.margin[index]) for index in shown),
             ", ".join(f"{count}&nbsp;{text(label)}" for label, count in each.verdicts.most_common()),
@@ -126,8 +126,12 @@ def _figures(conditions: list[Condition], measures: Mapping[int, Column], *, has
         groups.setdefault("posterior" if field == "intensity" else field, []).append(index)
     parts = []
     for index in groups.pop("valence", []):
-        line = over_time("valence over time", conditions, index, _VALENCE, height=260) if has_time else ""
-        dots = by_participant("valence of each participant", conditions, index, _VALENCE)
+        line = (
+            over_time(Title("valence", "over time"), conditions, index, _VALENCE, height=260)
+            if has_time
+            else ""
+        )
+        dots = by_participant(Title("valence", "of each participant"), conditions, index, _VALENCE)
         parts.append(f'<h3>Valence</h3><div class="pair">{line}{dots}</div>')
     for field, indices in groups.items():
         scale = Scale.of_levels(conditions, indices)
@@ -139,15 +143,19 @@ def _figures(conditions: list[Condition], measures: Mapping[int, Column], *, has
         )
         parts.append(f'<h3>{_GROUP_TITLES.get(field, field)}</h3><div class="grid">{"".join(figures)}</div>')
     switches = (
-        (name_of(each), condition_style(place)[0], f'<input type="checkbox" checked value="c{place}">')
+        (each.title, condition_style(place)[0], f'<input type="checkbox" checked value="c{place}">')
         for place, each in enumerate(conditions)
     )
     return (_legend(switches) if has_time and len(conditions) > 1 else "") + "".join(parts)
 
 
-def _title(column: Column) -> str:
+def _title(column: Column) -> Title:
     name = str(column.path[-1])
-    return f"{name.replace('_', ' ')} (AU {FACS_UNITS[name]})" if column.path[1] == "actions" else name
+    return (
+        Title(name.replace("_", " "), f"AU {FACS_UNITS[name]}")
+        if column.path[1] == "actions"
+        else Title(name)
+    )
 
 
 def _quality(recordings: list[Recording]) -> str:

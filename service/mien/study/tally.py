@@ -1,7 +1,7 @@
 """Sums a recording up as its frames go by, window by window, and keeps none of them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -49,16 +49,17 @@ class Tally:
     def __init__(
         self,
         tables: Tables,
-        voting: Voting,
+        voting: Callable[[], Voting],
         options: VideoOptions,
         windows: Sequence[Window],
         overviewer: Overviewer | None = None,
     ) -> None:
+        """`voting` may load a model, and is called only for windows that are not the whole."""
         self._labels, self._options, self._windows = tables.labels, options, windows
         self._measures = measures(tables.columns)
         self._reader, self._finder = RowReader(self._measures), WindowFinder(windows)
         self._totals = {
-            window.row: _WindowTotals(None if window.is_whole else WindowVerdicts(voting, options))
+            window.row: _WindowTotals(None if window.is_whole else WindowVerdicts(voting(), options))
             for window in windows
         }
         self._log, self._clock, self._overviewer = OccurrenceLog(), Clock(), overviewer
@@ -139,7 +140,9 @@ class Tally:
                     time_ms=time_ms.round(3).tolist(),
                     duration_ms=table_ms(inside.end_ms - inside.start_ms),
                     tracked_share=sum(totals.faces[each].frames for each in ids) / totals.frames,
-                    onset_ms=table_ms(max(starts[0] - inside.start_ms, 0)) if starts else None,
+                    onset_ms=table_ms(max(starts[0] - window.origin_ms(inside.start_ms), 0))
+                    if starts
+                    else None,
                     frame_count=totals.frames,
                     means=[total / count if count else None for total, count in sums.T.tolist()],
                 )

@@ -45,6 +45,10 @@ class Window:
     def is_whole(self) -> bool:
         return math.isinf(self.start_ms) and math.isinf(self.end_ms)
 
+    def origin_ms(self, first_frame_ms: float) -> float:
+        """What onsets and time courses are counted from."""
+        return first_frame_ms if math.isinf(self.start_ms) else self.start_ms
+
     def within(self, extent: Extent) -> Extent:
         return Extent(max(self.start_ms, extent.start_ms), min(self.end_ms, extent.end_ms))
 
