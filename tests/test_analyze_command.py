@@ -1,14 +1,18 @@
 """`mien analyze`, as a user runs it."""
 
-import csv
 import json
 
 import av
+import numpy as np
 import pytest
 from PIL import Image
 
+from mien.errors import MienError
+from mien.model import Model
+from mien.model_files import write_model
 from tests.faces import CALM, SMILING, encode, face, jpeg, scene, story, write_video
 from tests.processes import run_mien
+from tests.studies import analyze, rows, write_recording
 
 FRAMES = story((CALM, 10), (SMILING, 12))
 
@@ -22,10 +26,6 @@ def folder(tmp_path):
     (tmp_path / "in/notes.txt").write_text("hello")
     (tmp_path / "in/._clip.mp4").write_text("left by macOS")
     return tmp_path
-
-
-def rows(path):
-    return list(csv.DictReader(path.read_text("utf-8").splitlines()))
 
 
 def test_a_batch_outlives_a_broken_file_and_writes_every_output(folder):
@@ -86,10 +86,10 @@ def test_nothing_is_overwritten_without_force_and_an_input_never(tmp_path):
 
 
 def test_a_file_name_stays_text(tmp_path):
-    name = "=1+1, é $x^$\x1b[31m.jpg"
+    name = "=1+1, é 笑顔 $x^$\x1b[31m.jpg"
     (tmp_path / name).write_bytes(jpeg(SMILING))
     done = run_mien("analyze", name, "--summary", "out.csv", "--plot", "out.png", cwd=tmp_path)
-    assert done.returncode == 0
+    assert (done.returncode, done.stderr) == (0, "")
     assert "\x1b" not in done.stdout
     assert rows(tmp_path / "out.csv")[0]["file"] == f"'{name}"
 
@@ -99,3 +99,58 @@ def test_a_bad_flag_is_one_line(tmp_path, flags):
     (tmp_path / "face.jpg").write_bytes(jpeg(SMILING))
     done = run_mien("analyze", "face.jpg", *flags, cwd=tmp_path)
     assert (done.returncode, len(done.stderr.splitlines()), done.stdout) == (1, 1, "")
+
+
+def test_accents_survive_an_ascii_locale(analyzer, tmp_path, monkeypatch):
+    model = analyzer.model
+    labels = tuple("gaieté" if label == "joy" else label for label in model.labels)
+    renamed = Model(model.settings.model_copy(update={"labels": labels}), model.arrays, model.network)
+    write_model(renamed, tmp_path / "modèle")
+    write_recording(tmp_path / "café.mp4", (SMILING, 3))
+    for name, value in {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}.items():
+        monkeypatch.setenv(name, value)
+    command = ["analyze", "café.mp4", "--model", "modèle"]
+    done = run_mien(*command, "--summary", "s.csv", "--report", "r", "--annotate", "a.mp4", cwd=tmp_path)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert r"verdict gaiet\xe9" in done.stdout
+    (row,) = rows(tmp_path / "s.csv")
+    assert (row["file"], row["verdict"], row["mean_valence"]) == ("café.mp4", "gaieté", "")
+    assert json.loads(run_mien(*command, "--json", cwd=tmp_path).stdout)["verdict"]["label"] == "gaieté"
+
+
+def test_a_files_kind_is_its_content_and_unread_media_fails_the_run(tmp_path, capsys):
+    (tmp_path / "photo.mp4").write_bytes(jpeg(SMILING))
+    (tmp_path / "no suffix").write_bytes(jpeg())
+    (tmp_path / "notes").write_text("hello")
+    assert analyze(tmp_path, "--summary", tmp_path / ".s.csv", "--report", tmp_path / ".r") == 0
+    nobody, photo = rows(tmp_path / ".s.csv")
+    assert (nobody["face_id"], nobody["tracked_share"], photo["verdict"]) == ("", "0", "joy")
+    (tmp_path / "layers.psd").write_bytes(b"8BPS" + bytes(100))
+    assert analyze(tmp_path) == 1
+    assert "layers.psd: " in capsys.readouterr().err
+
+
+def test_a_baseline_with_no_face_stops_the_run_and_a_report_outlives_failures(tmp_path):
+    (tmp_path / "wall.jpg").write_bytes(jpeg())
+    with pytest.raises(MienError, match=r"wall\.jpg: No face was found"):
+        analyze(tmp_path, "--baseline-from", tmp_path / "wall.jpg")
+    assert analyze(tmp_path / "gone.mp4", "--report", tmp_path / "r") == 1
+    assert "gone.mp4" in (tmp_path / "r/index.html").read_text("utf-8")
+
+
+def test_a_16_bit_picture_is_annotated_as_the_plain_one(tmp_path):
+    grey = np.asarray(Image.fromarray(scene(face(SMILING))).convert("L"))
+    for name, pixels in (("plain", grey), ("deep", grey.astype(np.uint16) * 257)):
+        Image.fromarray(pixels).save(tmp_path / f"{name}.png")
+        analyze(tmp_path / f"{name}.png", "--annotate", tmp_path / f"{name}-marked.png")
+    assert np.array_equal(*(Image.open(tmp_path / f"{name}-marked.png") for name in ("plain", "deep")))
+
+
+def test_a_video_that_changes_size_is_not_squeezed(tmp_path):
+    sizes = {"wide.ts": (320, 160), "square.ts": (200, 200)}
+    pieces = [write_video(tmp_path / name, [scene(size=size)] * 3) for name, size in sizes.items()]
+    (tmp_path / "both.ts").write_bytes(b"".join(piece.read_bytes() for piece in pieces))
+    analyze(tmp_path / "both.ts", "--annotate", tmp_path / "marked.mp4")
+    with av.open(str(tmp_path / "marked.mp4")) as marked:
+        widths = [(frame.to_ndarray(format="gray")[80] > 60).sum() for frame in marked.decode(video=0)]
+    assert widths == [320] * 3 + [160] * 3

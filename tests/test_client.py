@@ -6,11 +6,13 @@ import socket
 import threading
 
 import pytest
+from PIL import Image
 
 import mien
 from mien.errors import (
     InvalidImageError,
     ModelNotFoundError,
+    NoFaceError,
     OutOfOrderError,
     SessionNotFoundError,
     TooLargeError,
@@ -19,6 +21,7 @@ from mien.errors import (
 )
 from tests.faces import CALM, SMILING, encode, face, jpeg, scene, story
 from tests.processes import Server, free_port
+from tests.studies import write_recording
 
 FRAMES = [encode(frame) for frame in story((CALM, 8), (SMILING, 12))]
 
@@ -71,6 +74,31 @@ def test_a_lost_reply_neither_loses_nor_doubles_its_frame(analyzer, server):
     ):
         assert [session.frame(frame) for frame in FRAMES] == [local.frame(frame) for frame in FRAMES]
         assert (session.summary().frame_count, lost) == (len(FRAMES), [])
+
+
+def test_a_video_and_its_baseline_give_the_same_on_a_server(analyzer, server, tmp_path):
+    video = write_recording(tmp_path / "a.mp4", (CALM, 3), (SMILING, 5))
+    rest, photo = write_recording(tmp_path / "rest.mp4", (CALM, 3)), Image.fromarray(scene(face(CALM)))
+    with mien.Client(server.url, jpeg_quality=None) as client, video.open("rb") as file:
+        for baseline in (rest, photo):
+            result = client.video(file, baseline_from=baseline)
+            assert result == analyzer.video(file, baseline_from=baseline)
+            assert result.frames[0].faces[0].baseline == "given"
+        assert client.image(photo, baseline_from=rest) == analyzer.image(photo, baseline_from=rest)
+        for reader in (client, analyzer):
+            with pytest.raises(NoFaceError):
+                reader.video(video, baseline_from=jpeg())
+            with pytest.raises(InvalidImageError):
+                reader.image(None)
+
+
+def test_a_videos_answer_that_breaks_off_goes_on_at_the_next_frame(analyzer, server, tmp_path):
+    video, lost = write_recording(tmp_path / "a.mp4", (CALM, 30), (SMILING, 30)), [b'{"summary"']
+    with losing_replies(server.port, lost) as url, mien.Client(url) as client:
+        client.models()
+        with client.open_video(video) as analysis:
+            assert list(analysis) == analyzer.video(video).frames
+            assert (analysis.summary().frame_count, lost) == (60, [])
 
 
 def test_a_session_carries_on_through_a_restart_and_in_another_client(redis_server):

@@ -1,0 +1,41 @@
+"""The study of docs/study.md, and `mien analyze` called in the test's own process."""
+
+import csv
+import re
+from pathlib import Path
+
+from mien.cli import app
+from tests.faces import CALM, SMILING, jpeg, story, write_video
+
+DOCS = Path(__file__).parent.parent / "docs"
+FRAME_MS = 250
+
+
+def snippet(language):
+    return re.search(rf"```{language}\n(.*?)```", (DOCS / "study.md").read_text("utf-8"), re.DOTALL)[1]
+
+
+def write_recording(path, *parts):
+    """At four frames a second."""
+    frames = [frame[::2, ::2] for frame in story(*parts)]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return write_video(path, frames, times_ms=[FRAME_MS * index for index in range(len(frames))])
+
+
+def write_guide_study(folder):
+    """Both smile from 11 s, and the second is out of view from 6 s to 8 s."""
+    write_recording(folder / "videos/p01.mp4", (CALM, 44), (SMILING, 12), (CALM, 4))
+    write_recording(folder / "videos/p02.mp4", (CALM, 24), (None, 8), (CALM, 12), (SMILING, 16))
+    write_recording(folder / "neutral/p02.mp4", (CALM, 4))
+    (folder / "neutral/p01.jpg").write_bytes(jpeg(CALM))
+    (folder / "study.csv").write_text(snippet("csv"))
+
+
+def analyze(*arguments):
+    """The exit status. A refusal is raised."""
+    return app(["analyze", *map(str, arguments)], standalone_mode=False) or 0
+
+
+def rows(path):
+    with Path(path).open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))

@@ -1,0 +1,166 @@
+"""Runs of `mien analyze` that are stopped, crash or lose their server, and then go on."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from mien.batch import local, run, work
+from mien.batch.pool import Workers
+from mien.client import Client
+from mien.errors import OverloadedError, UnauthorizedError
+from mien.manifest import SHIPPED
+from tests.crashing import halve_or_crash
+from tests.faces import CALM, SMILING, jpeg
+from tests.processes import clean_environment
+from tests.studies import analyze, rows, write_recording
+
+
+@pytest.fixture(scope="module")
+def recordings(tmp_path_factory):
+    """A short one, and two that last an hour: MPEG transport streams can simply be joined."""
+    folder = tmp_path_factory.mktemp("long")
+    piece = write_recording(folder / "a.ts", (CALM, 20)).read_bytes()
+    (folder / "b.ts").write_bytes(piece * 720)
+    (folder / "c.ts").hardlink_to(folder / "b.ts")
+    return folder
+
+
+@pytest.mark.parametrize(("number", "send"), [(signal.SIGINT, os.killpg), (signal.SIGTERM, os.kill)])
+def test_a_signal_leaves_only_the_finished_inputs(recordings, tmp_path, monkeypatch, capsys, number, send):
+    (scratch := tmp_path / "tmp").mkdir()
+    outputs = ["--csv", "out/frames.csv", "--annotate", "out/marked"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "mien", "analyze", recordings, *outputs, "--jobs", "2"],
+        cwd=tmp_path,
+        env=clean_environment() | {"TMPDIR": str(scratch)},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+    ) as command:
+        assert "a.ts: 20 frames" in command.stdout.readline()
+        workers = [
+            each for each in psutil.Process(command.pid).children() if "spawn_main" in str(each.cmdline())
+        ]
+        send(command.pid, number)
+        _, said = command.communicate(timeout=30)
+    assert (command.returncode, len(workers)) == (128 + number, 2)
+    assert not any(worker.is_running() for worker in workers)
+    assert said.startswith("Stopped. The finished inputs are kept in") and "Traceback" not in said
+    (kept,) = (tmp_path / "out").iterdir()
+    assert (len({file.name.partition(".")[0] for file in kept.iterdir()}), list(scratch.iterdir())) == (1, [])
+
+    monkeypatch.chdir(tmp_path)
+    assert analyze(recordings / "a.ts", "--csv", "out/frames.csv", "--annotate", "out/marked") == 0
+    assert "which finished 1 of 1 input" in capsys.readouterr().err
+    assert len(rows("out/frames.csv")) == 20
+    assert sorted(path.name for path in (tmp_path / "out").rglob("*")) == ["a.mp4", "frames.csv", "marked"]
+
+
+@pytest.fixture
+def stopped(tmp_path, monkeypatch):
+    """A run over three pictures was stopped at the third. Gives a function that runs it again."""
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(SHIPPED / "lbp", "model")
+    for name in ("a", "b", "c", "rest"):
+        (tmp_path / f"{name}.jpg").write_bytes(jpeg(CALM))
+    (tmp_path / "study.csv").write_text("path,condition,baseline\na.jpg,x,\nb.jpg,y,rest.jpg\nc.jpg,z,\n")
+    analysed, stop_at = [], ["c.jpg"]
+
+    def run_job(job, progress):
+        if job.name in stop_at:
+            raise KeyboardInterrupt
+        analysed.append(job.name[0])
+        return work.run_job(job, progress)
+
+    def again(*flags):
+        analysed.clear()
+        analyze(
+            "--design",
+            "study.csv",
+            "--model",
+            tmp_path / "model",
+            "--summary",
+            "s.csv",
+            "--csv",
+            "f.csv",
+            *flags,
+        )
+        return "".join(analysed)
+
+    monkeypatch.setattr(run, "run_job", run_job)
+    assert again() == "ab"
+    assert not (tmp_path / "s.csv").exists()
+    stop_at.clear()
+    return again
+
+
+def test_a_stopped_run_goes_on_to_the_tables_of_an_unbroken_one(stopped):
+    assert stopped() == "c"
+    tables = rows("s.csv"), rows("f.csv")
+    assert stopped("--force") == "abc"
+    assert (rows("s.csv"), rows("f.csv")) == tables
+
+
+def swap_keeping_size_and_date(path):
+    before = path.stat()
+    path.write_bytes(path.read_bytes()[:-3] + b"\0\xff\xd9")
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def replace_model(folder):
+    shutil.copytree(SHIPPED / "daf", folder / "model", dirs_exist_ok=True)
+    local._analyzer.cache_clear()
+
+
+CHANGES = {
+    "file": (lambda folder: swap_keeping_size_and_date(folder / "a.jpg"), "ac"),
+    "baseline": (lambda folder: (folder / "rest.jpg").write_bytes(jpeg(SMILING)), "bc"),
+    "design": (lambda folder: (folder / "study.csv").write_text("path,condition\na.jpg,x\nb.jpg,new"), "b"),
+    "model": (replace_model, "abc"),
+    "kept rows": (lambda folder: [part.write_text("") for part in folder.glob(".*/*.frames")], "abc"),
+}
+
+
+@pytest.mark.parametrize("what", CHANGES)
+def test_a_result_is_not_used_again_after_a_change(stopped, tmp_path, what):
+    change, redone = CHANGES[what]
+    change(tmp_path)
+    assert stopped() == redone
+
+
+@pytest.mark.parametrize("flags", [["--no-actions"], ["--cropped"], ["--report", "r"]])
+def test_a_result_is_not_used_again_with_other_flags(stopped, flags):
+    assert stopped(*flags) == "abc"
+
+
+def test_a_worker_that_dies_fails_only_its_own_item():
+    with Workers(1) as workers:
+        assert dict(workers.map(halve_or_crash, [4, 0, 8], print)) == {0: 2, 1: None, 2: 4}
+
+
+@pytest.mark.parametrize(("fault", "finishes"), [(OverloadedError, True), (UnauthorizedError, False)])
+def test_a_busy_server_is_waited_for_and_a_refused_key_stops_the_run(
+    server, tmp_path, monkeypatch, fault, finishes
+):
+    (tmp_path / "a.jpg").write_bytes(jpeg(SMILING))
+    faults, image = [fault("Not now.")], Client.image
+
+    def refuse_once(*arguments, **options):
+        if faults:
+            raise faults.pop()
+        return image(*arguments, **options)
+
+    monkeypatch.setattr(Client, "image", refuse_once)
+    command = [tmp_path / "a.jpg", "--server", server.url, "--summary", tmp_path / "s.csv"]
+    if finishes:
+        assert (analyze(*command), rows(tmp_path / "s.csv")[0]["verdict"]) == (0, "joy")
+    else:
+        with pytest.raises(fault):
+            analyze(*command)
+        assert [path.name for path in tmp_path.iterdir()] == ["a.jpg"]
