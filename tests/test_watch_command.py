@@ -5,15 +5,20 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
 from standardwebhooks import Webhook
 
+from mien.watch.engines import on_server
+from mien.watch.options import WatchChoices
+from mien.watch.sources import parse_sources
+from mien.watch.watcher import Watcher
 from tests.faces import CALM, SMILING, story, write_video
 from tests.processes import Server, free_port, run_mien, wait_until
-from tests.watching import MjpegCamera, Receiver, RtspCamera, Watch
+from tests.watching import MjpegCamera, Receiver, RtspCamera, Watch, check_pairs
 
 SECRET = "whsec_" + base64.b64encode(bytes(range(32))).decode()
 BOTH = ("rtsp", "mjpeg")
@@ -90,7 +95,7 @@ def test_a_silent_camera_and_a_stuck_picture_are_lost_and_a_still_scene_is_not()
         watch.end(signal.SIGINT)
 
 
-def test_a_server_that_has_lost_the_session_gets_a_new_one():
+def test_the_server_is_killed_and_every_start_gets_its_end():
     with (
         Server(api_keys="hunter2-key-of-some-length") as server,
         MjpegCamera() as camera,
@@ -103,13 +108,42 @@ def test_a_server_that_has_lost_the_session_gets_a_new_one():
         first = watch.next("expression_started")
         assert first["source"] == f"http://127.0.0.1:{camera.port}/video"
         server.kill()
-        server.start()
         assert watch.next("expression_ended")["face_id"] == 1
+        assert watch.next("source_lost")["reason"] == "the server does not answer"
+        server.start()
+        watch.next("source_restored")
         second = watch.next("expression_started")
         assert second["face_id"] == 2 and second["timestamp_ms"] > first["timestamp_ms"]
         # Even a server that hangs does not keep the ends from being sent.
         with server.paused():
             assert watch.end() == receiver.events()
+
+
+def test_a_server_that_has_lost_the_session_gets_a_new_one(server):
+    options, events, sessions = WatchChoices(gestures=["smile"]), [], []
+    new_session = on_server(server.url, "", "default", options.for_session())
+
+    def noted_session():
+        sessions.append(new_session())
+        return sessions[-1]
+
+    def smiles():
+        return sum(event.type == "expression_started" for event in events)
+
+    with MjpegCamera() as camera, ThreadPoolExecutor() as pool:
+        watcher = Watcher(*parse_sources([camera.url]), options, noted_session, events.append)
+        running = pool.submit(watcher.run)
+        try:
+            wait_until(smiles)
+            server.http.delete(f"/v1/sessions/{sessions[0].id}")
+            wait_until(lambda: smiles() == 2)
+            assert sessions[1].summary().options.gestures == ["smile"]
+        finally:
+            watcher.stop()
+        running.result()
+    check_pairs([event.to_dict() for event in events])
+    assert {event.face_id for event in events} == {1, 2}
+    assert server.http.get(f"/v1/sessions/{sessions[1].id}").status_code == 404
 
 
 def test_a_receiver_that_hangs_delays_no_frame_and_is_told_what_it_missed():
