@@ -18,8 +18,8 @@ from tests.faces import CALM, SMILING
 from tests.processes import Server, wait_until
 from tests.watching import CURTAIN, MjpegCamera, Receiver, RtspCamera, Watch, check_pairs
 
-HD = (1280, 720)
-CHANGES, CAMERAS, MEASURED_S, FRAMES = 12, 8, 20, 200_000
+HD, TINY = (1280, 720), (192, 144)
+CHANGES, CAMERAS, FPS, MEASURED_S, FRAMES = 12, 8, 10, 20, 200_000
 # High profile at 2 Mbit/s with a key frame every 20, as IP cameras are commonly set.
 H264 = {"g": "20", "b": "2M", "maxrate": "2M", "bufsize": "2M"}
 _COUNTING = """
@@ -114,8 +114,9 @@ def _delays_ms(camera: RtspCamera | MjpegCamera, receiver: Receiver) -> list[flo
 
 
 def cameras() -> None:
+    """The share that the full rate needs, by each frame's CPU time. Skipped frames make it too high."""
     for kind in ("RTSP", "MJPEG"):
-        with hd_camera(kind, 10) as camera, CountedWatch(*[camera.url] * CAMERAS) as watch:
+        with hd_camera(kind, FPS) as camera, CountedWatch(*[camera.url] * CAMERAS) as watch:
             wait_until(lambda: watch.totals()[3] > 30 * CAMERAS, 120)
             for scene, who in (
                 ("a face", SMILING),
@@ -137,7 +138,7 @@ def cameras() -> None:
                 )
                 report(
                     f"{CAMERAS} {kind} cameras, 720p, {scene}",
-                    cpu / seconds / 10,
+                    cpu / frames * CAMERAS * FPS / 10,
                     "% of a core",
                     note,
                 )
@@ -146,17 +147,15 @@ def cameras() -> None:
 def memory() -> None:
     """Faces come and go, every event is posted, and one camera hangs up every eleven seconds."""
     with (
-        RtspCamera(fps=100) as rtsp,
-        MjpegCamera(fps=100, hang_up_after=1100) as mjpeg,
+        RtspCamera(size=TINY, fps=40) as rtsp,
+        MjpegCamera(size=TINY, fps=300, hang_up_after=3300) as mjpeg,
         Receiver() as receiver,
-        CountedWatch(
-            *[rtsp.url] * 3, *[mjpeg.url] * 3, "--webhook", receiver.url, "--gestures", "smile"
-        ) as watch,
+        CountedWatch(rtsp.url, mjpeg.url, "--webhook", receiver.url, "--gestures", "smile") as watch,
     ):
         ended, process = threading.Event(), psutil.Process(watch.process.pid)
 
         def act() -> None:
-            for who in itertools.cycle([CALM, SMILING] * 4 + [None]):
+            for who in itertools.cycle([CALM, SMILING] * 8 + [None]):
                 if ended.wait(1.2):
                     return
                 rtsp.show(who)
