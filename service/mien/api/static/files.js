@@ -3,7 +3,7 @@
 import { MienError } from "./client/index.js";
 import * as dashboard from "./dashboard.js";
 import { clock, counted } from "./format.js";
-import { openMedia } from "./media.js";
+import { beginMedia } from "./media.js";
 import { loadModel } from "./models.js";
 import { playBack } from "./player.js";
 import { Recording } from "./recording.js";
@@ -31,9 +31,9 @@ export async function readFile(file, choices, signal) {
   setState("analyzing", { title: file.name });
   showProgress("Uploading…");
   const head = await readHead(file);
-  const opening = openMedia(file, signal);
+  const finishMedia = beginMedia(file, signal);
   const recording = await analyze({ file, choices, signal }, PLAIN_PICTURE.test(head) && !MOVES.test(head));
-  const media = await (await opening)(recording);
+  const media = await finishMedia(recording);
   signal.throwIfAborted();
   showMedia(media?.element);
   setState(recording.kind === "still" ? "still" : "video", { status: file.name });
@@ -47,6 +47,7 @@ export async function readFile(file, choices, signal) {
 
 /** @param {File} file */
 async function readHead(file) {
+  if (!file.size) throw new Error("It is empty, or a folder.");
   const reading = file.slice(0, HEAD_BYTES).arrayBuffer();
   return new TextDecoder("latin1").decode(await reading.catch(() => Promise.reject(new Error(UNREADABLE))));
 }

@@ -15,14 +15,16 @@ const SAME_SHAPE = 0.02;
  * Begins to load it as a video, whose length shows how far the analysis has got.
  * @param {File} file
  * @param {AbortSignal} signal The file is let go when it aborts.
- * @returns {Promise<(recording: Recording) => Promise<Media | undefined>>} Finishes, once its kind is known.
+ * @returns {(recording: Recording) => Promise<Media | undefined>} Finishes, once the server has read it.
  */
-export async function openMedia(file, signal) {
+export function beginMedia(file, signal) {
   // A video whose sound alone can be decoded loads with no width.
-  const isPlayable = (await load(video, file, signal)) && video.videoWidth > 0;
+  const asVideo = load(video, file, signal).then((loads) =>
+    loads && video.videoWidth ? { element: video } : undefined,
+  );
   return async (recording) => {
-    if (recording.frameCount > 1) return isPlayable ? { element: video } : openAnimation(file, signal);
-    return (await openStill(file, recording, signal)) ?? (isPlayable ? { element: video } : undefined);
+    if (recording.frameCount > 1) return (await asVideo) ?? openAnimation(file, signal);
+    return (await openStill(file, recording, signal)) ?? asVideo;
   };
 }
 

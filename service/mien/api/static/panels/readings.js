@@ -26,7 +26,6 @@ export function drawExpression({ model, face }) {
     bar.classList.toggle("leading", label === face?.label);
   }
   const [meter, valence] = [byId("valence"), face?.valence ?? undefined];
-  meter.hidden = face?.valence === null;
   meter.ariaValueNow = `${valence ?? 0}`;
   meter.style.setProperty("--value", `${valence ?? 0}`);
   setText(meter.lastElementChild, valence?.toFixed(2).replace("-", "−") ?? NOTHING);
