@@ -177,6 +177,9 @@ class FaceSummary(Jsonable):
     verdict: Annotated[Verdict, about("As at its latest frame.")]
     time_ms: Annotated[dict[str, float], about("How long it had each label.")]
     episodes: Annotated[list[Episode], about("Its expressions, in order.")]
+    is_picture: Annotated[
+        bool, about("It was taken for a picture on the wall, and has no say in the verdict.")
+    ] = False
 
 
 @dataclass(slots=True)

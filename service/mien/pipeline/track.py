@@ -112,7 +112,12 @@ class Track:
         verdict = decide(self.labelling.spans, self._since_s(options), model.labels, model.neutral)
         assert verdict, "a face is seen in the window that ends at its last frame"
         return FaceSummary(
-            self.id, model.by_label(self.posterior), verdict, model.by_label(time_ms, 3), self.episodes
+            id=self.id,
+            posterior=model.by_label(self.posterior),
+            verdict=verdict,
+            time_ms=model.by_label(time_ms, 3),
+            episodes=self.episodes,
+            is_picture=self.motion.is_picture,
         )
 
     def summarize(self, model: Model, options: SessionOptions) -> FaceSummary:
@@ -121,7 +126,12 @@ class Track:
             episodes.append(Episode(model.labels[current.label], current.start_ms, current.peak_ms, None))
         time_ms = model.by_label(self.labelling.all_time_ms(), 3)
         return FaceSummary(
-            self.id, model.by_label(self.posterior), self.verdict(model, options), time_ms, episodes
+            id=self.id,
+            posterior=model.by_label(self.posterior),
+            verdict=self.verdict(model, options),
+            time_ms=time_ms,
+            episodes=episodes,
+            is_picture=self.motion.is_picture,
         )
 
     def verdict(self, model: Model, options: SessionOptions) -> Verdict:
