@@ -1,11 +1,12 @@
 """Design files: what is read from them, what is refused, and what their rows become."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from mien.errors import MienError
 from mien.study.design import read_design
-from tests.faces import CALM, SMILING, encode, jpeg, story
+from tests.faces import CALM, SMILING, encode, face, jpeg, scene, story, write_video
 from tests.studies import analyze, rows, write_recording
 
 
@@ -106,6 +107,18 @@ def test_overlapping_empty_and_missing_windows_in_the_tables(design, tmp_path, c
     page = (tmp_path / "r/index.html").read_text("utf-8")
     assert ("<b>late" in page, "&lt;b&gt;late" in page, "Left out" in page) == (False, True, True)
     assert "data:image/jpeg" in page
+
+
+def test_a_poster_is_no_part_of_the_participants_results(design, files, tmp_path):
+    poster = face(SMILING, 500, 170, 90)
+    visit = [scene(poster, face(CALM, 170 + 20 * np.sin(index / 3), 260, 140)) for index in range(16)]
+    write_video(files / "poster.mp4", [scene(poster)] * 4 + visit, times_ms=range(0, 4000, 200))
+    file = design("path,start_ms\nposter.mp4,\nposter.mp4,0")
+    analyze("--design", file, "--summary", "s.csv", "--episodes", "e.csv", "--report", "r")
+    results = {(row["verdict"], row["joy_ms"], row["episodes"], row["picture_ids"]) for row in rows("s.csv")}
+    assert (results, rows("e.csv")) == ({("neutral", "0", "0", "1")}, [])
+    assert pd.read_csv("s.csv").mean_joy.max() < 0.1
+    assert "followed a picture" in (tmp_path / "r/index.html").read_text("utf-8")
 
 
 def test_a_folder_of_frames_and_a_still_give_the_same_through_a_server(design, files, server, tmp_path):

@@ -122,7 +122,7 @@ def test_a_participant_counts_once_however_many_rows_are_theirs():
     def trial(participant, width_ms, *means):
         ones = np.ones(len(means))
         series = Series(width_ms, ones, ones, np.array(means, float)[:, np.newaxis])
-        return Trial(participant, "fun", Extent(0, 500), True, "joy", series)
+        return Trial(participant, "fun", Extent(0, 500), True, "joy", series.means.mean(axis=0), series)
 
     (fun,) = by_condition([trial("A", 125, 0, 0, 1, 1), trial("A", 125, 0, 1, 1, 0), trial("B", 250, 1, 1)])
     assert (fun.overall.mean[0], fun.width_ms) == (0.75, 250)

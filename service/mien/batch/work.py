@@ -121,11 +121,12 @@ class _Outputs:
             outcome.summary[window.row] = "".join(rows)
         with job.part("episodes").open("w", encoding="utf-8", newline="") as table:
             table.writelines(episode_lines(job.name, job.windows, found.occurrences))
-        verdicts = [(window, first.verdict.label if first.verdict else None) for window, (first, *_) in done]
-        outcome.lines, outcome.problems = lines + describe_windows(verdicts), found.problems
+        mains = [(window, main) for window, (main, *_) in done]
+        outcome.lines += describe_windows((window, main.label) for window, main in mains)
+        outcome.problems = found.problems
         if self._overviewer:
             portrait = self._portrait.base64
-            outcome.overview = self._overviewer.overview(found.extent, found.occurrences, verdicts, portrait)
+            outcome.overview = self._overviewer.overview(found.extent, found.occurrences, mains, portrait)
         return outcome
 
     def _count(self) -> Tally:

@@ -77,7 +77,7 @@ def _condition(name: str, title: str, trials: list[Trial]) -> Condition:
     courses = np.array(
         _of_one_length([each.series.coarser(round(width_ms / each.series.width_ms)) for each in trials])
     )
-    means = np.array([each.series.coarser(len(each.series.frames))[0] for each in trials])
+    means = np.array([each.means for each in trials])
     owned = defaultdict(list)
     for index, trial in enumerate(trials):
         owned[trial.participant].append(index)

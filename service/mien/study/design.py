@@ -16,8 +16,8 @@ _TIMES = ("start_ms", "end_ms")
 _NAMES = ("participant", "condition")
 _HEADINGS = ("design_row", *_NAMES, *_TIMES, "baseline_file")
 _TIME_IN_ANOTHER_UNIT = re.compile(r"(start|end|stop)[\W_]*(time)?[\W_]*(s|secs?|seconds)?\W*")
-_WITH_DECIMAL_COMMA = re.compile(r"[+-]?\d+(,\d+)?|")
-_MAYBE_THOUSANDS = re.compile(r"[+-]?([1-9]\d{0,2},\d{3}|\d+)|")
+_WITH_DECIMAL_COMMA = re.compile(r"[+-]?\d+(,\d+)?|NA|")
+_MAYBE_THOUSANDS = re.compile(r"[+-]?([1-9]\d{0,2},\d{3}|\d+)|NA|")
 
 
 class DesignError(SpreadsheetError):

@@ -21,6 +21,8 @@ def doubts_about(recording: Recording) -> list[str]:
         doubts.append(max(tracking.flaws, key=tracking.flaws.__getitem__).replace("_", " "))
     if tracking.with_others > MOST_WITH_OTHERS * tracking.found:
         doubts.append("others in view")
+    if recording.followed_a_picture:
+        doubts.append("followed a picture")
     return doubts
 
 

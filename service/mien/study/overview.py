@@ -9,6 +9,7 @@ from mien.columns import Column, measures, table_ms
 from mien.results import FrameResult
 from mien.study.course import Bins, Course
 from mien.study.episodes import Occurrence
+from mien.study.tables import FaceInWindow
 from mien.study.windows import Extent, Window
 
 _TIMELINE_BINS, _FINEST_TIMELINE_MS = 300, 40
@@ -36,6 +37,9 @@ class WindowOverview:
     row: int
     extent: Extent
     verdict: str | None
+    means: list[float | None]
+    """As in the summary."""
+    has_picture: bool
     course: Course
 
 
@@ -86,17 +90,22 @@ class Overviewer:
         self,
         extent: Extent,
         occurrences: list[Occurrence],
-        verdicts: Sequence[tuple[Window, str | None]],
+        rows: Sequence[tuple[Window, FaceInWindow]],
         portrait: str | None,
     ) -> Overview:
-        """`verdicts` has the windows that have results."""
+        """`rows` has the first summary row of each window that has results."""
         self._measure_gap(extent.end_ms)
         self._tracking.baseline = max(self._baselines, key=self._baselines.__getitem__, default="absent")
         windows = [
             WindowOverview(
-                each.row, each.within(extent), verdict, self._courses[each.row].course(self._charted)
+                row=window.row,
+                extent=window.within(extent),
+                verdict=main.label,
+                means=[main.means[index] for index in self._charted],
+                has_picture=bool(main.picture_ids),
+                course=self._courses[window.row].course(self._charted),
             )
-            for each, verdict in verdicts
+            for window, main in rows
         ]
         return Overview(
             extent, self._timeline.course(self._labels), occurrences, self._tracking, windows, portrait

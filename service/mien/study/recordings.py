@@ -48,6 +48,7 @@ class Trial:
     extent: Extent
     is_window: bool
     verdict: str | None
+    means: Floats
     series: Series
 
 
@@ -61,6 +62,7 @@ class Recording:
     tracking: Tracking
     trials: list[Trial]
     portrait: str | None
+    followed_a_picture: bool
 
     @classmethod
     def of(cls, name: str, overview: Overview, rows: Mapping[int, DesignRow]) -> "Recording":
@@ -77,6 +79,7 @@ class Recording:
                     extent=window.extent,
                     is_window=row is not None and not row.window.is_whole,
                     verdict=window.verdict,
+                    means=np.array(window.means, float),
                     series=Series.of(window.course),
                 )
             )
@@ -89,4 +92,5 @@ class Recording:
             tracking=overview.tracking,
             trials=trials,
             portrait=overview.portrait,
+            followed_a_picture=any(window.has_picture for window in overview.windows),
         )

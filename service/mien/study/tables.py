@@ -23,7 +23,12 @@ class FaceInWindow:
     tracked_share: float
     onset_ms: float | None
     frame_count: int
+    picture_ids: Sequence[int]
     means: Sequence[float | None]
+
+    @property
+    def label(self) -> str | None:
+        return self.verdict.label if self.verdict else None
 
 
 @dataclass(frozen=True)
@@ -39,7 +44,7 @@ class Tables:
         own = [
             *("file", "face_id", "verdict", "confidence", "share", "episodes"),
             *(f"{label}_ms" for label in self.labels),
-            *("duration_ms", "tracked_share", "onset_ms", "frame_count"),
+            *("duration_ms", "tracked_share", "onset_ms", "frame_count", "picture_ids"),
             *(f"mean_{column.name}" for column in measures(self.columns)),
         ]
         return self._with_design(own + ["error"] * bool(self.design_headings))
@@ -52,7 +57,9 @@ class Tables:
         return csv_line(
             [
                 *(file, face.face_id, *verdict[:3], face.episodes, *face.time_ms),
-                *(face.duration_ms, face.tracked_share, face.onset_ms, face.frame_count, *face.means),
+                *(face.duration_ms, face.tracked_share, face.onset_ms, face.frame_count),
+                " ".join(map(str, face.picture_ids)),
+                *face.means,
                 *[None] * bool(self.design_headings),
                 *window.cells,
             ]
