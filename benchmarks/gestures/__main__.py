@@ -1,15 +1,16 @@
 import argparse
+from itertools import islice
 from pathlib import Path
 
+import benchmarks.gestures
 import mien
-from benchmarks import gestures
 from benchmarks.gestures import posed, speech, still
 from benchmarks.gestures.blinks import teachers_closures
 from benchmarks.gestures.plays import Play, events_of, timed
 from benchmarks.gestures.takes import read_takes, video_frames
 from mien.gestures.presets import PRESETS
 
-PARTS = ("presets", "taught", "speech", "steadiness", "cost")
+PARTS = ("presets", "speech", "taught", "steadiness", "cost")
 
 
 def heading(*columns: str) -> None:
@@ -17,7 +18,7 @@ def heading(*columns: str) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=gestures.__doc__)
+    parser = argparse.ArgumentParser(description=benchmarks.gestures.__doc__)
     for name in ("ckplus", "london", "speech", "task"):
         parser.add_argument(name, type=Path)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
@@ -26,26 +27,32 @@ def main() -> None:
     analyzer, parts = mien.Analyzer(), set(arguments.only)
 
     takes, videos = read_takes(arguments.ckplus), sorted(arguments.speech.glob("*.mp4"))
-    lessons = posed.teach(analyzer, takes) if "taught" in parts else {}
-    watched = [*PRESETS, *filter(None, lessons.values())]
-    spoken = [
-        Play(
-            speech.speaker_of(video) not in speech.TRAINED_ON,
-            events_of(analyzer, video_frames(video), watched),
-        )
-        for video in (videos if parts & {"speech", "taught"} else ())
-    ]
+
+    def spoken(gestures: list) -> list[Play]:
+        return [
+            Play(speech.is_new(video), events_of(analyzer, video_frames(video), gestures)) for video in videos
+        ]
+
+    def acted(gestures: list, step: int) -> list[Play]:
+        return [
+            Play(take.held_out, events_of(analyzer, islice(timed(take.frames()), 0, None, step), gestures))
+            for take in takes
+        ]
+
+    if "presets" in parts:
+        heading("CK+", "All", "Held-out half")
+        posed.report_presets(takes, acted(list(PRESETS), step=1))
     if "speech" in parts:
         heading("Calm speech", "All", "Speakers not trained on")
         closures = [teachers_closures(video, arguments.task, arguments.cache) for video in videos]
-        speech.report_speech(spoken, closures)
+        speech.report_speech(spoken(list(PRESETS)), closures)
         speech.report_held_eyes(analyzer, videos, closures)
-    if parts & {"presets", "taught"}:
-        heading("CK+", "All", "Held-out half")
-        plays = [Play(take.held_out, events_of(analyzer, timed(take.frames()), watched)) for take in takes]
-        posed.report_presets(takes, plays)
-        if lessons:
-            posed.report_taught(lessons, takes, plays, spoken)
+    if "taught" in parts:
+        heading("Taught gestures", "All", "Held-out half")
+        lessons = posed.teach(analyzer, takes)
+        taught = [gesture for gesture in lessons.values() if gesture]
+        # At 10 frames a second, since so many gestures take two sessions.
+        posed.report_taught(lessons, takes, acted(taught, step=3), spoken(taught))
     if "steadiness" in parts:
         heading("A still face", "All", "Held-out half")
         still.report_steadiness(analyzer, arguments.london)

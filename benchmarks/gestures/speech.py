@@ -11,18 +11,17 @@ from benchmarks.gestures.plays import Play, events_of, report, timed
 from benchmarks.gestures.takes import filmed, video_frames
 from mien.gestures.presets import PRESETS
 
-TRAINED_ON = ("s1", "s2", "s29")
-"""The network may have seen these."""
+_TRAINED_ON = ("s1", "s2", "s29")
 _SILENT = ("mouth_open", "pucker", "wink_left", "wink_right", "eyes_closed")
 _NEARBY_FRAMES = 8
 
 
-def speaker_of(video: Path) -> str:
-    return video.stem.partition("_")[0]
+def is_new(video: Path) -> bool:
+    """Whether its speaker is one that the network cannot have seen."""
+    return video.stem.partition("_")[0] not in _TRAINED_ON
 
 
 def report_speech(plays: list[Play], teachers: list[Closures]) -> None:
-    """The second column holds the speakers that the network cannot have been trained on."""
     report(
         "No `mouth_open`, `pucker`, wink or `eyes_closed`",
         ((play.held_out, not any(play.starts[name] for name in _SILENT)) for play in plays),
@@ -66,7 +65,7 @@ def report_held_eyes(analyzer: mien.Analyzer, videos: list[Path], teachers: list
             pictures = [opened] * 12 + [with_eyes_of(analyzer, opened, shut, sides)] * count + [opened] * 6
             events = events_of(analyzer, timed(filmed(pictures)), list(PRESETS))
             outcomes["wink" if len(sides) == 1 else name].append(
-                (speaker_of(video) not in TRAINED_ON, [event.label for event in events] == [name, name])
+                (is_new(video), [event.label for event in events] == [name, name])
             )
     report("One eye pasted shut gives that eye's wink, and nothing else", outcomes["wink"])
     report("Both give `eyes_closed`, and nothing else", outcomes["eyes_closed"])

@@ -8,8 +8,8 @@ _NEARLY = 0.49
 
 
 @dataclass(slots=True)
-class Look:
-    """One frame of a face, in time."""
+class FrameTime:
+    """When a frame of a face was taken, and how much time it stands for."""
 
     timestamp_ms: float
     changed_ms: float

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mien.gestures.attempt import THRESHOLD, Attempt, Look
+from mien.gestures.attempt import THRESHOLD, Attempt, FrameTime
 from mien.gestures.definitions import DEFAULT_HOLD_MS, Gesture
 
 RELEASE = 0.35
@@ -22,49 +22,52 @@ class Hold(Attempt):
     held_s: float = 0.0
     lapse_s: float = 0.0
 
-    def follow(self, gesture: Gesture, match: float, look: Look, *, is_clear: bool) -> bool:
+    def follow(self, gesture: Gesture, match: float, time: FrameTime, *, is_clear: bool) -> bool:
         """Returns whether it goes on."""
         if self.is_recognised:
-            return self._keep(match, look)
+            return self._keep(match, time)
         if match < THRESHOLD or not is_clear:
             return False
-        if not self.peak or look.gap_s > look.own_s + _LAPSE_S:
-            self.start_ms, self.held_s = look.timestamp_ms, 0.0
+        if not self.peak or time.gap_s > time.own_s + _LAPSE_S:
+            self.start_ms, self.held_s = time.timestamp_ms, 0.0
         else:
-            self.held_s += look.own_s
-        self.end_ms, self.peak = look.timestamp_ms, max(self.peak, match)
+            self.held_s += time.own_s
+        self.end_ms, self.peak = time.timestamp_ms, max(self.peak, match)
         self.is_recognised = self.held_s + _ROUNDING_S >= _hold_s(gesture)
         return True
 
-    def _keep(self, match: float, look: Look) -> bool:
+    def _keep(self, match: float, time: FrameTime) -> bool:
         if match >= RELEASE:
-            self.end_ms, self.peak, self.lapse_s = look.timestamp_ms, max(self.peak, match), 0.0
+            self.end_ms, self.peak, self.lapse_s = time.timestamp_ms, max(self.peak, match), 0.0
             return True
         if not self.lapse_s:
-            self.end_ms = look.changed_ms
-        self.lapse_s += look.gap_s
+            self.end_ms = time.changed_ms
+        self.lapse_s += time.gap_s
         return self.lapse_s + _ROUNDING_S < _LAPSE_S
 
 
 @dataclass(slots=True)
-class Flick(Attempt):
+class BriefHold(Attempt):
     """A gesture with `max_ms`, from when its first action rises until its last has fallen."""
 
     lasted_s: float | None = None
     matched_s: float = 0.0
     ragged_s: float = 0.0
     is_spoiled: bool = False
+    """It lasted too long, or some of it was not seen."""
 
-    def follow(self, gesture: Gesture, match: float, strongest: float, look: Look, *, is_clear: bool) -> bool:
+    def follow(
+        self, gesture: Gesture, match: float, strongest: float, time: FrameTime, *, is_clear: bool
+    ) -> bool:
         """Returns whether it goes on. It can only be recognised as it ends."""
         longest_s = gesture["max_ms"] / 1000 + _ROUNDING_S
-        self.lasted_s = 0.0 if self.lasted_s is None else self.lasted_s + look.gap_s
-        self.is_spoiled |= not is_clear or max(self.lasted_s, look.gap_s) > longest_s
-        self.end_ms, self.peak = look.changed_ms, max(self.peak, match)
+        self.lasted_s = 0.0 if self.lasted_s is None else self.lasted_s + time.gap_s
+        self.is_spoiled |= not is_clear or max(self.lasted_s, time.gap_s) > longest_s
+        self.end_ms, self.peak = time.changed_ms, max(self.peak, match)
         if match >= RELEASE:
-            self.matched_s += look.own_s
+            self.matched_s += time.own_s
         if strongest - match >= _UNEVEN:
-            self.ragged_s += look.own_s
+            self.ragged_s += time.own_s
         if strongest >= RELEASE:
             return True
         self.is_recognised = (

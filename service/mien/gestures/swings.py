@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mien.gestures.attempt import THRESHOLD, Attempt, Look
+from mien.gestures.attempt import THRESHOLD, Attempt, FrameTime
 from mien.gestures.definitions import HeadGesture
 
 _ONWARDS, _BACK = 0.7, 2.5
@@ -39,32 +39,32 @@ class Swings(Attempt):
     """How far the swings of the run went back over those before them."""
 
     def follow(
-        self, gesture: HeadGesture, angle: float, other_angle: float, look: Look, *, is_clear: bool
+        self, gesture: HeadGesture, angle: float, other_angle: float, time: FrameTime, *, is_clear: bool
     ) -> bool:
         """Returns whether the run goes on."""
-        if look.gap_s > _LONGEST_GAP_S or not is_clear:
+        if time.gap_s > _LONGEST_GAP_S or not is_clear:
             self.angle, self.other_angle, self.swing = angle, other_angle, 0.0
             return False
         moved = angle - self.angle
         turns_back = moved * self.swing < 0
         if abs(moved) < (_BACK if turns_back else _ONWARDS):
-            self.still_s += look.gap_s
+            self.still_s += time.gap_s
             if self.still_s > _PAUSE_S:
                 self.swing, self.other_angle = 0.0, other_angle
             return bool(self.swing)
         goes_on = True
         if turns_back or not self.swing:
-            goes_on = self._turn(gesture, look)
+            goes_on = self._turn(gesture, time)
         else:
             self.swing_s += self.still_s
         self.swing += moved
-        self.swing_s += look.gap_s
+        self.swing_s += time.gap_s
         self.swing_across += other_angle - self.other_angle
         self.angle, self.other_angle, self.still_s = angle, other_angle, 0.0
         if not goes_on or self.swing_s > _LONGEST_SWING_S:
             return False
         if self._counts(gesture):
-            self.end_ms, self.peak = look.timestamp_ms, max(self.peak, self.match(gesture))
+            self.end_ms, self.peak = time.timestamp_ms, max(self.peak, self.match(gesture))
             self.is_recognised = self.peak >= THRESHOLD
         return True
 
@@ -89,9 +89,9 @@ class Swings(Attempt):
     def _with_this_swing(self) -> tuple[int, float]:
         return self.count + 1, self.retraced + min(abs(self.swing), self.last_swing)
 
-    def _turn(self, gesture: HeadGesture, look: Look) -> bool:
+    def _turn(self, gesture: HeadGesture, time: FrameTime) -> bool:
         """Begin a new swing. Returns whether the last one belongs to the run."""
         if counted := self._counts(gesture):
             (self.count, self.retraced), self.last_swing = self._with_this_swing(), abs(self.swing)
-        self.swing, self.swing_s, self.swing_across, self.swing_ms = 0.0, 0.0, 0.0, look.timestamp_ms
+        self.swing, self.swing_s, self.swing_across, self.swing_ms = 0.0, 0.0, 0.0, time.timestamp_ms
         return counted

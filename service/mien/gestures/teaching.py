@@ -16,6 +16,7 @@ Pictures = Mapping[str, Floats]
 """The levels of each, by its place in the request."""
 
 _LIKENESS = 0.5
+"""Chosen, like the next three, on the tuning half of CK+ in `benchmarks/gestures`."""
 _STRENGTH = 0.3
 """Of the examples. Whoever teaches a gesture makes it more strongly than those who use it."""
 _FAINTEST = 0.15
@@ -27,7 +28,7 @@ _SHUT = 0.65
 _CLEARLY_MORE = 0.3
 _SMALLEST_GAP = 0.1
 """In likeness or strength, between the examples and what must not trigger the gesture."""
-_BERTH = 0.9
+_MARGIN = 0.9
 """A picture that must not trigger it stays under this share of the threshold, to leave room for noise."""
 _RESTING = dict.fromkeys(ACTIONS, 0.0)
 _SPEECH = [{"lips_part": 0.9, "jaw_drop": 0.4}, {"lips_part": 0.6}, {"lip_press": 0.2}]
@@ -98,7 +99,7 @@ def _shut_out(gesture: Gesture, other: Levels, examples: list[Levels]) -> bool:
 
     Returns whether that could be done. `examples` all still match.
     """
-    if match_of(gesture, other) >= _BERTH * THRESHOLD:
+    if match_of(gesture, other) >= _MARGIN * THRESHOLD:
         for narrower in _narrowings(gesture, other, examples):
             if all(match_of(narrower, each) >= THRESHOLD for each in examples):
                 gesture.update(narrower)
@@ -107,21 +108,19 @@ def _shut_out(gesture: Gesture, other: Levels, examples: list[Levels]) -> bool:
 
 
 def _narrowings(gesture: Gesture, other: Levels, examples: list[Levels]) -> Iterator[Gesture]:
+    """Rule out an action that only `other` has; failing that, ask for more likeness or more strength."""
     highest = {action: max(each[action] for each in examples) for action in ACTIONS}
     extra = max(ACTIONS, key=lambda action: other[action] - highest[action])
     if other[extra] - highest[extra] >= _CLEARLY_MORE and extra not in gesture["actions"]:
-        limit = round((other[extra] + highest[extra]) / 2, 2)
-        yield gesture | {
-            "below": gesture.get("below", {}) | {extra: min(limit, gesture.get("below", {}).get(extra, 1))}
-        }
+        below, limit = gesture.get("below", {}), round((other[extra] + highest[extra]) / 2, 2)
+        yield gesture | {"below": below | {extra: min(limit, below.get(extra, 1))}}
     pattern = gesture["actions"]
     theirs, ours = resemblance(pattern, other), [resemblance(pattern, each) for each in examples]
     likeness, strength = min(each.likeness for each in ours), min(each.strength for each in ours)
     likeness_gap, strength_gap = likeness - theirs.likeness, 1 - theirs.strength / strength
     if likeness_gap >= max(strength_gap, _SMALLEST_GAP):
-        yield gesture | {
-            "likeness": max(gesture["likeness"], round(_just_past(theirs.likeness, likeness), 2))
-        }
+        stricter = round(_just_past(theirs.likeness, likeness), 2)
+        yield gesture | {"likeness": max(gesture["likeness"], stricter)}
     elif strength_gap >= _SMALLEST_GAP:
         yield gesture | {"actions": _scaled(pattern, max(_just_past(theirs.strength, strength), 1))}
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from mien.actions import ACTIONS
 from mien.arrays import Floats
-from mien.gestures.attempt import THRESHOLD, Attempt, Look, score_of
+from mien.gestures.attempt import THRESHOLD, Attempt, FrameTime, score_of
 from mien.gestures.definitions import Gesture, HeadGesture, name_of
-from mien.gestures.holds import Flick, Hold
+from mien.gestures.holds import BriefHold, Hold
 from mien.gestures.matching import Levels, match_of, strongest_part
 from mien.gestures.presets import definition_of
 from mien.gestures.swings import Swings
@@ -30,7 +30,7 @@ class Gesturing:
     seen_s: float | None = None
     seen_ms: float = 0.0
     holds: dict[str, Hold] = field(default_factory=dict)
-    flicks: dict[str, Flick] = field(default_factory=dict)
+    brief_holds: dict[str, BriefHold] = field(default_factory=dict)
     swings: dict[str, Swings] = field(default_factory=dict)
 
     def advance(
@@ -42,7 +42,7 @@ class Gesturing:
         events: list[Event],
     ) -> dict[str, float]:
         """Returns each gesture's score. What begins or ends with this frame is added to `events`."""
-        look = Look(
+        time = FrameTime(
             timestamp_ms=step.timestamp_ms,
             changed_ms=min(self.seen_ms + step.own_ms, step.timestamp_ms),
             gap_s=math.inf if self.seen_s is None else step.now_s - self.seen_s,
@@ -58,11 +58,11 @@ class Gesturing:
         scores = {}
         for gesture in map(definition_of, gestures):
             if isinstance(gesture, HeadGesture):
-                score = self._swing(gesture, face, look, events)
+                score = self._swing(gesture, face, time, events)
             elif "max_ms" in gesture:
-                score = self._flick(gesture, levels, look, events, is_clear=is_clear)
+                score = self._brief_hold(gesture, levels, time, events, is_clear=is_clear)
             else:
-                score = self._hold(gesture, levels, look, events, is_clear=is_clear)
+                score = self._hold(gesture, levels, time, events, is_clear=is_clear)
             scores[name_of(gesture)] = round(score, 3)
         return scores
 
@@ -72,49 +72,37 @@ class Gesturing:
             self._tell(name, attempt, events, was_recognised=attempt.is_recognised, goes_on=False)
 
     def _hold(
-        self,
-        gesture: Gesture,
-        levels: Levels,
-        look: Look,
-        events: list[Event],
-        *,
-        is_clear: bool,
+        self, gesture: Gesture, levels: Levels, time: FrameTime, events: list[Event], *, is_clear: bool
     ) -> float:
         name, match = gesture["name"], match_of(gesture, levels)
         if match < THRESHOLD and name not in self.holds:
             return score_of(match, None)
-        hold = self.holds.pop(name, None) or Hold(look.timestamp_ms, look.timestamp_ms)
+        hold = self.holds.pop(name, None) or Hold(time.timestamp_ms, time.timestamp_ms)
         was_recognised = hold.is_recognised
-        if goes_on := hold.follow(gesture, match, look, is_clear=is_clear):
+        if goes_on := hold.follow(gesture, match, time, is_clear=is_clear):
             self.holds[name] = hold
         self._tell(name, hold, events, was_recognised=was_recognised, goes_on=goes_on)
         return score_of(match, hold if goes_on else None)
 
-    def _flick(
-        self,
-        gesture: Gesture,
-        levels: Levels,
-        look: Look,
-        events: list[Event],
-        *,
-        is_clear: bool,
+    def _brief_hold(
+        self, gesture: Gesture, levels: Levels, time: FrameTime, events: list[Event], *, is_clear: bool
     ) -> float:
         name, match, strongest = gesture["name"], match_of(gesture, levels), strongest_part(gesture, levels)
-        if strongest < THRESHOLD and name not in self.flicks:
+        if strongest < THRESHOLD and name not in self.brief_holds:
             return score_of(match, None)
-        flick = self.flicks.pop(name, None) or Flick(look.timestamp_ms, look.timestamp_ms)
-        if goes_on := flick.follow(gesture, match, strongest, look, is_clear=is_clear):
-            self.flicks[name] = flick
-        self._tell(name, flick, events, was_recognised=False, goes_on=goes_on)
-        return flick.peak if flick.is_recognised else score_of(match, None)
+        hold = self.brief_holds.pop(name, None) or BriefHold(time.timestamp_ms, time.timestamp_ms)
+        if goes_on := hold.follow(gesture, match, strongest, time, is_clear=is_clear):
+            self.brief_holds[name] = hold
+        self._tell(name, hold, events, was_recognised=False, goes_on=goes_on)
+        return hold.peak if hold.is_recognised else score_of(match, None)
 
-    def _swing(self, gesture: HeadGesture, face: ObservedFace, look: Look, events: list[Event]) -> float:
+    def _swing(self, gesture: HeadGesture, face: ObservedFace, time: FrameTime, events: list[Event]) -> float:
         name, pose = gesture.name, face.pose
         angle, other_angle = (pose.pitch, pose.yaw) if gesture.axis == "pitch" else (pose.yaw, pose.pitch)
-        swings = self.swings[name] = self.swings.get(name) or Swings(look.timestamp_ms, look.timestamp_ms)
+        swings = self.swings[name] = self.swings.get(name) or Swings(time.timestamp_ms, time.timestamp_ms)
         was_recognised = swings.is_recognised
         # A shake may well turn the face away, but a hand in front of it drags the fit about.
-        goes_on = swings.follow(gesture, angle, other_angle, look, is_clear="covered" not in face.quality)
+        goes_on = swings.follow(gesture, angle, other_angle, time, is_clear="covered" not in face.quality)
         self._tell(name, swings, events, was_recognised=was_recognised, goes_on=goes_on)
         if not goes_on:
             swings.forget_run()
