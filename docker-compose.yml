@@ -41,7 +41,8 @@ services:
       FORWARDED_ALLOW_IPS: "*"
       # Passed on from the shell or from .env.
       MIEN_API_KEYS:
-      MIEN_ALLOWED_HOSTS:
+      # The watch service calls the proxy by this name.
+      MIEN_ALLOWED_HOSTS: proxy,${MIEN_ALLOWED_HOSTS:-}
       MIEN_ALLOWED_ORIGINS:
       MIEN_ROOT_PATH:
       MIEN_LOG_LEVEL:
@@ -90,6 +91,24 @@ services:
     init: true
     depends_on:
       redis: { condition: service_healthy }
+
+  # Optional: docker compose --profile watch up. See docs/watch.md.
+  watch:
+    <<: *service
+    build: .
+    profiles: [watch]
+    command: [watch, --json, --server, "http://proxy:8000"]
+    environment:
+      # Passed on from the shell or from .env.
+      MIEN_WATCH_SOURCES:
+      MIEN_WEBHOOK_URL:
+      MIEN_WEBHOOK_SECRET:
+      MIEN_API_KEY:
+    # The image's check asks a server, and this is none.
+    healthcheck: { disable: true }
+    stop_grace_period: 30s
+    depends_on:
+      api: { condition: service_healthy }
 
 networks:
   store:

@@ -89,14 +89,17 @@ def test_a_budget_is_never_overdrawn_and_comes_back_whole(claims):
     assert (min(lowest, default=0) >= 0, budget.left) == (True, 10)
 
 
-def test_work_that_fits_passes_work_that_waits_until_that_is_refused():
+@pytest.mark.parametrize(("is_lasting", "small_passes"), [(True, True), (False, False)])
+def test_small_work_passes_large_only_if_that_has_a_long_wait_ahead(is_lasting, small_passes):
     async def run():
-        budget = Budget(10, max_waiting=1)
-        await budget.take(6, patience_s=None)
-        large = asyncio.create_task(budget.take(6, patience_s=0.01))
+        budget = Budget(10, max_waiting=2)
+        await budget.share(is_lasting=is_lasting).grow_to(6, patience_s=None)
+        large = asyncio.create_task(budget.share().grow_to(6, patience_s=0.01))
+        small = asyncio.create_task(budget.share().grow_to(4, patience_s=None))
         await asyncio.sleep(0)
-        await budget.take(4, patience_s=0)
-        await large
+        assert small.done() == small_passes
+        with pytest.raises(OverloadedError, match="memory"):
+            await large
+        await asyncio.wait_for(small, 10)
 
-    with pytest.raises(OverloadedError, match="memory"):
-        asyncio.run(run())
+    asyncio.run(run())

@@ -3,6 +3,7 @@
 import functools
 import io
 import itertools
+import signal
 import struct
 from fractions import Fraction
 
@@ -243,3 +244,18 @@ def test_time_never_runs_backwards_whatever_the_stamps(stamps, is_arbitrary):
     clock = Clock(is_arbitrary=is_arbitrary)
     times = [0, *map(clock.advance, stamps)]
     assert times == sorted(times)
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="It needs a timer that sends a signal")
+def test_an_interrupt_is_never_swallowed_inside_ffmpeg():
+    video = record("avi", "rawvideo")
+    previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    try:
+        for _ in range(30):
+            with pytest.raises(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_VIRTUAL, 0.001)
+                for _ in range(200):
+                    read(video)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, previous)

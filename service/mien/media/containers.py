@@ -2,6 +2,7 @@
 
 import functools
 import io
+from types import SimpleNamespace
 from typing import Any, BinaryIO
 
 import av
@@ -19,14 +20,24 @@ _NOT_RECORDINGS = {
 LENIENT_TAGS: dict[str, Any] = (
     {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 )
+READ_ERRORS = (av.FFmpegError, OSError, ValueError, OverflowError)
+"""A damaged file can also make FFmpeg seek to a place that Python's files refuse."""
 
 
 class Part:
-    """A stretch of a file as a file of its own. It has no name, so FFmpeg goes by its content alone."""
+    """A stretch of a file as a file of its own."""
 
     def __init__(self, file: BinaryIO, start: int = 0, end: int | None = None) -> None:
         self._file, self._start, self._at = file, start, 0
         self.size = (file.seek(0, io.SEEK_END) if end is None else end) - start
+
+    def for_ffmpeg(self) -> Any:
+        """It has no name, so FFmpeg goes by the content alone."""
+        if self._file.seek(0, io.SEEK_END) != self.size:
+            return self
+        # Where the file's own methods will do, no Python runs inside FFmpeg, which would swallow a Ctrl-C.
+        self._file.seek(0)
+        return SimpleNamespace(read=self._file.read, seek=self._file.seek, tell=self._file.tell)
 
     def read(self, size: int) -> bytes:
         data = self.read_at(self._at, size)
@@ -55,7 +66,7 @@ def open_container(part: Part, demuxer: str | None = None) -> InputContainer:
         # Without this one's word on its delay, FFmpeg mistimes the frames. They are never large.
         "codec_whitelist": "mpeg1video",
     }
-    container = av.open(part, "r", format=demuxer, container_options=options, **LENIENT_TAGS)
+    container = av.open(part.for_ffmpeg(), "r", format=demuxer, container_options=options, **LENIENT_TAGS)
     assert isinstance(container, InputContainer)
     return container
 
@@ -71,7 +82,7 @@ def holds_video(file: BinaryIO) -> bool:
     try:
         with open_container(Part(file)) as container:
             return video_track(container) is not None
-    except (av.FFmpegError, OSError):
+    except READ_ERRORS:
         return False
     finally:
         file.seek(0)

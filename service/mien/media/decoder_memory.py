@@ -32,7 +32,7 @@ class DecoderMemory:
         self._shape: tuple[int, int, str] | None = None
         self._buffers: set[int] = set()
         self.needed_bytes = 0
-        self._expect(track.width * track.height or _USUAL_PIXELS, _USUAL_BITS_A_PIXEL)
+        self._expect(self._decoder.width * self._decoder.height or _USUAL_PIXELS, _USUAL_BITS_A_PIXEL)
 
     def count(self, frame: av.VideoFrame) -> None:
         if (shape := (frame.width, frame.height, frame.format.name)) != self._shape:

@@ -141,10 +141,12 @@ class EncodedImage:
 
     def _with_opencv(self, mode: Literal["L", "RGB"]) -> Pixels:
         flags = cv2.IMREAD_ANYDEPTH | (0 if self._format == "TIFF" else cv2.IMREAD_IGNORE_ORIENTATION)
-        colour = cv2.IMREAD_GRAYSCALE if mode == "L" else cv2.IMREAD_COLOR_RGB
+        colour = cv2.IMREAD_GRAYSCALE if mode == "L" else cv2.IMREAD_COLOR
         pixels = cv2.imdecode(np.frombuffer(self._data, np.uint8), flags | colour)
         if pixels is None:
             raise ValueError("OpenCV could not decode it")
+        if mode == "RGB":
+            pixels = cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)
         return np.asarray(pixels) if pixels.dtype == np.uint8 else to_eight_bits(pixels, white_level(pixels))
 
     def _is_deep_colour(self) -> bool:

@@ -9,7 +9,7 @@ import av
 from av.format import Flags
 
 from mien.errors import InvalidVideoError
-from mien.media.containers import Part, open_container, video_track
+from mien.media.containers import READ_ERRORS, Part, open_container, video_track
 from mien.media.layout import is_whole
 from mien.media.memory import check_memory
 from mien.media.signatures import PREFIX_BYTES, container_format
@@ -31,7 +31,7 @@ class Recording:
             raise _cut_short()
         try:
             self._container = open_container(part, demuxer)
-        except (av.FFmpegError, OSError) as error:
+        except READ_ERRORS as error:
             check_memory()
             raise _unreadable(part) from error
         self._packets = self._demux()
@@ -113,7 +113,7 @@ class Recording:
         except IndexError:
             # PyAV trips over tracks that appeared after the header, once it has given every packet.
             return
-        except (av.FFmpegError, OSError) as error:
+        except READ_ERRORS as error:
             raise DamageError from error
 
     def _decode(self, packet: "av.Packet[av.VideoStream]", *, strictly: bool) -> list[av.VideoFrame]:

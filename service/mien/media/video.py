@@ -55,7 +55,7 @@ class Video:
         try:
             track = recording.track
             self._converter = FrameConverter(track)
-            check_size(track.width, track.height, self._limits.pixels)
+            check_size(track.codec_context.width, track.codec_context.height, self._limits.pixels)
             self._memory = DecoderMemory(track, self._limits.memory_bytes)
             stated_frames = track.frames if recording.stated_length_s else 0
             self._check_length(recording.stated_length_s or 0, stated_frames)

@@ -1,60 +1,80 @@
 """Memory that work waits for."""
 
 import asyncio
+from dataclasses import dataclass
+from itertools import takewhile
 from typing import Self
 
 from mien.errors import OverloadedError
 
 
+@dataclass(eq=False)
+class _Wish:
+    amount: int
+
+
 class Budget:
-    """Whatever fits goes ahead, so small work never waits for room that only large work needs."""
+    """Room that is coming free is kept for the work that has waited longest, so large work is not starved.
+
+    But work that has to wait for a lasting share, such as a video's, holds up nothing that fits meanwhile.
+    """
 
     def __init__(self, limit: int, max_waiting: int) -> None:
         self.limit = self.left = limit
-        self._max_waiting, self._waiting = max_waiting, 0
-        self._has_grown = asyncio.Event()
+        self._max_waiting, self._lasting = max_waiting, 0
+        self._waiting: list[_Wish] = []
+        self._change = asyncio.Event()
 
-    def share(self) -> "Share":
-        return Share(self)
+    def share(self, *, is_lasting: bool = False) -> "Share":
+        return Share(self, is_lasting)
 
-    async def take(self, amount: int, patience_s: float | None) -> None:
-        if amount > self.left:
-            await self._wait_for(amount, patience_s)
-        self.left -= amount
-
-    def give_back(self, amount: int) -> None:
-        self.left += amount
-        self._has_grown.set()
-        self._has_grown.clear()
-
-    async def _wait_for(self, amount: int, patience_s: float | None) -> None:
-        self._waiting += 1
+    async def wait_for(self, amount: int, patience_s: float | None) -> None:
+        self._waiting.append(wish := _Wish(amount))
         try:
-            async with asyncio.timeout(patience_s if self._waiting <= self._max_waiting else 0):
-                while amount > self.left:
-                    await self._has_grown.wait()
+            async with asyncio.timeout(patience_s if len(self._waiting) <= self._max_waiting else 0):
+                while wish.amount + self._kept_from(wish) > self.left:
+                    await self._change.wait()
         except TimeoutError:
             raise OverloadedError(
                 "The server's memory is taken up by other large pictures and videos. Try again shortly."
             ) from None
         finally:
-            self._waiting -= 1
+            self._waiting.remove(wish)
+            self._wake_waiting()
+
+    def take(self, amount: int, *, is_lasting: bool) -> None:
+        """A negative amount gives back."""
+        self.left -= amount
+        self._lasting += amount * is_lasting
+        self._wake_waiting()
+
+    def _kept_from(self, wish: _Wish) -> int:
+        earlier = takewhile(lambda other: other is not wish, self._waiting)
+        return next((other.amount for other in earlier if other.amount <= self.limit - self._lasting), 0)
+
+    def _wake_waiting(self) -> None:
+        self._change.set()
+        self._change.clear()
 
 
 class Share:
     """A part of a budget, given back at the end of a `with` block."""
 
-    def __init__(self, budget: Budget) -> None:
-        self._budget, self.amount = budget, 0
+    def __init__(self, budget: Budget, is_lasting: bool) -> None:
+        self._budget, self._is_lasting, self.amount = budget, is_lasting, 0
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._budget.give_back(self.amount)
-        self.amount = 0
+        self._resize(0)
 
     async def grow_to(self, amount: int, patience_s: float | None) -> None:
         if amount > self.amount:
-            await self._budget.take(amount - self.amount, patience_s)
+            await self._budget.wait_for(amount - self.amount, patience_s)
+            self._resize(amount)
+
+    def _resize(self, amount: int) -> None:
+        if amount != self.amount:
+            self._budget.take(amount - self.amount, is_lasting=self._is_lasting)
             self.amount = amount

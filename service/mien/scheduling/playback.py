@@ -62,8 +62,8 @@ class Playback(Generic[_Result]):
     ) -> None:
         self._player, self._file, self._analyse = player, file, analyse
         self._shares = ExitStack()
-        self._memory = self._shares.enter_context(player.memory.share())
-        self._among_large = self._shares.enter_context(player.large_videos.share())
+        self._memory = self._shares.enter_context(player.memory.share(is_lasting=True))
+        self._among_large = self._shares.enter_context(player.large_videos.share(is_lasting=True))
         self._playing: tuple[Video, Analysis[_Result], Iterator[FrameResult | None]] | None = None
         self._needed_bytes, self.is_finished = 0, False
 
