@@ -94,7 +94,15 @@ def test_a_file_name_stays_text(tmp_path):
     assert rows(tmp_path / "out.csv")[0]["file"] == f"'{name}"
 
 
-@pytest.mark.parametrize("flags", [["--model", "nothing"], ["--max-faces", "0"], ["--annotate", "out.mp4"]])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--model", "nothing"],
+        ["--max-faces", "0"],
+        ["--annotate", "out.mp4"],
+        ["--server", "http://localhost:port"],
+    ],
+)
 def test_a_bad_flag_is_one_line(tmp_path, flags):
     (tmp_path / "face.jpg").write_bytes(jpeg(SMILING))
     done = run_mien("analyze", "face.jpg", *flags, cwd=tmp_path)

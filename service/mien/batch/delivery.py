@@ -14,7 +14,6 @@ from mien.output.csv_text import csv_line
 from mien.output.files import replacing
 from mien.output.terminal import say
 from mien.study.recordings import Recording
-from mien.study.report import write_report
 
 
 class Delivery:
@@ -58,6 +57,8 @@ class Delivery:
                         for job in self._done:
                             _copy(job.part(part), table)
             if request.report_page:
+                from mien.study.report import write_report  # Most runs need not load it.
+
                 write_report(
                     drafts.enter_context(replacing(request.report_page)),
                     self._recordings,

@@ -4,14 +4,14 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from PIL import Image
 
 from mien.batch.inputs import Input
 from mien.errors import MienError
 from mien.jsonable import Jsonable
-from mien.options import VideoOptions
+from mien.options import StillChoices, VideoOptions
 from mien.results import FrameResult, ModelInfo, Summary
 from mien.study.overview import Overview
 from mien.study.tables import Tables
@@ -67,6 +67,11 @@ class Task:
     wants_tally: bool
     wants_overview: bool
     wants_portrait: bool
+
+    @property
+    def still_choices(self) -> dict[str, Any]:
+        """The keyword arguments of `image`."""
+        return self.options.model_dump(include=set(StillChoices.model_fields)) | {"cropped": self.cropped}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -42,15 +42,7 @@ class LocalEngine:
         return _analyzer(self.model).resting_face(file)
 
     def still(self, job: Job) -> FrameResult:
-        options = job.task.options
-        return _analyzer(self.model).image(
-            job.source.path,
-            cropped=job.task.cropped,
-            max_faces=options.max_faces,
-            actions=options.actions,
-            points=options.points,
-            baseline_from=job.rest,
-        )
+        return _analyzer(self.model).image(job.source.path, baseline_from=job.rest, **job.task.still_choices)
 
     @contextmanager
     def play(self, job: Job) -> Iterator[Playback]:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, Any, TypeVar
 
 import cv2
+import httpx
 from PIL import Image
 
 from mien.batch.inputs import open_footage
@@ -25,6 +26,7 @@ from mien.errors import (
     ModelChangedError,
     ModelNotFoundError,
     OverloadedError,
+    UnauthorizedError,
     UnreachableError,
 )
 from mien.media.frame_files import USUAL_FPS
@@ -46,15 +48,24 @@ class ServerEngine:
     model: str
 
     def __post_init__(self) -> None:
-        if not self.url.startswith(("http://", "https://")):
-            raise InvalidRequestError("--server takes an address that begins with http:// or https://.")
+        try:
+            is_address = httpx.URL(self.url).scheme in ("http", "https")
+        except httpx.InvalidURL:
+            is_address = False
+        if not is_address:
+            raise InvalidRequestError("--server takes an address such as http://127.0.0.1:8000.")
 
     @property
     def usual_workers(self) -> int:
         return _UPLOADS
 
     def describe(self) -> ModelInfo:
-        models = {model.name: model for model in _client(self).models()}
+        try:
+            models = {model.name: model for model in _client(self).models()}
+        except UnauthorizedError:
+            raise UnauthorizedError(
+                "The server wants a key. Put one that it knows in MIEN_API_KEY."
+            ) from None
         if self.model not in models:
             raise ModelNotFoundError(f"The server has no model {self.model!r}. It has {', '.join(models)}.")
         return models[self.model]
@@ -70,15 +81,7 @@ class ServerEngine:
         return LocalEngine("default").resting_face(file)
 
     def still(self, job: Job) -> FrameResult:
-        options = job.task.options
-        return _client(self).image(
-            job.source.path,
-            cropped=job.task.cropped,
-            max_faces=options.max_faces,
-            actions=options.actions,
-            points=options.points,
-            baseline_from=job.baseline,
-        )
+        return _client(self).image(job.source.path, baseline_from=job.baseline, **job.task.still_choices)
 
     @contextmanager
     def play(self, job: Job) -> Iterator[Playback]:
@@ -144,7 +147,8 @@ def _pack(frames: Footage, fps: float, file: IO[bytes]) -> None:
         for number, (_, frame) in enumerate(frames.frames()):
             grey = frames.upright(frame)
             if number == 0:
-                (stream.height, stream.width), stream.pix_fmt = grey.shape, "gray"
+                encoder = stream.codec_context
+                (encoder.height, encoder.width), encoder.pix_fmt = grey.shape, "gray"
             packet = av.Packet(cv2.imencode(".png", grey)[1].tobytes())
             packet.stream, packet.time_base, packet.is_keyframe = stream, 1 / rate, True
             packet.pts, packet.dts, packet.duration = number, number, 1

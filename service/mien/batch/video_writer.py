@@ -7,6 +7,10 @@ import av
 from PIL import Image, ImageOps
 
 _TICK = Fraction(1, 1000)
+_OPTIONS_OF_CODEC = {
+    "libx264": {"crf": "22", "preset": "veryfast"},
+    "libvpx-vp9": {"crf": "22", "deadline": "realtime", "cpu-used": "8"},
+}
 
 
 class VideoWriter:
@@ -35,10 +39,10 @@ class VideoWriter:
 
     def _add_stream(self, picture: Image.Image) -> av.VideoStream:
         self._size = picture.size
-        options = {"crf": "22", "preset": "veryfast", "deadline": "realtime", "cpu-used": "8"}
-        stream = self._file.add_stream(self._codec, rate=30, options=options)
+        stream = self._file.add_stream(self._codec, rate=30, options=_OPTIONS_OF_CODEC[self._codec])
         assert isinstance(stream, av.VideoStream)
+        encoder = stream.codec_context
         # Colour is stored for 2×2 blocks, so the sides must be even.
-        stream.width, stream.height = (side + side % 2 for side in picture.size)
-        stream.pix_fmt, stream.codec_context.time_base = "yuv420p", _TICK
+        encoder.width, encoder.height = (side + side % 2 for side in picture.size)
+        encoder.pix_fmt, encoder.time_base = "yuv420p", _TICK
         return stream
