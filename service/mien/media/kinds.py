@@ -1,6 +1,5 @@
 """Decides from a file's content whether it is a still, a video, or neither."""
 
-import io
 import re
 from pathlib import Path
 from typing import BinaryIO, Literal
@@ -18,7 +17,8 @@ _SUFFIXES: dict[Kind, str] = {
 }
 _KIND_OF_SUFFIX = {f".{suffix}": kind for kind, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
 _HEAD_BYTES = 2**21
-"""Holds a PNG's header chunks, or a frame of Motion JPEG and the start of the next."""
+"""Holds a frame of Motion JPEG and the start of the next."""
+_METADATA_BYTES = 2**16
 _NEXT_JPEG = re.compile(rb"\xff\xd9\0*\xff\xd8\xff")
 
 
@@ -61,12 +61,12 @@ def is_animated(file: BinaryIO, picture: str) -> bool:
         case "GIF":
             return _has_second_frame(file)
         case "PNG":
-            return b"\0\0\0\x08acTL" in read_start(file, io.DEFAULT_BUFFER_SIZE).partition(b"IDAT")[0]
+            return b"\0\0\0\x08acTL" in read_start(file, _METADATA_BYTES).partition(b"IDAT")[0]
         case "AVIF":
             return read_start(file, 12).endswith(b"avis")
         case "JPEG":
             # A photo may carry previews or a second view, but then it has metadata that lists them.
-            is_photo = re.search(rb"Exif\0|MPF\0|ns\.adobe|Photoshop", read_start(file, PREFIX_BYTES))
+            is_photo = re.search(rb"Exif\0|MPF\0|ns\.adobe|Photoshop", read_start(file, _METADATA_BYTES))
             return not is_photo and bool(_NEXT_JPEG.search(read_start(file, _HEAD_BYTES)))
     return False
 

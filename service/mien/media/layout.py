@@ -60,7 +60,7 @@ def is_whole(part: Part) -> bool | None:
         case "GIF":
             return _tail(part, 64).rstrip(b"\0\r\n").endswith(b"\0;")
         case "PNG":
-            return b"IEND" in _tail(part, 64)
+            return b"IEND" in _tail(part, 4096)
     size = _stated_size(part)
     return None if size is None else size <= part.size
 
@@ -133,7 +133,8 @@ def _avi_end(part: Part) -> int | None:
         if size < PREFIX_BYTES or size == 0xFFFF_FFFF:
             return None
         end += end % 2 + 8 + size
-    return end
+    # Some writers count the chunk's own header in its size.
+    return end - 8
 
 
 def _asf_end(part: Part) -> int | None:
