@@ -5,12 +5,14 @@ About three minutes. The worker has its default settings and a Redis. Linux only
 
 import asyncio
 import base64
+import json
 from time import perf_counter
 
 import numpy as np
 import uvloop
 
 from benchmarks.load import Http, Replies, camera, machine
+from mien.settings import Settings
 from tests import heavy
 from tests.faces import CALM, jpeg
 from tests.processes import RedisServer, Server
@@ -38,13 +40,14 @@ def mixes(server: Server) -> dict[str, list[Upload]]:
         (VIDEOS, heavy.still_video((1920, 1080), 50)),
     ]
     frames = [(f"/v1/sessions/{server.session(max_faces=100)}/frames", image) for image in (png, crowd) * 2]
-    in_json = (IMAGES, b'{"image": "%s"}' % base64.b64encode(phone[1].ljust(30_000_000, b"\0")))
+    largest = phone[1].ljust(Settings().max_image_bytes, b"\0")
+    in_json = (IMAGES, json.dumps({"image": base64.encodebytes(largest).decode()}).encode())
     return {
         "Nothing": [],
         "12 MP PNGs and photos of 300 faces": stills * 4,
         "The same, as frames of other sessions": frames,
         "Webcam-sized stills with no face": [(IMAGES, jpeg())] * 16,
-        "50 MP JPEGs, half as 40 MB of JSON": [phone, in_json] * 2,
+        "50 MP JPEGs, one of 64 MiB in JSON": [phone, phone, phone, in_json],
         "4K and 1080p videos": videos,
         "Huge WebPs, a thin PNG and 8K video": extremes * 3,
         "All of these": [*stills * 4, *frames, phone, in_json, *videos, *extremes * 3],

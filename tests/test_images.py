@@ -103,8 +103,12 @@ def test_base64_is_taken_however_it_is_spelled(server, spell):
 )
 def test_base64_is_the_same_wherever_its_lines_and_slices_end(content, length, spell):
     text = "\r\n".join(textwrap.wrap(spell(content).decode(), length))
-    with mock.patch.object(messages, "_SLICE", 7):
+    # As .NET and PHP write them.
+    escaped = json.dumps({"image": f"data:,{text}", "seq": 3}).replace("+", r"\u002B").replace("/", r"\/")
+    with mock.patch.object(messages, "_SLICE", 12 + length):
         assert messages.from_base64(text) == content
+        image, message = messages.read_frame_json(escaped.encode())
+    assert (image, message.seq) == (content, 3)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Reads request bodies within limits of size, time and memory."""
 
 import asyncio
+import codecs
 import io
 import re
 import tempfile
@@ -14,7 +15,7 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import HTTPConnection, Request
 
-from mien.api.messages import FrameMessage, check_bytes, encoded_size, too_many_bytes
+from mien.api.messages import check_bytes, encoded_size, read_frame_json, too_many_bytes
 from mien.api.worker import caller_of, worker_of
 from mien.errors import InvalidRequestError, RequestTimeoutError
 from mien.options import Stamp, checked
@@ -79,7 +80,7 @@ async def read_json(request: Request, kind: type[_Body]) -> AsyncIterator[_Body]
     limit = worker.settings.max_image_bytes
     with worker.buffers.hold(0) as held:
         text = await _joined(b"", _chunks(request, limit, "body", encoded_size(limit), held))
-        body = await unpack(request, partial(_parsed, kind, text), len(text))
+        body = await unpack(request, partial(checked, kind, text.removeprefix(codecs.BOM_UTF8)), len(text))
         del text
         yield body
 
@@ -151,16 +152,11 @@ async def _joined(first: bytes, rest: AsyncGenerator[bytes]) -> bytes:
     return body.getvalue()
 
 
-def _parsed(kind: type[_Body], text: bytes) -> _Body:
-    start = _JSON_OBJECT.match(text)
-    return checked(kind, text[start.end() :] if start else text)
-
-
 def _image_in_json(text: bytes, stamp: Stamp) -> tuple[bytes, Stamp]:
-    message = _parsed(FrameMessage, text)
-    if message.image is None:
+    image, message = read_frame_json(text.removeprefix(codecs.BOM_UTF8))
+    if image is None:
         raise InvalidRequestError("image: give the picture as base64 or a data URL.")
-    return message.image_bytes(), message.stamp(stamp)
+    return image, message.stamp(stamp)
 
 
 def _is_form(request: Request, start: bytes) -> bool:

@@ -2,14 +2,19 @@
 
 import base64
 import io
+import json
+import re
 import string
+from collections.abc import Iterable, Iterator
 
 from pydantic import ConfigDict, Field
 
 from mien.errors import InvalidImageError, TooLargeError
-from mien.options import Stamp
+from mien.options import Stamp, checked
 
 _SLICE = 2**18
+_IMAGE_FIELD = re.compile(rb'"image"\s*:\s*"')
+_LONGEST_ESCAPE = len(r"\u002b")
 _NOT_BASE64 = bytes(set(range(128)) - set(f"{string.ascii_letters}{string.digits}+/-_".encode()))
 """Line breaks, padding and the like. Both alphabets are taken."""
 
@@ -32,12 +37,43 @@ class FrameMessage(Stamp):
 
 
 def from_base64(text: str) -> bytes:
-    """Also from a data URL. It goes in slices, between which other threads can run."""
-    start = text.find(",") + 1 if text[:32].lstrip().startswith("data:") else 0
+    """Also from a data URL."""
+    return _decoded(text[at : at + _SLICE] for at in range(0, len(text), _SLICE))
+
+
+def read_frame_json(text: bytes) -> tuple[bytes | None, FrameMessage]:
+    """The picture, and the rest of the message.
+
+    A long picture is taken out first, because no other thread runs while a parser reads a string.
+    """
+    opening = _IMAGE_FIELD.search(text, 0, _SLICE) if len(text) > _SLICE else None
+    if opening and (end := text.find(b'"', opening.end())) > 0 and not text.endswith(b"\\", 0, end):
+        message = checked(FrameMessage, text[: opening.end()] + text[end:])
+        if message.image == "":
+            return _decoded(_unescaped(text, opening.end(), end)), message
+    message = checked(FrameMessage, text)
+    return None if message.image is None else message.image_bytes(), message
+
+
+def _unescaped(text: bytes, start: int, end: int) -> Iterator[str]:
+    """A JSON string's content in slices, each cut before any escape that might straddle its end."""
+    while start < end:
+        cut = min(start + _SLICE, end)
+        if cut < end and (escape := text.find(b"\\", cut - _LONGEST_ESCAPE, cut)) > 0:
+            cut = escape
+        yield json.loads(b'"%s"' % text[start:cut])
+        start = cut
+
+
+def _decoded(slices: Iterable[str]) -> bytes:
+    """Between slices, other threads can run."""
     decoded, left_over = io.BytesIO(), b""
     try:
-        for at in range(start, len(text), _SLICE):
-            letters = left_over + text[at : at + _SLICE].encode("ascii").translate(None, _NOT_BASE64)
+        for index, text in enumerate(slices):
+            payload = (
+                text.partition(",")[2] if index == 0 and text[:32].lstrip().startswith("data:") else text
+            )
+            letters = left_over + payload.encode("ascii").translate(None, _NOT_BASE64)
             whole = len(letters) // 4 * 4
             decoded.write(base64.urlsafe_b64decode(letters[:whole]))
             left_over = letters[whole:]
