@@ -7,6 +7,7 @@ from mien.face.quality import find_flaws, visible_box
 from tests.faces import CALM, SMILING, face, scene
 
 EYES = ([33, 160, 158, 133, 153, 144], [263, 387, 385, 362, 380, 373])
+MASK = [234, 118, 197, 347, 454, 397, 152, 172]
 
 
 def portrait(who, skin=1.0, surroundings=1.0):
@@ -56,3 +57,21 @@ def test_dark_glasses_on_dark_skin_are_not_a_dark_picture():
     for eye in found.anchors[:2].astype(int):
         cv2.circle(pixels, tuple(eye), 30, 5, cv2.FILLED)
     assert not is_dark(pixels, found)
+
+
+def flaws_of(analyzer, pixels):
+    return analyzer.image(pixels.clip(0, 255).astype(np.uint8)).faces[0].quality
+
+
+@pytest.mark.parametrize("who", [CALM, SMILING])
+@pytest.mark.parametrize("cloth", [15, 130, 240])
+def test_a_masked_face_is_covered(analyzer, who, cloth):
+    pixels, found = portrait(who)
+    cv2.fillPoly(pixels, [found.mesh[MASK, :2].round().astype(np.int32)], cloth)
+    assert "covered" in flaws_of(analyzer, pixels)
+
+
+@pytest.mark.parametrize("who", [CALM, SMILING])
+@pytest.mark.parametrize(("skin", "light"), [(1, 1), (0.5, 1), (0.5, 0.3)])
+def test_a_bare_face_is_not_covered_whatever_its_skin_or_light(analyzer, who, skin, light):
+    assert "covered" not in flaws_of(analyzer, light * portrait(who, skin)[0])

@@ -23,15 +23,15 @@ def main(
     london: Path,
     speech: Path,
     teacher: Path,
-    out: Path = Path("model_store/default/network.onnx"),
+    out: Path = Path("network.onnx"),
     start_from: Annotated[Path | None, typer.Option(help="An earlier network.onnx to go on from.")] = None,
-    people: Annotated[int, typer.Option(help="Drawn people, each at rest and in three poses.")] = 24_000,
-    covered: Annotated[int, typer.Option(help="Faces with a drawn mask, hand or object.")] = 16_000,
-    steps: int = 20_000,
+    people: Annotated[int, typer.Option(help="Drawn people, each at rest and in three poses.")] = 9_000,
+    covered: Annotated[int, typer.Option(help="Faces with a drawn mask, hand or object.")] = 8_000,
+    steps: int = 9_500,
     seed: int = 1,
     cache: Annotated[Path, typer.Option(help="Keeps faces and checkpoints.")] = Path(".cache/network"),
 ) -> None:
-    """Train the network. Run it again to resume. The manifold of `default` must be refitted afterwards."""
+    """Train the network. Run it again to resume. `recipes.network.join` makes the shipped file from it."""
 
     def label_faces() -> Bank:
         return Bank.of(

@@ -7,6 +7,18 @@ from mien.actions import ACTIONS
 
 STRETCH = {
     "inner_brow_raise": 1.15,
+    "outer_brow_raise": 1.15,
+    "brow_lower": 1.3,
+    "eye_widen": 1.2,
+    "cheek_raise": 1.2,
+    "lid_tighten": 1.5,
+    "nose_wrinkle": 1.5,
+    "upper_lip_raise": 1.5,
+    "lip_corner_depress": 1.4,
+    "chin_raise": 1.7,
+    "pucker": 1.5,
+    "lip_stretch": 1.25,
+    "lip_press": 1.8,
 }
 """Real units differ from drawn ones, and the network reads them weaker. Set on the tuning half of CK+."""
 _AT_REST = -3.5
