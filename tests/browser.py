@@ -21,6 +21,13 @@ _OFF_THE_NETWORK = [
     "--disable-component-update",
     "--disable-sync",
 ]
+# This list replaces Playwright's. The first three draw an address bar, for a second of CPU in every test.
+_UNWANTED_FEATURES = (
+    "WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,AimEnabled,HttpsUpgrades,"
+    "HttpsFirstBalancedModeAutoEnable,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,"
+    "PaintHolding,PreconnectToSearch,AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose"
+)
+_LEAN = ["--disable-gpu", f"--disable-features={_UNWANTED_FEATURES}"]
 
 STAGE = """async (picture) => {
     const shown = await createImageBitmap(new Blob([Uint8Array.from(atob(picture), (c) => c.charCodeAt(0))]));
@@ -33,7 +40,7 @@ STAGE = """async (picture) => {
     setInterval(() => {
         context.drawImage(staged, 0, 0);
         context.drawImage(staged, 8 * Math.sin(performance.now() / 300), 0);
-    }, 66);
+    }, 100);
     navigator.mediaDevices.getUserMedia = async () => canvas.captureStream();
 }"""
 """Gives a page a camera that shows this picture, swaying, until it is given another."""
@@ -62,7 +69,8 @@ def chromium(camera):
     fake_camera = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={camera}"]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
-            executable_path=program, args=[*_OFF_THE_NETWORK, *fake_camera, "--deny-permission-prompts"]
+            executable_path=program,
+            args=[*_OFF_THE_NETWORK, *_LEAN, *fake_camera, "--deny-permission-prompts"],
         )
 
 

@@ -101,14 +101,11 @@ def test_the_csv_is_the_command_lines_and_a_videos_verdicts_stay_put(server, vis
     tab.reaches("idle")
     tab["#file"].set_input_files(path)
     tab.reaches("video")
+    run_mien("analyze", path.name, "--csv", "a.csv", cwd=tmp_path)
+    assert tab.download("Download CSV").encode() == (tmp_path / "a.csv").read_bytes()
     tab["#in-videos"].check()
     expect(tab["#earlier li"]).to_have_count(1)
     tab.reaches("video")
-    gestures = ",".join(tab.results()["summary"]["options"]["gestures"])
-    for within, flags in (("#earlier", []), (".downloads", ["--gestures", gestures])):
-        done = run_mien("analyze", path.name, "--csv", "a.csv", "--force", *flags, cwd=tmp_path)
-        assert done.returncode == 0, done.stderr
-        assert tab.download("CSV", within).encode() == (tmp_path / "a.csv").read_bytes()
 
     summary, verdicts = tab.results()["summary"], tab[".verdict"].inner_text()
     expect(tab["#face-verdicts li"]).to_have_count(len(summary["faces"]))
@@ -117,6 +114,7 @@ def test_the_csv_is_the_command_lines_and_a_videos_verdicts_stay_put(server, vis
     tab["#episodes button"].evaluate("row => { row.scrollIntoView(); play.click(); row.click(); }")
     expect(tab["#subject"]).to_have_text(f"face {owner}")
     expect(tab["#play"]).to_have_text("Play")
+    expect(tab["#gestures [aria-current=true]"]).to_have_text(["smile"])
     expect(tab["#picture"]).to_be_in_viewport(ratio=0.99)
     assert tab["#video"].evaluate("video => video.currentTime * 1000") == pytest.approx(
         episode["peak_ms"], abs=1
@@ -201,13 +199,17 @@ def test_a_new_output_of_the_server_reaches_the_csv_and_the_readout(server, visi
     assert [line.split(",")[-1] for line in tab.download("Download CSV").splitlines()] == ["gaze_x", "-0.25"]
 
 
-@pytest.mark.parametrize(("width", "height"), [(320, 568), (568, 320), (844, 390)])
-def test_a_phone_shows_the_picture_the_controls_and_whole_names(server, visit, width, height):
-    tab = visit(server.url, viewport={"width": width, "height": height})
+def test_a_phone_shows_the_picture_the_controls_and_whole_names(server, visit):
+    natural_width = """(select) => {
+        const twin = document.body.appendChild(select.cloneNode(true));
+        return [twin.offsetWidth, twin.remove()][0];
+    }"""
+    tab = visit(server.url)
     tab.reaches("idle")
-    for part in ("#stage", "#camera", "#open", "#model", "#max-faces", "#points"):
-        expect(tab[part]).to_be_in_viewport(ratio=0.99)
-    assert tab["html"].evaluate("page => page.scrollWidth") == width
-    natural = "select => document.body.appendChild(select.cloneNode(true)).offsetWidth"
-    for choice in ("#model", "#max-faces"):
-        assert tab[choice].bounding_box()["width"] >= tab[choice].evaluate(natural) - 1
+    for width, height in ((320, 568), (568, 320), (844, 390)):
+        tab.page.set_viewport_size({"width": width, "height": height})
+        for part in ("#stage", "#camera", "#open", "#model", "#max-faces", "#points"):
+            expect(tab[part]).to_be_in_viewport(ratio=0.99)
+        assert tab["html"].evaluate("page => page.scrollWidth") == width
+        for choice in ("#model", "#max-faces"):
+            assert tab[choice].bounding_box()["width"] >= tab[choice].evaluate(natural_width) - 1

@@ -81,11 +81,10 @@ def test_names_stay_text_on_the_page_and_in_a_spreadsheet(guarded, visit):
     assert sum(map(float, row[first : first + len(ODD_LABELS)])) == pytest.approx(1, abs=0.01)
 
 
-def test_the_api_reference_loads_nothing_from_elsewhere(server, guarded, visit):
-    for base in (f"{server.url}/", f"{guarded.url}/faces/"):
-        tab = visit(base + "docs")
-        expect(tab.page.get_by_text("/v1/videos").first).to_be_visible()
-        tab.assert_quiet(base)
+def test_the_api_reference_loads_nothing_from_outside_its_prefix(guarded, visit):
+    tab = visit(f"{guarded.url}/faces/docs")
+    expect(tab.page.get_by_text("/v1/videos").first).to_be_visible()
+    tab.assert_quiet(f"{guarded.url}/faces/")
 
 
 def test_the_api_reference_begins_with_a_session_describes_results_and_takes_a_file(server, visit):
@@ -105,3 +104,4 @@ def test_the_api_reference_begins_with_a_session_describes_results_and_takes_a_f
     )
     face.get_by_role("button", name="Expand all").first.click()
     expect(face).to_contain_text("How strongly it is shown")
+    tab.assert_quiet(server.url)

@@ -3,12 +3,20 @@
 import json
 
 import numpy as np
+import pytest
 
 from mien.output.csv_text import csv_line
+from tests.browser import Tab
 
 
-def test_a_long_session_keeps_few_frames_at_hand_and_saves_them_all(server, visit):
-    tab = visit(server.url)
+@pytest.fixture(scope="module")
+def tab(server, browser):
+    page = browser.new_page()
+    page.goto(server.url)
+    return Tab(page)
+
+
+def test_a_long_session_keeps_few_frames_at_hand_and_saves_them_all(tab):
     with tab.page.expect_download() as saved:
         at_hand = tab.call(
             "recording.js",
@@ -26,18 +34,16 @@ def test_a_long_session_keeps_few_frames_at_hand_and_saves_them_all(server, visi
     assert len(results["frames"]) == 30_000
 
 
-def test_any_cell_is_written_as_the_command_line_writes_it(server, visit):
+def test_any_cell_is_written_as_the_command_line_writes_it(tab):
     random = np.random.default_rng(0)
     numbers = (random.normal(size=500) * 10.0 ** random.integers(-9, 8, 500)).round(7).tolist()
     texts = ["".join(random.choice(list('=+-@\t\r\n ",.1eé'), size)) for size in random.integers(0, 5, 2000)]
     cells = [*numbers, *texts, None, 0, 100, -0.0, 1.0]
-    assert visit(server.url).call("table.js", "({ csvLine }, cells) => csvLine(cells)", cells) == csv_line(
-        cells
-    )
+    assert tab.call("table.js", "({ csvLine }, cells) => csvLine(cells)", cells) == csv_line(cells)
 
 
-def test_the_manifold_view_keeps_classes_apart_however_many_there_are(server, visit):
-    tab, random = visit(server.url), np.random.default_rng(0)
+def test_the_manifold_view_keeps_classes_apart_however_many_there_are(tab):
+    random = np.random.default_rng(0)
     for count in (2, 3, 4, 7):
         classes = np.repeat(np.arange(count), 40)
         points = np.eye(7)[classes, 1:] + random.normal(0, 0.03, (len(classes), 6))
