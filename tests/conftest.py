@@ -57,16 +57,26 @@ def browser(camera):
         yield running
 
 
+@pytest.fixture(scope="module")
+def window(browser):
+    """A tab costs less than a window. Reduced motion leaves videos paused, so tests say where a player is."""
+    context = browser.new_context(reduced_motion="reduce")
+    context.new_page()
+    return context
+
+
 @pytest.fixture
-def visit(browser, camera):
+def visit(window, camera):
     tabs = []
 
-    def open_tab(url, film_of=None, **options):
+    def open_tab(url, film_of=None, viewport=None):
+        window.clear_permissions()
         if film_of:
             film(camera, film_of)
-        # Reduced motion leaves videos paused, so that the tests decide where the player is.
-        page = browser.new_page(permissions=["camera"] if film_of else [], reduced_motion="reduce", **options)
-        tabs.append(Tab(page))
+            window.grant_permissions(["camera"])
+        tabs.append(Tab(page := window.new_page()))
+        if viewport:
+            page.set_viewport_size(viewport)
         page.goto(url)
         return tabs[-1]
 

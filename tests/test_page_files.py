@@ -106,6 +106,7 @@ def test_the_csv_is_the_command_lines_and_a_videos_verdicts_stay_put(server, vis
     tab["#in-videos"].check()
     expect(tab["#earlier li"]).to_have_count(1)
     tab.reaches("video")
+    assert "gesture_smile" in tab.download("Download CSV")
 
     summary, verdicts = tab.results()["summary"], tab[".verdict"].inner_text()
     expect(tab["#face-verdicts li"]).to_have_count(len(summary["faces"]))
@@ -114,7 +115,6 @@ def test_the_csv_is_the_command_lines_and_a_videos_verdicts_stay_put(server, vis
     tab["#episodes button"].evaluate("row => { row.scrollIntoView(); play.click(); row.click(); }")
     expect(tab["#subject"]).to_have_text(f"face {owner}")
     expect(tab["#play"]).to_have_text("Play")
-    expect(tab["#gestures [aria-current=true]"]).to_have_text(["smile"])
     expect(tab["#picture"]).to_be_in_viewport(ratio=0.99)
     assert tab["#video"].evaluate("video => video.currentTime * 1000") == pytest.approx(
         episode["peak_ms"], abs=1

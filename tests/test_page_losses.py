@@ -6,6 +6,7 @@ from re import compile as pattern
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser import Tab
 from tests.faces import SMILING, face, jpeg, scene
 from tests.processes import Server, wait_until
 
@@ -77,8 +78,9 @@ def test_changing_the_controls_or_leaving_the_page_loses_nothing_unasked(server,
     assert len(questions) == 1
 
 
-def test_a_hung_or_busy_server_is_named_as_the_cause(server, visit):
-    tab, sockets, frames = visit("about:blank"), [], []
+def test_a_hung_or_busy_server_is_named_as_the_cause(server, browser):
+    # A window of its own, since the clock that skips the waiting holds for a whole one.
+    tab, sockets, frames = Tab(browser.new_page()), [], []
 
     def listen(socket):
         sockets.append(socket)
