@@ -33,9 +33,9 @@ SETTINGS = ModelSettings(
     taper=True,
     filter=FilterSettings(memory_s=0.15, sharpness=1.3, lead=0.2),
     vote="soft",
-    gain=2.0,
+    gain=3.0,
 )
-OFFSETS = {"neutral": -0.8, "anger": 0.4, "disgust": 0.6, "fear": 0.3, "sadness": -0.1}
+OFFSETS = {"neutral": -0.45, "anger": 0.55, "disgust": 0.7, "fear": 0.5, "joy": 0.1, "sadness": -0.2}
 """Added to the logits. The FER+ taggers call many a stern face neutral, where a laboratory would not."""
 CONFIDENCE = 1.8
 """The network learned from split votes and blended faces, so it is right more often than it says."""
@@ -56,6 +56,8 @@ SIGNS = {
 """The actions by which the FACS literature describes each expression, the most telling weighed most."""
 LOGITS_PER_SIGN = 2.0
 """What a change in those actions from a person's rest adds to the network's own opinion."""
+REST_DEPTH = 1.2
+"""In logits. A face that is really at rest looks more neutral than the web photos that people call so."""
 _OPEN_MOUTH = {"lips_part": 0.3, "jaw_drop": 0.3}
 """It tells no expression from another, but makes any of them stronger."""
 _STRONGEST = 98
@@ -91,6 +93,7 @@ def fit(network: bytes, answers: Answers, seed: int = 0) -> Model:
     affine, *_ = np.linalg.lstsq(with_one, (logits - centre) @ axes)
 
     rest = logits[answers.votes[:, LABELS.index(NEUTRAL)] > _CLEARLY_NEUTRAL].mean(axis=0)
+    rest += REST_DEPTH * (np.eye(len(LABELS))[LABELS.index(NEUTRAL)] - 1 / len(LABELS))
     probes = _places_that_faces_reach(logits, rest, weights, random)
     points, votes = _gallery((probes - centre) @ axes, softmax(CONFIDENCE * probes, axis=1), random)
     signs = _by_action(SIGNS)

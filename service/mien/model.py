@@ -21,6 +21,9 @@ from mien.temporal.rest import SteadyRest
 from mien.temporal.sequences import SequenceGallery
 from mien.temporal.verdict import Vote
 
+_GAIN_IN_SPEECH = 0.7
+"""A model that amplifies a steady change damps one that flutters: some vowels look like a brief smile."""
+
 
 class ModelSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
@@ -103,7 +106,8 @@ class Model:
         The projection is linear, so this is the embedding of the differential features (Cheon 2009). With a
         gain, the difference is amplified as far as the face is holding still.
         """
-        extra = (self.gain - 1) * stillness * (embedding - baseline)
+        least = _GAIN_IN_SPEECH if self.gain > 1 else 1
+        extra = (least + (self.gain - least) * stillness - 1) * (embedding - baseline)
         relative: Floats = embedding + trust * (self.rest - baseline + extra)
         return relative
 

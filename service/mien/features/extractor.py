@@ -10,7 +10,7 @@ from mien.face.geometry import Face, Fit
 from mien.features.aam import AamFeatures
 from mien.features.lbp import LbpFeatures
 from mien.features.network import network_patch
-from mien.manifest import SHIPPED, read_folder
+from mien.manifest import NETWORK, SHIPPED, read_folder
 from mien.runtime import Network
 
 _FEATURES, _ACTIONS, _COVERED = 0, 2, 3
@@ -62,4 +62,4 @@ _loaded = functools.lru_cache(4)(Network)
 
 @functools.cache
 def _shipped_network() -> Network:
-    return _loaded(read_folder(SHIPPED / "face").files["actions.onnx"])
+    return _loaded(read_folder(SHIPPED / "default").files[NETWORK])
