@@ -4,12 +4,15 @@
 
 /** @import { Episode, FaceResult, FaceSummary, FrameResult } from "./client/index.js" */
 
-/** @typedef {{ episode: Episode, peak: number }} OpenEpisode */
+/**
+ * @typedef {Pick<FaceSummary, "id" | "posterior" | "verdict" | "time_ms" | "episodes">} Face What frames tell of one.
+ * @typedef {{ episode: Episode, peak: number }} OpenEpisode
+ */
 
 export class Tally {
-  /** @type {{ frame_count: number, verdict: FrameResult["verdict"], faces: FaceSummary[] }} */
+  /** @type {{ frame_count: number, verdict: FrameResult["verdict"], faces: Face[] }} */
   summary = { frame_count: 0, verdict: null, faces: [] };
-  /** @type {Map<number, FaceSummary>} */
+  /** @type {Map<number, Face>} */
   #faces = new Map();
   /** @type {Map<number, OpenEpisode>} */
   #open = new Map();

@@ -41,6 +41,7 @@ function drawBoxes({ frame, face: shown, model, choose }) {
 
   const create = (/** @type {number} */ id) =>
     element("div", { className: "box", onclick: () => choose(id) }, element("span"));
+  // In the order of their numbers, which unlike that of the faces does not change.
   const ids = faces.map(({ id }) => id);
   const inOrder = ids.toSorted((a, b) => a - b);
   for (const [id, outline] of syncChildren(byId("boxes"), inOrder, create)) {
