@@ -39,7 +39,7 @@ STAGE = """async (picture) => {
     const context = canvas.getContext("2d");
     setInterval(() => {
         context.drawImage(staged, 0, 0);
-        context.drawImage(staged, 8 * Math.sin(performance.now() / 300), 0);
+        context.drawImage(staged, 20 * Math.sin(performance.now() / 300), 0);
     }, 100);
     navigator.mediaDevices.getUserMedia = async () => canvas.captureStream();
 }"""

@@ -18,6 +18,7 @@ from mien.options import SessionOptions, Stamp
 _BINARY = {"contentMediaType": "application/octet-stream"}
 _BASELINE = _BINARY | {"description": "A picture or a short video of the person at rest."}
 _JSON_BODIES: list[type[BaseModel]] = []
+"""The models that routes have named as their bodies, whose schemas the description must then hold."""
 _READING_ORDER = (paths.SESSIONS, paths.FRAMES, paths.SESSION, paths.BASELINE)
 """Routes are registered busiest first, but described in the order in which a newcomer calls them."""
 
@@ -36,21 +37,20 @@ def _file(**further_parts: dict[str, str]) -> dict[str, Any]:
     return {"application/octet-stream": {"schema": _BINARY}, "multipart/form-data": {"schema": form}}
 
 
+def _body(content: dict[str, Any], *, required: bool = True) -> dict[str, Any]:
+    return {"requestBody": {"required": required, "content": content}}
+
+
 def json_body(model: type[BaseModel], example: dict[str, Any], *, required: bool = True) -> dict[str, Any]:
     """The `openapi_extra` of a route whose body is this model. /docs offers to send the example."""
-    return {"requestBody": {"required": required, "content": _json(model, example)}}
+    return _body(_json(model, example), required=required)
 
 
 # Bodies are read by hand, within limits, so FastAPI cannot infer them.
 _FRAME = _json(FrameMessage, {"image": "data:image/jpeg;base64,…"})
-IMAGE_BODY = {
-    "requestBody": {
-        "required": True,
-        "content": _file() | _FRAME,
-    }
-}
-STILL_BODY = {"requestBody": {"required": True, "content": _file(baseline=_BASELINE) | _FRAME}}
-VIDEO_BODY = {"requestBody": {"required": True, "content": _file(baseline=_BASELINE)}}
+IMAGE_BODY = _body(_file() | _FRAME)
+STILL_BODY = _body(_file(baseline=_BASELINE) | _FRAME)
+VIDEO_BODY = _body(_file(baseline=_BASELINE))
 OPTIONS_BODY = json_body(SessionOptions, {"model": "default", "max_faces": 1}, required=False)
 
 # Left to FastAPI, reading these three would take a twentieth of a frame's time.
@@ -109,9 +109,8 @@ def _with_defaults_in_words(*models: type[BaseModel]) -> dict[str, Any]:
     schemas: dict[str, Any] = described["$defs"]
     for field in (field for schema in schemas.values() for field in schema.get("properties", {}).values()):
         if (default := field.pop("default", None)) is not None:
-            field["description"] = (
-                f"{field.get('description', '')} Default: `{json.dumps(default)}`.".lstrip()
-            )
+            words = f"{field.get('description', '')} Default: `{json.dumps(default)}`."
+            field["description"] = words.lstrip()
     return schemas
 
 
