@@ -33,7 +33,7 @@ SETTINGS = ModelSettings(
     taper=True,
     filter=FilterSettings(memory_s=0.15, sharpness=1.3, lead=0.2),
     vote="soft",
-    gain=3.0,
+    gain=3.5,
 )
 OFFSETS = {"neutral": -0.45, "anger": 0.55, "disgust": 0.7, "fear": 0.5, "joy": 0.1, "sadness": -0.2}
 """Added to the logits. The FER+ taggers call many a stern face neutral, where a laboratory would not."""
@@ -56,8 +56,9 @@ SIGNS = {
 """The actions by which the FACS literature describes each expression, the most telling weighed most."""
 LOGITS_PER_SIGN = 2.0
 """What a change in those actions from a person's rest adds to the network's own opinion."""
-REST_DEPTH = 1.2
-"""In logits. A face that is really at rest looks more neutral than the web photos that people call so."""
+AT_REST = {"neutral": 1.2, "joy": 0.8}
+"""Added to the mean logits of the web photos that people call neutral. A face that is really at rest looks
+calmer than those, and they are so far from joy that a faint smile would not reach it."""
 _OPEN_MOUTH = {"lips_part": 0.3, "jaw_drop": 0.3}
 """It tells no expression from another, but makes any of them stronger."""
 _STRONGEST = 98
@@ -79,8 +80,7 @@ class Answers(NamedTuple):
 
 def fit(network: bytes, answers: Answers, seed: int = 0) -> Model:
     random = np.random.default_rng(seed)
-    logits = answers.logits + [OFFSETS.get(label, 0) for label in LABELS]
-    logits -= logits.mean(axis=1, keepdims=True)
+    logits = _centred(answers.logits + _by_label(OFFSETS))
     classes = logits.argmax(axis=1)
     weights = balanced_weights(softmax(CONFIDENCE * logits, axis=1))[classes]
 
@@ -93,10 +93,9 @@ def fit(network: bytes, answers: Answers, seed: int = 0) -> Model:
     affine, *_ = np.linalg.lstsq(with_one, (logits - centre) @ axes)
 
     rest = logits[answers.votes[:, LABELS.index(NEUTRAL)] > _CLEARLY_NEUTRAL].mean(axis=0)
-    rest += REST_DEPTH * (np.eye(len(LABELS))[LABELS.index(NEUTRAL)] - 1 / len(LABELS))
+    rest += _centred(_by_label(AT_REST))
     probes = _places_that_faces_reach(logits, rest, weights, random)
     points, votes = _gallery((probes - centre) @ axes, softmax(CONFIDENCE * probes, axis=1), random)
-    signs = _by_action(SIGNS)
     arrays = {
         "projection": affine[:-1].astype(np.float32),
         "offset": affine[-1],
@@ -105,7 +104,7 @@ def fit(network: bytes, answers: Answers, seed: int = 0) -> Model:
         "rest": (rest - centre) @ axes,
         "prior": np.full(len(LABELS), 1 / len(LABELS)),
         "transitions": dwell_transitions(len(LABELS), DWELL_S),
-        "action_steps": LOGITS_PER_SIGN * (signs - signs.mean(axis=1, keepdims=True)) @ axes,
+        "action_steps": LOGITS_PER_SIGN * _centred(_by_action(SIGNS)) @ axes,
         "action_strengths": _strengths(answers.actions, classes),
     }
     return Model(SETTINGS, arrays, network)
@@ -149,6 +148,14 @@ def _strengths(actions: Floats, classes: Floats) -> Floats:
     for label in map(LABELS.index, SIGNS):
         strengths[:, label] /= np.percentile(actions[classes == label] @ strengths[:, label], _STRONGEST)
     return strengths
+
+
+def _centred(logits: Floats) -> Floats:
+    return logits - logits.mean(axis=-1, keepdims=True)
+
+
+def _by_label(amounts: dict[str, float]) -> Floats:
+    return np.array([amounts.get(label, 0.0) for label in LABELS])
 
 
 def _by_action(signs: dict[str, dict[str, float]]) -> Floats:

@@ -17,12 +17,10 @@ from mien.manifold.gallery import Gallery, raise_floor, reserve_for_absent
 from mien.temporal.baseline import BaselineFinder, RestingMean
 from mien.temporal.dfepdm import Dfepdm
 from mien.temporal.filter import BayesFilter, FilterSettings
+from mien.temporal.gain import gain_for
 from mien.temporal.rest import SteadyRest
 from mien.temporal.sequences import SequenceGallery
 from mien.temporal.verdict import Vote
-
-_GAIN_IN_SPEECH = 0.7
-"""A model that amplifies a steady change damps one that flutters: some vowels look like a brief smile."""
 
 
 class ModelSettings(BaseModel):
@@ -99,15 +97,14 @@ class Model:
         return moved
 
     def relative_to(
-        self, embedding: Floats, baseline: list[float], trust: float = 1.0, stillness: float = 1.0
+        self, embedding: Floats, baseline: list[float], trust: float = 1.0, steadiness: float = 1.0
     ) -> Floats:
         """Where the face would lie if its owner's resting face were the average one.
 
         The projection is linear, so this is the embedding of the differential features (Cheon 2009). With a
-        gain, the difference is amplified as far as the face is holding still.
+        gain, the difference is amplified as far as the face is holding still, in the baseline's pose.
         """
-        least = _GAIN_IN_SPEECH if self.gain > 1 else 1
-        extra = (least + (self.gain - least) * stillness - 1) * (embedding - baseline)
+        extra = (gain_for(self.gain, steadiness) - 1) * (embedding - baseline)
         relative: Floats = embedding + trust * (self.rest - baseline + extra)
         return relative
 
@@ -157,5 +154,5 @@ class Model:
         if "steps" in self.arrays:
             return Dfepdm(self.arrays["steps"])
         if self.settings.gain:
-            return SteadyRest(lambda change: self.neutrality(self.rest + self.gain * change))
+            return SteadyRest(self.gain, lambda change: self.neutrality(self.rest + change))
         return RestingMean(self.settings.baseline_trust) if self.settings.baseline_trust else None

@@ -1,6 +1,6 @@
 """Which of the faces in view are followed, and whose a given baseline is."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from mien.face.geometry import Region
 from mien.face.motion import STIRRED, Motion
@@ -62,7 +62,7 @@ class Places:
         if region is None:
             for track in tracks:
                 track.given = None
-            self.baselines = [RestingFace(rest.point, rest.actions)]
+            self.baselines = [replace(rest, region=None)]
             return self.hand_out_baselines(tracks)
         nearest = min(tracks, key=lambda track: track.motion.region.distance(region), default=None)
         if nearest and _is_at(rest, nearest.motion.region):

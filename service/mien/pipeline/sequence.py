@@ -17,6 +17,7 @@ from mien.pipeline.places import Places
 from mien.pipeline.track import Track
 from mien.results import BaselineResult, Event, FrameResult, SessionVerdict, Summary
 from mien.temporal.baseline import FoundBaseline, RestingFace
+from mien.temporal.gain import Stillness
 from mien.temporal.verdict import ALWAYS
 
 _LONGEST_HIDDEN_S = 1.0
@@ -148,7 +149,7 @@ class Sequence:
         """Drop what only made sense on the manifold of an earlier build of the model."""
         self.forget_baselines()
         for track in self.state.tracks:
-            track.found, track.stillness, track.actions = FoundBaseline(), None, None
+            track.found, track.stillness, track.actions = FoundBaseline(), Stillness(), None
             track.labelling.current.trail = track.labelling.latest.trail = None
 
     def _is_cut(self, frame: ObservedFrame) -> bool:

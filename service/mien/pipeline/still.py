@@ -10,6 +10,7 @@ from mien.pipeline.observe import ObservedFace, ObservedFrame, Plan, describe, o
 from mien.pipeline.report import report_face
 from mien.results import FaceResult, FrameResult, SessionVerdict, Verdict
 from mien.temporal.baseline import RestingFace
+from mien.temporal.gain import alignment
 from mien.temporal.levels import against_rest
 
 
@@ -59,7 +60,10 @@ def observe_resting_face(model: Model, image: Grey) -> RestingFace:
 def resting_face(model: Model, face: ObservedFace) -> RestingFace:
     actions = None if face.actions is None else face.actions.astype(float).round(4).tolist()
     return RestingFace(
-        model.with_actions(model.project(face.features), face.actions).tolist(), actions, face.region
+        model.with_actions(model.project(face.features), face.actions).tolist(),
+        actions,
+        face.region,
+        (face.pose.yaw, face.pose.pitch),
     )
 
 
@@ -73,7 +77,11 @@ def _read(
 ) -> FaceResult:
     embedding, actions = model.project(face.features), face.actions
     if rest:
-        embedding = model.relative_to(model.with_actions(embedding, actions), rest.point)
+        embedding = model.relative_to(
+            model.with_actions(embedding, actions),
+            rest.point,
+            steadiness=alignment((face.pose.yaw, face.pose.pitch), rest.turn),
+        )
         actions = None if actions is None else against_rest(actions, rest.actions)
     likelihood = model.likelihood(embedding)
     posterior = model.filter.still(likelihood)

@@ -14,7 +14,7 @@ from mien.pipeline.observe import ObservedFace
 from mien.pipeline.report import report_face
 from mien.results import BaselineStatus, Episode, Event, EventType, FaceResult, FaceSummary, Verdict
 from mien.temporal.baseline import FoundBaseline, RestingFace
-from mien.temporal.gain import Stillness
+from mien.temporal.gain import Stillness, alignment
 from mien.temporal.labelling import Labelling
 from mien.temporal.levels import ActionLevels, against_rest
 from mien.temporal.sequences import SequenceGallery, Trail
@@ -40,7 +40,7 @@ class Track:
     posterior: list[float] = field(default_factory=list)
     given: RestingFace | None = None
     found: FoundBaseline = field(default_factory=FoundBaseline)
-    stillness: Stillness | None = None
+    stillness: Stillness = field(default_factory=Stillness)
     actions: ActionLevels | None = None
     gesturing: Gesturing | None = None
     episodes: list[Episode] = field(default_factory=list)
@@ -144,17 +144,22 @@ class Track:
         self, model: Model, options: SessionOptions, face: ObservedFace, seconds: float
     ) -> tuple[Floats, BaselineStatus]:
         embedding = model.project(face.features)
-        point, stillness = model.with_actions(embedding, face.actions), 0.0
+        point, turn = model.with_actions(embedding, face.actions), (face.pose.yaw, face.pose.pitch)
+        stillness = 1.0
         if model.gain > 1 and face.actions is not None:
-            self.stillness = self.stillness or Stillness.begin(point, face.actions, face.pose)
-            stillness = self.stillness.follow(point, face.actions, face.pose, seconds)
-        if self.given:
-            return model.relative_to(point, self.given.point, stillness=stillness), "given"
+            stillness = self.stillness.follow(point, face.actions, seconds)
+        if given := self.given:
+            return model.relative_to(
+                point, given.point, 1.0, stillness * alignment(turn, given.turn)
+            ), "given"
+        found = self.found
         if options.baseline == "auto" and model.baseline_finder and "covered" not in face.quality:
-            model.baseline_finder.observe(self.found, point, model.neutrality(embedding), seconds)
-        if self.found.point is None:
+            model.baseline_finder.observe(found, point, model.neutrality(embedding), seconds, turn)
+        if found.point is None:
             return embedding, "absent"
-        return model.relative_to(point, self.found.point, self.found.trust, stillness), "found"
+        return model.relative_to(
+            point, found.point, found.trust, stillness * alignment(turn, found.turn)
+        ), "found"
 
     def _without_new_expressions(self, model: Model, likelihood: Floats) -> Floats:
         """A covered face may keep the expression that it had, or lose it, but not begin one."""

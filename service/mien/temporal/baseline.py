@@ -7,6 +7,7 @@ import numpy as np
 
 from mien.arrays import Floats
 from mien.face.geometry import Region
+from mien.temporal.gain import AHEAD, Turn
 
 MIN_NEUTRAL = 0.5
 """Only a frame that looks this neutral without any baseline may become one, so a held smile never does."""
@@ -22,6 +23,7 @@ class RestingFace:
     actions: list[float] | None = None
     region: Region | None = None
     """Where the face was, if its picture came from the sequence's own camera."""
+    turn: Turn | None = None
 
 
 @dataclass(slots=True)
@@ -35,6 +37,8 @@ class FoundBaseline:
     """Seconds of calm frames behind `point`."""
     neutral: float = MIN_NEUTRAL
     """How neutral `point` looks without a baseline."""
+    turn: Turn | None = None
+    """The head's pose at `point`."""
     calm_s: float = 0.0
     doubt_s: float = 0.0
     """For how long the face has been calm beside `point`, or has looked more at rest than it."""
@@ -43,7 +47,9 @@ class FoundBaseline:
 
 
 class BaselineFinder(Protocol):
-    def observe(self, found: FoundBaseline, embedding: Floats, neutral: float, duration_s: float) -> None:
+    def observe(
+        self, found: FoundBaseline, embedding: Floats, neutral: float, duration_s: float, turn: Turn = AHEAD
+    ) -> None:
         """Improve `found` with a frame whose neutral likelihood, without a baseline, is `neutral`."""
 
 
@@ -53,7 +59,9 @@ class RestingMean:
 
     max_trust: float
 
-    def observe(self, found: FoundBaseline, embedding: Floats, neutral: float, duration_s: float) -> None:
+    def observe(
+        self, found: FoundBaseline, embedding: Floats, neutral: float, duration_s: float, turn: Turn = AHEAD
+    ) -> None:
         if neutral < MIN_NEUTRAL or duration_s <= 0:
             return
         weight = duration_s * neutral**2

@@ -6,6 +6,7 @@ import numpy as np
 
 from mien.arrays import Floats
 from mien.temporal.baseline import MIN_NEUTRAL, FoundBaseline
+from mien.temporal.gain import AHEAD, Turn
 
 BANDWIDTH = 0.15
 """Of the median step. A wide kernel heeds direction alone, and favours frames that overshoot rest."""
@@ -34,7 +35,9 @@ class Dfepdm:
         outward = self.log_density(frames[None, :] - frames[:, None])
         return cast(Floats, (outward - outward.T).mean(axis=1))
 
-    def observe(self, found: FoundBaseline, embedding: Floats, neutral: float, duration_s: float) -> None:
+    def observe(
+        self, found: FoundBaseline, embedding: Floats, neutral: float, duration_s: float, turn: Turn = AHEAD
+    ) -> None:
         memory = [*found.memory, [*embedding.round(4).tolist(), round(neutral, 4)]]
         table = np.array(memory)
         frames, admitted = table[:, :-1], table[:, -1] >= MIN_NEUTRAL

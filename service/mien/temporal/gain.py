@@ -7,45 +7,41 @@ import numpy as np
 
 from mien.actions import ACTIONS
 from mien.arrays import Floats
-from mien.results import Pose
 
 _SPEECH = [ACTIONS.index(name) for name in ("lips_part", "jaw_drop", "pucker", "lip_press")]
 _SMOOTHING_S = 0.15
 _UNREST_MEMORY_S = 0.4
 _MOUTH_UNREST = 0.07
 """The flutter of the mouth's actions that halves the extra gain. Speech is fast and expressions are slow."""
-_FACE_UNREST = 1.0
+_FACE_UNREST = 0.5
 """The same for the face's place on the manifold, whose axes have a spread of one."""
 _TURN_DEGREES = 20.0
-"""A turn changes the picture of a resting face too, so gain fades this far from the head's usual pose."""
-_POSE_MEMORY_S = 20.0
+_GAIN_IN_MOTION = 0.7
+"""A change that flutters is damped: some vowels look like a brief smile."""
+
+Turn = tuple[float, float]
+"""Degrees of yaw and pitch."""
+AHEAD: Turn = (0.0, 0.0)
+
+
+def gain_for(fullest: float, steadiness: float) -> float:
+    return _GAIN_IN_MOTION + (fullest - _GAIN_IN_MOTION) * steadiness if fullest > 1 else 1.0
+
+
+def alignment(turn: Turn, at_rest: Turn | None) -> float:
+    """From 1 at the baseline's own pose down to 0: a turn changes the picture of a resting face too."""
+    return math.exp(-((math.dist(turn, at_rest) / _TURN_DEGREES) ** 2)) if at_rest else 1.0
 
 
 @dataclass(slots=True)
 class Stillness:
-    smoothed: list[float]
-    pose: tuple[float, float]
-    """The usual yaw and pitch."""
+    smoothed: list[float] | None = None
     unrest: float = 0.0
-    seen_s: float = 0.0
 
-    @classmethod
-    def begin(cls, embedding: Floats, actions: Floats, pose: Pose) -> "Stillness":
-        return cls(_watched(embedding, actions).tolist(), (pose.yaw, pose.pitch))
-
-    def follow(self, embedding: Floats, actions: Floats, pose: Pose, duration_s: float) -> float:
-        """From 1, for a face that is holding still in its usual pose, down to 0."""
-        watched = _watched(embedding, actions)
-        flutter = watched - self.smoothed
+    def follow(self, embedding: Floats, actions: Floats, duration_s: float) -> float:
+        """From 1, for a face that is holding still, down to 0."""
+        watched = np.concatenate([embedding / _FACE_UNREST, actions[_SPEECH] / _MOUTH_UNREST])
+        flutter = watched - (self.smoothed or watched)
         self.smoothed = (watched - flutter * math.exp(-duration_s / _SMOOTHING_S)).round(3).tolist()
         self.unrest += (float(flutter @ flutter) - self.unrest) * -math.expm1(-duration_s / _UNREST_MEMORY_S)
-
-        yaw, pitch = pose.yaw - self.pose[0], pose.pitch - self.pose[1]
-        self.seen_s = min(self.seen_s + duration_s, _POSE_MEMORY_S)
-        part = min(duration_s / self.seen_s, 1) if duration_s else 0.0
-        self.pose = round(self.pose[0] + part * yaw, 3), round(self.pose[1] + part * pitch, 3)
-        return math.exp(-(yaw**2 + pitch**2) / _TURN_DEGREES**2) / (1 + self.unrest)
-
-
-def _watched(embedding: Floats, actions: Floats) -> Floats:
-    return np.concatenate([embedding / _FACE_UNREST, actions[_SPEECH] / _MOUTH_UNREST])
+        return 1 / (1 + self.unrest)

@@ -8,56 +8,60 @@ import numpy as np
 
 from mien.arrays import Floats
 from mien.temporal.baseline import MIN_NEUTRAL, FoundBaseline
+from mien.temporal.gain import AHEAD, Turn, alignment, gain_for
 
 _MEMORY_S = 20.0
 _CLEARLY_CALM = 0.7
 """Only a frame that is this neutral when fully amplified moves the baseline, so an expression never does."""
 _CALM_AGAIN_S = 0.3
 """Nor do the stray calm frames of a faint one."""
-_PLAINLY_AT_REST = 0.92
-"""A face that looks this neutral by itself is at rest, whatever an earlier baseline makes of it."""
 _HEALING_S, _HEALING_PER_EVIDENCE = 0.25, 0.1
 """How long a better rest must last to replace the baseline: longer for one that has stood longer."""
-_DIRECTION = 1.0
 
 
 @dataclass(frozen=True)
 class SteadyRest:
     """The running mean of the frames that are calm beside it. It gives way only to a truer rest."""
 
+    gain: float
     calm_after: Callable[[Floats], float]
     """The likelihood of neutral for a face that has changed so from its rest."""
 
-    def observe(self, found: FoundBaseline, embedding: Floats, neutral: float, duration_s: float) -> None:
+    def observe(
+        self, found: FoundBaseline, embedding: Floats, neutral: float, duration_s: float, turn: Turn = AHEAD
+    ) -> None:
         if found.point is None:
             if neutral >= MIN_NEUTRAL and duration_s > 0:
-                _begin(found, embedding, neutral, duration_s)
+                _begin(found, embedding, neutral, duration_s, turn)
             return
         point = np.array(found.point)
         change = embedding - point
-        calm = self.calm_after(change) if neutral >= MIN_NEUTRAL else 0.0
-        is_truer = 0 < calm < _CLEARLY_CALM and self._is_truer_rest(found, change, neutral, calm)
+        amplified = gain_for(self.gain, alignment(turn, found.turn)) * change
+        calm = self.calm_after(amplified) if neutral >= MIN_NEUTRAL else 0.0
+        is_truer = 0 < calm < _CLEARLY_CALM and self._is_truer_rest(found, amplified, neutral, calm)
         found.calm_s = found.calm_s + duration_s if calm >= _CLEARLY_CALM else 0.0
         found.doubt_s = found.doubt_s + duration_s if is_truer else 0.0
         found.trust = 0.0 if is_truer else 1.0
         if found.doubt_s >= _HEALING_S + _HEALING_PER_EVIDENCE * found.evidence:
-            _begin(found, embedding, neutral, duration_s)
+            _begin(found, embedding, neutral, duration_s, turn)
         elif found.calm_s >= _CALM_AGAIN_S:
             weight = duration_s * (calm * neutral) ** 2
             found.evidence = min(found.evidence + weight, _MEMORY_S)
             part = min(weight / found.evidence, 1)
             found.point = (point + part * change).round(5).tolist()
             found.neutral += part * (neutral - found.neutral)
+            yaw, pitch = found.turn or turn
+            found.turn = round(yaw + part * (turn[0] - yaw), 3), round(pitch + part * (turn[1] - pitch), 3)
 
     def _is_truer_rest(self, found: FoundBaseline, change: Floats, neutral: float, calm: float) -> bool:
         """Whether the baseline looks more like a departure from this frame than the reverse (Cheon 2009)."""
         by_itself = _log_odds(neutral) - _log_odds(found.neutral)
         by_direction = _log_odds(calm) - _log_odds(self.calm_after(-change))
-        return neutral >= _PLAINLY_AT_REST or by_itself + _DIRECTION * by_direction > 0
+        return by_itself + by_direction > 0
 
 
-def _begin(found: FoundBaseline, embedding: Floats, neutral: float, duration_s: float) -> None:
-    found.point, found.neutral, found.trust = embedding.round(5).tolist(), neutral, 1.0
+def _begin(found: FoundBaseline, embedding: Floats, neutral: float, duration_s: float, turn: Turn) -> None:
+    found.point, found.neutral, found.turn, found.trust = embedding.round(5).tolist(), neutral, turn, 1.0
     found.evidence, found.calm_s, found.doubt_s = min(duration_s, _MEMORY_S), _CALM_AGAIN_S, 0.0
 
 
