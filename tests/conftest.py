@@ -59,8 +59,8 @@ def browser(camera):
 
 @pytest.fixture(scope="module")
 def window(browser):
-    """A tab costs less than a window. Reduced motion leaves videos paused, so tests say where a player is."""
-    context = browser.new_context(reduced_motion="reduce")
+    """Tabs of one small window cost least. Reduced motion leaves videos paused where the tests put them."""
+    context = browser.new_context(viewport={"width": 480, "height": 640}, reduced_motion="reduce")
     context.new_page()
     return context
 
