@@ -127,7 +127,8 @@ def test_a_neutral_face_outlasts_an_absence_and_can_be_set_beside_a_bystander(se
     expect(tab["#baseline"]).to_contain_text("set by you")
     tab.sees(scene())
     expect(tab["#baseline"]).to_contain_text("is kept")
-    wait_until(lambda: "face_lost" in tab.download("Download JSON"))
+    left_ms = server.summary(tab.session)["last_timestamp_ms"]
+    wait_until(lambda: server.summary(tab.session)["last_timestamp_ms"] > left_ms + 1100)
     tab.sees(scene(face(CALM, 480, width=160)))
     expect(tab["#notice"]).to_contain_text("Face 2 has been given")
     expect(tab["#baseline"]).to_contain_text("set by you")
