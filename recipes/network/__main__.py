@@ -25,9 +25,9 @@ def main(
     teacher: Path,
     out: Path = Path("network.onnx"),
     start_from: Annotated[Path | None, typer.Option(help="An earlier network.onnx to go on from.")] = None,
-    people: Annotated[int, typer.Option(help="Drawn people, each at rest and in three poses.")] = 9_000,
-    covered: Annotated[int, typer.Option(help="Faces with a drawn mask, hand or object.")] = 8_000,
-    steps: int = 9_500,
+    people: Annotated[int, typer.Option(help="Drawn people, each at rest and in three poses.")] = 19_000,
+    covered: Annotated[int, typer.Option(help="Faces with a drawn mask, hand or object.")] = 14_000,
+    steps: int = 10_000,
     seed: int = 1,
     cache: Annotated[Path, typer.Option(help="Keeps faces and checkpoints.")] = Path(".cache/network"),
 ) -> None:

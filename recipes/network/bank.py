@@ -33,7 +33,7 @@ class Bank:
             meshes=np.array([canvas.mesh for canvas in canvases]),
             votes=np.array([real.votes for real in faces]),
             sources=np.array([real.source for real in faces]),
-            frontal=examples.trust.any(axis=1) & [real.sure and _faces_the_camera(real) for real in faces],
+            frontal=examples.trust.any(axis=1) & [_is_frontal(real) for real in faces],
         )
 
     def canvas(self, row: int) -> Canvas:
@@ -42,12 +42,11 @@ class Bank:
 
 def _example(real: RealFace, canvas: Canvas, labeller: Labeller) -> Examples:
     levels, trust = labeller(real)
-    # Where a landmark network loses a face that is not turned away, a hand is often the reason.
-    lost = not (real.sure and trust.any())
-    covered = np.float32("nan" if lost and _faces_the_camera(real) else 0)
+    # Where a landmark network loses a face, a hand is often the reason.
+    covered = np.float32(0 if real.sure and trust.any() else "nan")
     return Examples(canvas.grey(), real.label, 0 * real.label, levels, trust, covered)
 
 
-def _faces_the_camera(real: RealFace) -> bool:
+def _is_frontal(real: RealFace) -> bool:
     yaw, pitch, roll = real.face.pose()
-    return abs(yaw) < 18 and abs(pitch) < 25 and abs(roll) < 18
+    return real.sure and abs(yaw) < 18 and abs(pitch) < 25 and abs(roll) < 18

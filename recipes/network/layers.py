@@ -39,22 +39,11 @@ class Residual(nn.Module):
         return (maps + self.branch(maps)).relu_()
 
 
-class RegionDropout(nn.Module):
-    """Blanks a patch of some faces in training, so that every part of a face is read for itself."""
-
-    def forward(self, maps: Tensor) -> Tensor:
-        if not self.training:
-            return maps
-        chance, down, across = torch.rand(3, len(maps), 1, 1, 1, device=maps.device)
-        y, x = (torch.linspace(0, 1, side, device=maps.device) for side in maps.shape[2:])
-        return maps * ~((chance < 0.3) & ((y[:, None] - down).abs() < 0.14) & ((x - across).abs() < 0.45))
-
-
 class ExpressionNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.stem = nn.Conv2d(1, _STEM, 5, stride=2, padding=2)
-        layers: list[nn.Module] = [nn.ReLU(inplace=True), RegionDropout()]
+        layers: list[nn.Module] = [nn.ReLU(inplace=True)]
         for before, width in zip((_STEM, *_STAGES), _STAGES, strict=False):
             layers += [*_convolution(before, width, stride=2), Residual(width)]
         cells = math.prod(math.ceil(side / 2 ** (1 + len(_STAGES))) for side in PATCH_SIZE)

@@ -12,8 +12,7 @@ _AGED, _BEARDED, _BESPECTACLED = 0.35, 0.08, 0.08
 
 
 def vary_person(face: Canvas, rng: Generator) -> None:
-    # Some skin never creases, or the network would learn the drawn lines and miss the movement.
-    face.wrinkling = max(rng.uniform(-0.25, 1), 0)
+    face.wrinkling = rng.uniform(0.3, 1.1)
     inner, outer = rng.normal(0, 0.02) + rng.normal(0, 0.008, 2)
     upper.move_brows(face, rng, inner, outer, rng.normal(0, 0.008))
     upper.move_lids(face, rng.normal(-0.004, 0.012), rng.normal(0, 0.008))
