@@ -49,12 +49,8 @@ class _NeedsMemory:
 
 class Observer:
     def __init__(self, settings: Settings, memory: Budget, crowd: Crowd, metrics: Metrics) -> None:
-        self._max_pixels, self._memory, self._crowd, self._metrics = (
-            settings.max_pixels,
-            memory,
-            crowd,
-            metrics,
-        )
+        self._memory, self._crowd, self._metrics = memory, crowd, metrics
+        self._max_pixels = settings.max_pixels
         self.right_of_way = RightOfWay()
         queue = partial(Scheduler, settings.threads, settings.max_queue, metrics)
         self._brief, self._live, self._heavy = queue(), queue(), queue(self.right_of_way.yield_on_this_thread)
