@@ -79,7 +79,7 @@ def test_left_and_right_are_the_persons_own(analyzer, who):
     picture = with_shut_eyes(who, "picture's right")
     for pixels, shut, other in [(picture, "left", "right"), (picture[:, ::-1], "right", "left")]:
         face = analyzer.image(pixels, color="rgb", points=True).faces[0]
-        assert face.actions[f"{shut}_eye_close"] > 0.6
+        assert face.actions[f"{shut}_eye_close"] > 0.5
         assert face.actions[f"{other}_eye_close"] < 0.3
         assert face.points["left_eye_outer"][0] > face.points["right_eye_outer"][0]
 

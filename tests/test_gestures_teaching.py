@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from mien.actions import ACTIONS
 from mien.errors import InvalidRequestError
 from mien.gestures.attempt import THRESHOLD
-from mien.gestures.matching import match_of, resemblance
-from mien.gestures.teaching import teach
+from mien.gestures.matching import by_action, match_of, resemblance
 from mien.options import SessionOptions, checked
+from mien.pipeline.lesson import teach_from_levels
 from tests.gesture_scripts import LEFT, REST, RIGHT, SHUT, Play, as_levels
 
 LOOKS = {
@@ -30,9 +30,9 @@ TALK = [({"lips_part": 0.9, "jaw_drop": 0.35}, 0.4), ({"lip_press": 0.3}, 0.1), 
 
 def taught(*examples, rest=(REST,), others=()):
     parts = {"rest": rest, "examples": examples, "others": others}
-    return teach(
+    return teach_from_levels(
         "taught",
-        **{
+        {
             part: {f"{part}[{index}]": as_levels(what) for index, what in enumerate(looks)}
             for part, looks in parts.items()
         },
@@ -117,10 +117,7 @@ def test_whatever_is_taught_is_a_valid_definition_that_fits_its_lesson(examples,
     assert checked(SessionOptions, json.dumps({"gestures": [gesture]})).gestures == [gesture]
 
     def matches(looks):
-        return [
-            match_of(gesture, dict(zip(ACTIONS, as_levels(each).tolist(), strict=True))) >= THRESHOLD
-            for each in looks
-        ]
+        return [match_of(gesture, by_action(as_levels(each))) >= THRESHOLD for each in looks]
 
     assert np.mean(matches(examples)) > 0.5
     assert not any(matches([REST, *others]))

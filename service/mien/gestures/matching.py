@@ -4,6 +4,8 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from mien.actions import ACTIONS
+from mien.arrays import Floats
 from mien.gestures.attempt import THRESHOLD
 from mien.gestures.definitions import EYES, Gesture
 
@@ -20,6 +22,10 @@ class Resemblance(NamedTuple):
     """From 0 to 1, whatever the strength: how far the same actions move, in the same proportions."""
     strength: float
     """1 where the actions, taken together, are at the pattern's levels."""
+
+
+def by_action(levels: Floats) -> Levels:
+    return dict(zip(ACTIONS, levels.tolist(), strict=True))
 
 
 def match_of(gesture: Gesture, levels: Levels) -> float:

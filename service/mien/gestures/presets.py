@@ -10,8 +10,8 @@ class Preset(NamedTuple):
     definition: Gesture | HeadGesture
 
 
-_BLINKING, _SHUT = 0.5, 0.6
-"""A camera seldom catches a blink at its lowest."""
+_CLOSING, _SHUT = 0.5, 0.6
+"""A camera seldom catches a blink at its lowest, and a winking eye reads lower than two that are shut."""
 _OPEN = 0.4
 """Few people can wink without narrowing the other eye."""
 
@@ -20,7 +20,7 @@ def _wink(own: str, other: str) -> Preset:
     # In a blink one eye can lag the other, but not for this long.
     definition = Gesture(
         name=f"wink_{own}",
-        actions={f"{own}_eye_close": _SHUT},
+        actions={f"{own}_eye_close": _CLOSING},
         below={f"{other}_eye_close": _OPEN},
         hold_ms=150,
     )
@@ -29,23 +29,24 @@ def _wink(own: str, other: str) -> Preset:
 
 _PRESETS = (
     Preset(
-        "The corners of the mouth are pulled up.", Gesture(name="smile", actions={"smile": 0.3}, hold_ms=100)
+        "The corners of the mouth are pulled up.", Gesture(name="smile", actions={"smile": 0.25}, hold_ms=100)
     ),
     Preset(
-        "The brows are raised.",
+        "The brows are raised, at least at their inner ends.",
         Gesture(name="brows_up", actions={"inner_brow_raise": 0.2}, hold_ms=100),
     ),
     Preset("The brows are drawn down.", Gesture(name="frown", actions={"brow_lower": 0.2}, hold_ms=100)),
     Preset(
         "The jaw is dropped, further and for longer than in speech.",
-        Gesture(name="mouth_open", actions={"jaw_drop": 0.5}, hold_ms=300),
+        Gesture(name="mouth_open", actions={"jaw_drop": 0.5}, hold_ms=200),
     ),
     Preset(
-        "The lips are pursed, as for a kiss.", Gesture(name="pucker", actions={"pucker": 0.5}, hold_ms=300)
+        "The lips are pursed, as for a kiss, and for longer than in speech.",
+        Gesture(name="pucker", actions={"pucker": 0.35}, hold_ms=400),
     ),
     Preset(
         "Both eyes shut, and open again within 0.6 s.",
-        Gesture(name="blink", actions=dict.fromkeys(EYES, _BLINKING), hold_ms=0, max_ms=LONGEST_BLINK_MS),
+        Gesture(name="blink", actions=dict.fromkeys(EYES, _CLOSING), hold_ms=0, max_ms=LONGEST_BLINK_MS),
     ),
     Preset(
         "Both eyes stay shut for longer than a blink.",

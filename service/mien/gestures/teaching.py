@@ -5,17 +5,15 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from mien.actions import ACTIONS
-from mien.arrays import Floats
 from mien.errors import InvalidRequestError
 from mien.gestures.attempt import THRESHOLD
 from mien.gestures.definitions import DEFAULT_HOLD_MS, EYES, EYES_CLOSED_MS, Gesture
 from mien.gestures.matching import LIPS, LIPS_WEIGHT, Levels, match_of, resemblance, without_blink
-from mien.temporal.levels import against_rest
 
-Pictures = Mapping[str, Floats]
-"""The levels of each, by its place in the request."""
+Pictures = Mapping[str, Levels]
+"""The levels of each against the teacher's rest, by its place in the request."""
 
-_LIKENESS = 0.5
+_LIKENESS = 0.6
 """Chosen, like the next three, on the tuning half of CK+ in `benchmarks/gestures`."""
 _STRENGTH = 0.3
 """Of the examples. Whoever teaches a gesture makes it more strongly than those who use it."""
@@ -31,30 +29,22 @@ _SMALLEST_GAP = 0.1
 _MARGIN = 0.9
 """A picture that must not trigger it stays under this share of the threshold, to leave room for noise."""
 _RESTING = dict.fromkeys(ACTIONS, 0.0)
-_SPEECH = [{"lips_part": 0.9, "jaw_drop": 0.4}, {"lips_part": 0.6}, {"lip_press": 0.2}]
-"""What calm speech can keep up for the usual hold time."""
+_SPEECH = [{"lips_part": 0.8, "jaw_drop": 0.35}, {"lips_part": 0.6}, {"lips_part": 0.3, "pucker": 0.2}]
+"""What calm speech can keep up for longer than a syllable."""
 _NOT_QUITE_SHUT = [dict.fromkeys(EYES, 0.45), *({eye: 1.0} for eye in EYES)]
 """Looking down, and winks."""
-_LONGER_THAN_A_WORD_MS = 1000
+_LONGER_THAN_A_SYLLABLE_MS, _LONGER_THAN_A_WORD_MS = 400, 1000
 
 
 def teach(name: str, *, rest: Pictures, examples: Pictures, others: Pictures) -> Gesture:
-    resting = np.median(list(rest.values()), axis=0).tolist()
-
-    def moved(pictures: Pictures) -> dict[str, Levels]:
-        return {
-            place: dict(zip(ACTIONS, against_rest(levels, resting).tolist(), strict=True))
-            for place, levels in pictures.items()
-        }
-
-    shown = list(moved(examples).values())
+    shown = list(examples.values())
     gesture = _first_draft(name, shown)
     matching = [levels for levels in shown if match_of(gesture, levels) >= THRESHOLD]
     if 2 * len(matching) <= len(shown):
         raise InvalidRequestError(
             "examples: most of them must show the same gesture. Hold it while each picture is taken."
         )
-    for place, levels in (moved(rest) | moved(others)).items():
+    for place, levels in {**rest, **others}.items():
         if not _shut_out(gesture, levels, matching):
             raise InvalidRequestError(
                 f"{place}: it cannot be told from the examples. Leave it out, or make the gesture clearer."
@@ -86,11 +76,14 @@ def _first_draft(name: str, examples: list[Levels]) -> Gesture:
         for action, level in sorted(typical.items(), key=lambda each: -each[1])
         if level >= _NEGLIGIBLE * strongest
     }
+    spoken = {action for look in _SPEECH for action in look}
+    is_like_speech = 2 * sum(typical[action] for action in spoken) > sum(typical.values())
+    hold_ms = _LONGER_THAN_A_SYLLABLE_MS if is_like_speech else DEFAULT_HOLD_MS
     return Gesture(
         name=name,
         actions=_scaled(pattern, max(_STRENGTH, _LOWEST_MARK / strongest)),
         likeness=_LIKENESS,
-        hold_ms=EYES_CLOSED_MS if shuts_eyes else DEFAULT_HOLD_MS,
+        hold_ms=EYES_CLOSED_MS if shuts_eyes else hold_ms,
     )
 
 

@@ -9,7 +9,7 @@ from mien.arrays import Floats
 from mien.gestures.attempt import THRESHOLD, Attempt, FrameTime, score_of
 from mien.gestures.definitions import Gesture, HeadGesture, name_of
 from mien.gestures.holds import BriefHold, Hold
-from mien.gestures.matching import Levels, match_of, strongest_part
+from mien.gestures.matching import Levels, by_action, match_of, strongest_part
 from mien.gestures.presets import definition_of
 from mien.gestures.swings import Swings
 from mien.pipeline.clock import Step
@@ -49,11 +49,7 @@ class Gesturing:
             own_s=step.own_s,
         )
         self.seen_s, self.seen_ms = step.now_s, step.timestamp_ms
-        levels = (
-            dict.fromkeys(ACTIONS, 0.0)
-            if actions is None
-            else dict(zip(ACTIONS, actions.tolist(), strict=True))
-        )
+        levels = dict.fromkeys(ACTIONS, 0.0) if actions is None else by_action(actions)
         is_clear = shows_actions(face)
         scores = {}
         for gesture in map(definition_of, gestures):

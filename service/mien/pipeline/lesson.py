@@ -2,16 +2,20 @@
 
 from collections.abc import Mapping
 
-from mien.arrays import Grey
+import numpy as np
+
+from mien.arrays import Floats, Grey
 from mien.errors import InvalidRequestError, NoFaceError
 from mien.features.extractor import Extractor
 from mien.gestures.definitions import Gesture
 from mien.gestures.lesson import PARTS
+from mien.gestures.matching import by_action
 from mien.gestures.teaching import teach
 from mien.options import StillChoices
 from mien.pipeline.gesturing import shows_actions
 from mien.pipeline.observe import ObservedFace
 from mien.pipeline.still import observe_still
+from mien.temporal.levels import against_rest
 
 
 def observe_teacher(image: Grey) -> ObservedFace:
@@ -42,4 +46,14 @@ def teach_from(name: str, faces: Mapping[str, ObservedFace]) -> Gesture:
                 f"{part}: the face is covered or turned away in every picture. Face the camera, with nothing "
                 "in front."
             )
-    return teach(name, **parts)
+    return teach_from_levels(name, parts)
+
+
+def teach_from_levels(name: str, parts: Mapping[str, Mapping[str, Floats]]) -> Gesture:
+    """`parts` holds the network's own levels, by part and place."""
+    rest = np.median(list(parts["rest"].values()), axis=0).tolist()
+    moved = {
+        part: {place: by_action(against_rest(levels, rest)) for place, levels in pictures.items()}
+        for part, pictures in parts.items()
+    }
+    return teach(name, **moved)
