@@ -8,15 +8,15 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from tests.browser import chromium, film
-from tests.faces import CALM, SMILING, original
+from tests.browser import chromium
+from tests.faces import CALM, SMILING, original, write_video
 from tests.processes import Server
 
 TARGET = Path(__file__).with_name("page.png")
 PAGE_COLORS = 112
 # One face passes from one portrait to the other at these seconds, so that the timeline has something to show.
-CHANGES_S = [1.5, 5, 7, 10, 11.5, 15.5, 17.8]
-SHOT_AT_S, FADE_S = 19.3, 0.6
+CHANGES_S = [1.5, 3.5, 5, 7.5, 9]
+SHOT_AT_S, FADE_S = 10.5, 0.6
 
 
 def portrait(picture, centre, face_width, seconds):
@@ -30,19 +30,24 @@ def frame(seconds):
     smile = fades[::2].sum() - fades[1::2].sum()
     calm = portrait(*original(CALM), seconds)
     changing = cv2.addWeighted(portrait(*original(SMILING), seconds), smile, calm, 1 - smile, 0)
-    # The second face comes late, which makes the first the main one. The page mirrors the camera.
-    return np.hstack([changing, calm * (seconds > CHANGES_S[0])])[:, ::-1]
+    return np.hstack([changing, calm])
 
 
-def photograph(camera):
-    with Server() as server, chromium(camera) as browser:
+def photograph(video):
+    """A file and not the camera, so that the picture is the same however busy the machine is."""
+    with Server() as server, chromium(camera=video) as browser:
         size = {"width": 1280, "height": 720}
-        page = browser.new_page(viewport=size, color_scheme="dark", permissions=["camera"])
+        page = browser.new_page(viewport=size, color_scheme="dark", reduced_motion="reduce")
         page.goto(server.url)
-        page.get_by_role("button", name="Start camera").click()
+        page.locator("[data-state=idle]").wait_for()
+        page.get_by_label("In videos too").check()
+        page.locator("#file").set_input_files(video)
+        page.locator("[data-state=video]").wait_for(timeout=120_000)
+        page.get_by_label("Face 1", exact=True).check()
+        page.locator("#position").fill(str(round(SHOT_AT_S * 1000)))
+        page.evaluate("document.activeElement.blur()")
         page.mouse.move(0, 0)
-        page.locator("[data-state=live]").wait_for()
-        page.wait_for_timeout(SHOT_AT_S * 1000)
+        page.wait_for_function("() => !document.querySelector('video').seeking")
         x, y, width, height = map(round, page.locator("#picture").bounding_box().values())
         return Image.open(io.BytesIO(page.screenshot(full_page=True))), (x, y, x + width, y + height)
 
@@ -61,6 +66,5 @@ def save_small(screenshot, photo_box):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        camera = Path(folder, "camera.mjpeg")
-        film(camera, map(frame, np.arange(0, SHOT_AT_S + 4, 1 / 30)))
-        save_small(*photograph(camera))
+        frames = [frame(seconds) for seconds in np.arange(0, SHOT_AT_S + 1, 1 / 30)]
+        save_small(*photograph(write_video(Path(folder, "portraits.mp4"), frames)))

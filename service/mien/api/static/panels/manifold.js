@@ -15,7 +15,7 @@ import { blank, measure, polyline } from "./canvas.js";
 const TRAIL_MS = 3000;
 const PADDING = 14;
 /** At each edge, this share of the gallery is left outside the view, so that the rest has room. */
-const OUTLIERS = 0.015;
+const OUTLIERS = 0.004;
 const DOTS_PER_CLASS = 220;
 const NAME = { length: 14, height: 15 };
 
