@@ -55,7 +55,8 @@ class Http:
         reader, writer = (
             self._idle.pop() if self._idle else await asyncio.open_connection("127.0.0.1", self._port)
         )
-        head = f"{method} {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
+        kind = "Content-Type: application/json\r\n" * body.startswith(b"{")
+        head = f"{method} {path} HTTP/1.1\r\nHost: localhost\r\n{kind}Content-Length: {len(body)}\r\n\r\n"
         writer.writelines([head.encode(), body])
         headers = await reader.readuntil(b"\r\n\r\n")
         length = _LENGTH.search(headers)

@@ -1,9 +1,14 @@
 """Has heavy work stand aside while a live frame is being analysed."""
 
+import os
+import sys
 import threading
+from contextlib import suppress
 
 from mien.runtime import before_each_network
 
+_NICENESS = 10
+"""Where cores are scarce, a heavy thread then gets about a tenth of what the event loop does."""
 _LONGEST_WAIT_S = 0.02
 """Live frames that never let up slow heavy work down, but do not stop it."""
 
@@ -29,4 +34,8 @@ class RightOfWay:
             self._is_clear.set()
 
     def yield_on_this_thread(self) -> None:
+        # Elsewhere this would lower the whole process's priority.
+        if sys.platform == "linux":
+            with suppress(OSError):
+                os.nice(_NICENESS)
         before_each_network(lambda: self._is_clear.is_set() or self._is_clear.wait(_LONGEST_WAIT_S))
