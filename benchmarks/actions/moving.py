@@ -14,7 +14,7 @@ from mien.face.geometry import Face
 from recipes.network.faces import video_faces
 from recipes.network.teacher import Scores, Teacher
 
-_SENSOR_NOISE = 4
+_SENSOR_NOISE, _STEADY = 4, 0.03
 _SHUT, _OPEN = 0.5, 0.25
 """The teacher's `eyeBlink`."""
 _PUCKERED = 0.7
@@ -38,6 +38,7 @@ def steadiness(analyzer: mien.Analyzer, photos: list[Path]) -> Iterator[str]:
         spreads.append(np.std([list(face.actions.values()) for face in faces[FPS:]], axis=0))
     worst = np.max(spreads, axis=0)
     yield f"| Deviation of a level under noise, {len(photos)} photos: mean | {np.mean(spreads):.3f} |"
+    yield f"| Photos on which no level deviates by 0.03 | {sum(np.max(spreads, axis=1) < _STEADY)} |"
     yield f"| The worst of any action on any photo | {worst.max():.3f}, `{ACTIONS[worst.argmax()]}` |"
 
 

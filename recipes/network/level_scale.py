@@ -21,13 +21,18 @@ STRETCH = {
     "lip_press": 1.8,
 }
 """Real units differ from drawn ones, and the network reads them weaker. Set on the tuning half of CK+."""
+_EYES = [ACTIONS.index("left_eye_close"), ACTIONS.index("right_eye_close")]
+_EYE_CONTRAST = 0.4
+"""Real faces teach only that both eyes shut together, so a wink leaks into the open eye's level."""
 _AT_REST = -3.5
 """The log-odds of a level of 0.03, which stays where it is."""
 
 
 @torch.no_grad()
 def stretch_levels(layer: nn.Linear) -> None:
-    """Scale the log-odds that `layer` gives. No face changes places with another."""
+    """Scale the log-odds that `layer` gives, and widen the difference between the eyes."""
     stretch = layer.bias.new_tensor([STRETCH.get(name, 1) for name in ACTIONS])
     layer.weight *= stretch[:, None]
     layer.bias.copy_(_AT_REST + stretch * (layer.bias - _AT_REST))
+    for part in (layer.weight, layer.bias):
+        part[_EYES] += _EYE_CONTRAST * (part[_EYES] - part[_EYES[::-1]])
