@@ -17,7 +17,7 @@ from mien.arrays import Floats
 from mien.features.network import network_patch
 from mien.labels import LABELS, NEUTRAL
 from mien.manifest import NETWORK
-from mien.manifold.gallery import MAX_POINTS, tapered
+from mien.manifold.gallery import tapered
 from mien.model import Model, ModelSettings
 from mien.model_files import write_model
 from mien.runtime import Network
@@ -35,7 +35,7 @@ SETTINGS = ModelSettings(
     vote="soft",
     gain=3.5,
 )
-OFFSETS = {"neutral": -0.45, "anger": 0.55, "disgust": 0.7, "fear": 0.5, "joy": 0.1, "sadness": -0.2}
+OFFSETS = {"neutral": -0.55, "anger": 0.5, "disgust": 0.75, "fear": 0.4, "joy": 0.1, "sadness": -0.25}
 """Added to the logits. The FER+ taggers call many a stern face neutral, where a laboratory would not."""
 CONFIDENCE = 1.8
 """The network learned from split votes and blended faces, so it is right more often than it says."""
@@ -65,6 +65,8 @@ _STRONGEST = 98
 """The percentile of an expression's faces that has an intensity of 1."""
 _MOST_PER_LABEL = 2500
 _CLEARLY_NEUTRAL = 0.75
+_GALLERY_POINTS = 2048
+"""With fitted votes, twice as many are no more accurate."""
 _PROBES = 120_000
 _VOTE_ROUNDS = 40
 
@@ -117,7 +119,7 @@ def _places_that_faces_reach(
     first, second = (
         logits[random.choice(len(logits), _PROBES, p=weights / weights.sum())] - rest for _ in "12"
     )
-    scale, blend = random.uniform(0.3, 2.6, (_PROBES, 1)), random.uniform(0, 1, (_PROBES, 1)) ** 3
+    scale, blend = random.uniform(0.3, 2.0, (_PROBES, 1)), random.uniform(0, 1, (_PROBES, 1)) ** 3
     scale[: _PROBES // 3], blend[: _PROBES // 3] = 1, 0
     return random.permutation(rest + scale * (first + blend * second))
 
@@ -129,7 +131,7 @@ def _gallery(places: Floats, shares: Floats, random: np.random.Generator) -> tup
     """
     doubt = 1.15 - shares.max(axis=1)
     _, distinct = np.unique(places, axis=0, return_index=True)
-    chosen = random.choice(distinct, MAX_POINTS, replace=False, p=doubt[distinct] / doubt[distinct].sum())
+    chosen = random.choice(distinct, _GALLERY_POINTS, replace=False, p=doubt[distinct] / doubt[distinct].sum())
     points, votes = places[chosen], shares[chosen] + 1e-3
     distances, nearest = KDTree(points).query(places, SETTINGS.k + 1)
     weights = tapered(distances**2)

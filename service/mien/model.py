@@ -17,7 +17,7 @@ from mien.manifold.gallery import Gallery, raise_floor, reserve_for_absent
 from mien.temporal.baseline import BaselineFinder, RestingMean
 from mien.temporal.dfepdm import Dfepdm
 from mien.temporal.filter import BayesFilter, FilterSettings
-from mien.temporal.gain import gain_for
+from mien.temporal.gain import amplified
 from mien.temporal.rest import SteadyRest
 from mien.temporal.sequences import SequenceGallery
 from mien.temporal.verdict import Vote
@@ -104,8 +104,7 @@ class Model:
         The projection is linear, so this is the embedding of the differential features (Cheon 2009). With a
         gain, the difference is amplified as far as the face is holding still, in the baseline's pose.
         """
-        extra = (gain_for(self.gain, steadiness) - 1) * (embedding - baseline)
-        relative: Floats = embedding + trust * (self.rest - baseline + extra)
+        relative: Floats = (1 - trust) * embedding + trust * (self.rest + amplified(embedding - baseline, self.gain, steadiness))
         return relative
 
     def likelihood(self, embedding: Floats) -> Floats:

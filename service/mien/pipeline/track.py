@@ -17,6 +17,7 @@ from mien.temporal.baseline import FoundBaseline, RestingFace
 from mien.temporal.gain import Stillness, alignment
 from mien.temporal.labelling import Labelling
 from mien.temporal.levels import ActionLevels, against_rest
+from mien.temporal.rest import SteadyRest, could_be_rest
 from mien.temporal.sequences import SequenceGallery, Trail
 from mien.temporal.stretch import Stretch
 from mien.temporal.verdict import ALWAYS, Vote, add, decide, soft_vote
@@ -153,13 +154,28 @@ class Track:
                 point, given.point, 1.0, stillness * alignment(turn, given.turn)
             ), "given"
         found = self.found
-        if options.baseline == "auto" and model.baseline_finder and "covered" not in face.quality:
-            model.baseline_finder.observe(found, point, model.neutrality(embedding), seconds, turn)
+        if options.baseline == "auto" and "covered" not in face.quality:
+            self._look_for_baseline(model, face, embedding, point, seconds)
         if found.point is None:
             return embedding, "absent"
         return model.relative_to(
             point, found.point, found.trust, stillness * alignment(turn, found.turn)
         ), "found"
+
+    def _look_for_baseline(
+        self, model: Model, face: ObservedFace, embedding: Floats, point: Floats, seconds: float
+    ) -> None:
+        found, finder = self.found, model.baseline_finder
+        if finder is None or model.neutral is None:
+            return
+        so_far = self.posterior[model.neutral] if self.posterior else 1.0
+        if found.point is None and isinstance(finder, SteadyRest) and not could_be_rest(face.actions, so_far):
+            return
+        found.unsearched_s += seconds
+        if found.point is None or found.unsearched_s >= finder.every_s:
+            turn = face.pose.yaw, face.pose.pitch
+            finder.observe(found, point, model.neutrality(embedding), found.unsearched_s, turn)
+            found.unsearched_s = 0.0
 
     def _without_new_expressions(self, model: Model, likelihood: Floats) -> Floats:
         """A covered face may keep the expression that it had, or lose it, but not begin one."""

@@ -1,7 +1,7 @@
 """A person's resting face, as a point on the manifold."""
 
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -42,11 +42,15 @@ class FoundBaseline:
     calm_s: float = 0.0
     doubt_s: float = 0.0
     """For how long the face has been calm beside `point`, or has looked more at rest than it."""
+    unsearched_s: float = 0.0
     memory: list[list[float]] = field(default_factory=list)
     """DFEPDM's frames."""
 
 
 class BaselineFinder(Protocol):
+    every_s: ClassVar[float]
+    """Once there is a baseline, frames are looked at no oftener than this."""
+
     def observe(
         self, found: FoundBaseline, embedding: Floats, neutral: float, duration_s: float, turn: Turn = AHEAD
     ) -> None:
@@ -57,6 +61,7 @@ class BaselineFinder(Protocol):
 class RestingMean:
     """The running mean of the frames that look neutral, the clearest counting most."""
 
+    every_s: ClassVar[float] = 0.0
     max_trust: float
 
     def observe(

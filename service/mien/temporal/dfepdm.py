@@ -1,6 +1,6 @@
 """Finds the neutral frame by the differential facial expression probability density model (Cheon 2009)."""
 
-from typing import cast
+from typing import ClassVar, cast
 
 import numpy as np
 
@@ -16,6 +16,8 @@ MEMORY = 10
 
 class Dfepdm:
     """A kernel density over the steps that lead from a neutral face to an expression."""
+
+    every_s: ClassVar[float] = 0.0
 
     def __init__(self, steps: Floats) -> None:
         bandwidth = max(float(np.median(np.linalg.norm(steps, axis=1))) * BANDWIDTH, 1e-6)

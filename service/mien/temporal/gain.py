@@ -18,14 +18,20 @@ _FACE_UNREST = 0.5
 _TURN_DEGREES = 20.0
 _GAIN_IN_MOTION = 0.7
 """A change that flutters is damped: some vowels look like a brief smile."""
+_CLEAR_EXPRESSION = 4.5
+"""Its distance from rest on the manifold. Further out the gallery is thin, and would only be surer."""
 
 Turn = tuple[float, float]
 """Degrees of yaw and pitch."""
 AHEAD: Turn = (0.0, 0.0)
 
 
-def gain_for(fullest: float, steadiness: float) -> float:
-    return _GAIN_IN_MOTION + (fullest - _GAIN_IN_MOTION) * steadiness if fullest > 1 else 1.0
+def amplified(change: Floats, gain: float, steadiness: float) -> Floats:
+    """A mild change made as large as a clear expression, if the gain reaches that far."""
+    if gain <= 1:
+        return change
+    enough = max(_CLEAR_EXPRESSION / (math.sqrt(change @ change) + 1e-9), 1)
+    return min(_GAIN_IN_MOTION + (gain - _GAIN_IN_MOTION) * steadiness, enough) * change
 
 
 def alignment(turn: Turn, at_rest: Turn | None) -> float:

@@ -3,12 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
+from mien.actions import ACTIONS
 from mien.arrays import Floats
 from mien.temporal.baseline import MIN_NEUTRAL, FoundBaseline
-from mien.temporal.gain import AHEAD, Turn, alignment, gain_for
+from mien.temporal.gain import AHEAD, Turn, alignment, amplified
 
 _MEMORY_S = 20.0
 _CLEARLY_CALM = 0.7
@@ -17,12 +19,21 @@ _CALM_AGAIN_S = 0.3
 """Nor do the stray calm frames of a faint one."""
 _HEALING_S, _HEALING_PER_EVIDENCE = 0.25, 0.1
 """How long a better rest must last to replace the baseline: longer for one that has stood longer."""
+_SMILE, _SMILING = ACTIONS.index("smile"), 0.25
+"""Nine resting faces in ten are under a fifth of this level."""
+
+
+def could_be_rest(actions: Floats | None, neutral_so_far: float) -> bool:
+    """A held expression can look neutral for a frame, and a faint smile for good. Neither is a first rest."""
+    return neutral_so_far >= MIN_NEUTRAL and (actions is None or actions[_SMILE] < _SMILING)
 
 
 @dataclass(frozen=True)
 class SteadyRest:
     """The running mean of the frames that are calm beside it. It gives way only to a truer rest."""
 
+    every_s: ClassVar[float] = 0.09
+    """Each look costs up to three searches of the gallery, and a rest changes slowly."""
     gain: float
     calm_after: Callable[[Floats], float]
     """The likelihood of neutral for a face that has changed so from its rest."""
@@ -36,9 +47,9 @@ class SteadyRest:
             return
         point = np.array(found.point)
         change = embedding - point
-        amplified = gain_for(self.gain, alignment(turn, found.turn)) * change
-        calm = self.calm_after(amplified) if neutral >= MIN_NEUTRAL else 0.0
-        is_truer = 0 < calm < _CLEARLY_CALM and self._is_truer_rest(found, amplified, neutral, calm)
+        fullest = amplified(change, self.gain, alignment(turn, found.turn))
+        calm = self.calm_after(fullest) if neutral >= MIN_NEUTRAL else 0.0
+        is_truer = 0 < calm < _CLEARLY_CALM and self._is_truer_rest(found, fullest, neutral, calm)
         found.calm_s = found.calm_s + duration_s if calm >= _CLEARLY_CALM else 0.0
         found.doubt_s = found.doubt_s + duration_s if is_truer else 0.0
         found.trust = 0.0 if is_truer else 1.0
