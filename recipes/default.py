@@ -131,7 +131,9 @@ def _gallery(places: Floats, shares: Floats, random: np.random.Generator) -> tup
     """
     doubt = 1.15 - shares.max(axis=1)
     _, distinct = np.unique(places, axis=0, return_index=True)
-    chosen = random.choice(distinct, _GALLERY_POINTS, replace=False, p=doubt[distinct] / doubt[distinct].sum())
+    chosen = random.choice(
+        distinct, _GALLERY_POINTS, replace=False, p=doubt[distinct] / doubt[distinct].sum()
+    )
     points, votes = places[chosen], shares[chosen] + 1e-3
     distances, nearest = KDTree(points).query(places, SETTINGS.k + 1)
     weights = tapered(distances**2)

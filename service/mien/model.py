@@ -104,7 +104,9 @@ class Model:
         The projection is linear, so this is the embedding of the differential features (Cheon 2009). With a
         gain, the difference is amplified as far as the face is holding still, in the baseline's pose.
         """
-        relative: Floats = (1 - trust) * embedding + trust * (self.rest + amplified(embedding - baseline, self.gain, steadiness))
+        relative: Floats = (1 - trust) * embedding + trust * (
+            self.rest + amplified(embedding - baseline, self.gain, steadiness)
+        )
         return relative
 
     def likelihood(self, embedding: Floats) -> Floats:
