@@ -41,7 +41,7 @@ CONFIDENCE = 1.8
 """The network learned from split votes and blended faces, so it is right more often than it says."""
 SIGNS = {
     "anger": {"brow_lower": 0.8, "lid_tighten": 0.4, "lip_press": 0.8, "chin_raise": 0.3},
-    "disgust": {"nose_wrinkle": 1.0, "upper_lip_raise": 0.8, "brow_lower": 0.2, "cheek_raise": 0.1},
+    "disgust": {"nose_wrinkle": 1.0, "upper_lip_raise": 0.8, "brow_lower": 0.5, "lid_tighten": 0.2},
     "fear": {
         "inner_brow_raise": 0.4,
         "outer_brow_raise": 0.1,
@@ -56,12 +56,12 @@ SIGNS = {
 """The actions by which the FACS literature describes each expression, the most telling weighed most."""
 LOGITS_PER_SIGN = 2.0
 """What a change in those actions from a person's rest adds to the network's own opinion."""
-AT_REST = {"neutral": 1.2, "joy": 0.8}
+AT_REST = {"neutral": 1.2, "disgust": 0.5, "fear": 0.4, "joy": 0.8}
 """Added to the mean logits of the web photos that people call neutral. A face that is really at rest looks
-calmer than those, and they are so far from joy that a faint smile would not reach it."""
+calmer than those, and they lie so far from some labels that a mild change would reach another first."""
 _OPEN_MOUTH = {"lips_part": 0.3, "jaw_drop": 0.3}
 """It tells no expression from another, but makes any of them stronger."""
-_STRONGEST = 98
+_STRONGEST = 99.9
 """The percentile of an expression's faces that has an intensity of 1."""
 _MOST_PER_LABEL = 2500
 _CLEARLY_NEUTRAL = 0.75

@@ -10,7 +10,6 @@ from mien.pipeline.observe import ObservedFace, ObservedFrame, Plan, describe, o
 from mien.pipeline.report import report_face
 from mien.results import FaceResult, FrameResult, SessionVerdict, Verdict
 from mien.temporal.baseline import RestingFace
-from mien.temporal.gain import alignment
 from mien.temporal.levels import against_rest
 
 
@@ -80,7 +79,7 @@ def _read(
         embedding = model.relative_to(
             model.with_actions(embedding, actions),
             rest.point,
-            steadiness=alignment((face.pose.yaw, face.pose.pitch), rest.turn),
+            steadiness=rest.likeness((face.pose.yaw, face.pose.pitch)),
         )
         actions = None if actions is None else against_rest(actions, rest.actions)
     likelihood = model.likelihood(embedding)

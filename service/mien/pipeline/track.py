@@ -150,9 +150,7 @@ class Track:
         if model.gain > 1 and face.actions is not None:
             stillness = self.stillness.follow(point, face.actions, seconds)
         if given := self.given:
-            return model.relative_to(
-                point, given.point, 1.0, stillness * alignment(turn, given.turn)
-            ), "given"
+            return model.relative_to(point, given.point, 1.0, stillness * given.likeness(turn)), "given"
         found = self.found
         if options.baseline == "auto" and "covered" not in face.quality:
             self._look_for_baseline(model, face, embedding, point, seconds)

@@ -7,10 +7,12 @@ import numpy as np
 
 from mien.arrays import Floats
 from mien.face.geometry import Region
-from mien.temporal.gain import AHEAD, Turn
+from mien.temporal.gain import AHEAD, Turn, alignment
 
 MIN_NEUTRAL = 0.5
 """Only a frame that looks this neutral without any baseline may become one, so a held smile never does."""
+_FROM_ANOTHER_TIME = 0.5
+"""A given baseline may have been taken in other light, and does not follow the face as a found one does."""
 _MEMORY_S = 20.0
 _SETTLING_S = 0.2
 
@@ -24,6 +26,10 @@ class RestingFace:
     region: Region | None = None
     """Where the face was, if its picture came from the sequence's own camera."""
     turn: Turn | None = None
+
+    def likeness(self, turn: Turn) -> float:
+        """How far a change from it may be amplified, from 0 to 1."""
+        return _FROM_ANOTHER_TIME * alignment(turn, self.turn)
 
 
 @dataclass(slots=True)

@@ -13,8 +13,10 @@ _SMOOTHING_S = 0.15
 _UNREST_MEMORY_S = 0.4
 _MOUTH_UNREST = 0.07
 """The flutter of the mouth's actions that halves the extra gain. Speech is fast and expressions are slow."""
-_FACE_UNREST = 0.5
+_FACE_UNREST = 0.25
 """The same for the face's place on the manifold, whose axes have a spread of one."""
+_UNREST_AT_FIRST = 2.0
+"""A face has yet to show that it is holding still."""
 _TURN_DEGREES = 20.0
 _GAIN_IN_MOTION = 0.7
 """A change that flutters is damped: some vowels look like a brief smile."""
@@ -42,7 +44,7 @@ def alignment(turn: Turn, at_rest: Turn | None) -> float:
 @dataclass(slots=True)
 class Stillness:
     smoothed: list[float] | None = None
-    unrest: float = 0.0
+    unrest: float = _UNREST_AT_FIRST
 
     def follow(self, embedding: Floats, actions: Floats, duration_s: float) -> float:
         """From 1, for a face that is holding still, down to 0."""
