@@ -73,9 +73,11 @@ class Observer:
                     with self.right_of_way:
                         return self._look(opened, begin())
         if followed <= _LIVE_FACES:
+            # A large picture may hold a crowd, unless earlier frames or the session's limit say otherwise.
+            allowed = _LIGHT_BYTES if followed or max_faces <= _LIVE_FACES else _LIGHT_BYTES // 2
             async with self._live.turn(session_id):
                 with self.right_of_way:
-                    seen = await self._look_within(_LIGHT_BYTES, self._live, frame.image, begin())
+                    seen = await self._look_within(allowed, self._live, frame.image, begin())
             if not isinstance(seen, _NeedsMemory):
                 return seen
         # Heavy frames have a queue of their own to fill, and must not get other sessions' frames turned away.
