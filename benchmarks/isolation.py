@@ -1,6 +1,6 @@
 """A live stream beside heavy uploads, and the worker's peak memory: `python -m benchmarks.isolation`.
 
-About three minutes. The worker has its default settings and a Redis. Linux only, for the memory.
+About two minutes. The worker has its default settings and a Redis. Linux only, for the memory.
 """
 
 import asyncio
