@@ -99,6 +99,7 @@ def test_a_lack_of_memory_is_not_blamed_on_the_file():
         for route, body in uploads:
             assert refusal(server.http.post(route, content=body)) == (503, "overloaded")
         assert server.log().count("Out of memory") == len(uploads)
+        process.rlimit(psutil.RLIMIT_AS, (psutil.RLIM_INFINITY, psutil.RLIM_INFINITY))
         assert server.frame(server.session(), jpeg(CALM)).json()["faces"]
 
 
