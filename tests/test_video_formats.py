@@ -119,7 +119,9 @@ def test_a_recording_that_starts_late_is_as_long_as_it_lasts(name):
         read(late[: len(late) * 7 // 10 | 1])
 
 
-@pytest.mark.parametrize("name", FORMATS.keys() - {"MPEG-1", "DVD", "NUT", "raw H.264", "Motion JPEG"})
+@pytest.mark.parametrize(
+    "name", sorted(FORMATS.keys() - {"MPEG-1", "DVD", "NUT", "raw H.264", "Motion JPEG"})
+)
 def test_a_cut_file_is_still_a_video_and_is_refused(name):
     for share in (0.3, 0.6, 0.9):
         cut = recorded(name)[: int(len(recorded(name)) * share) | 1]
