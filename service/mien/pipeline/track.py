@@ -18,9 +18,9 @@ from mien.temporal.gain import Stillness, alignment
 from mien.temporal.labelling import Labelling
 from mien.temporal.levels import ActionLevels, against_rest
 from mien.temporal.rest import SteadyRest, could_be_rest
-from mien.temporal.sequences import SequenceGallery, Trail
 from mien.temporal.stretch import Stretch
-from mien.temporal.verdict import ALWAYS, Vote, add, decide, soft_vote
+from mien.temporal.verdict import ALWAYS, decide
+from mien.temporal.voting import vote
 
 _WEIGHT_PER_FLAW = 0.6
 """A poor frame counts as a shorter look: it moves the posterior and the baseline less."""
@@ -252,26 +252,3 @@ class Track:
     def _event(self, kind: EventType, model: Model, timestamp_ms: float) -> Event:
         current = self.labelling.current
         return Event(kind, self.id, model.labels[current.label], timestamp_ms, current.confidence)
-
-
-def vote(
-    stretch: Stretch,
-    embedding: Floats,
-    likelihood: Floats,
-    seconds: float,
-    *,
-    rule: Vote,
-    neutral: int | None,
-    sequences: SequenceGallery | None,
-) -> None:
-    """Adds a frame to the votes of its stretch."""
-    if stretch.label == neutral:
-        return
-    if sequences:
-        stretch.trail = stretch.trail or Trail()
-        stretch.trail.extend(embedding, stretch.seconds)
-        stretch.votes = [stretch.seconds * share for share in sequences.vote(stretch.trail)]
-    elif rule == "soft":
-        stretch.votes = add(stretch.votes, soft_vote(likelihood.tolist(), neutral), seconds)
-    else:
-        stretch.votes = [stretch.seconds * (label == stretch.label) for label in range(len(stretch.votes))]

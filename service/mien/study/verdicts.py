@@ -8,12 +8,12 @@ import numpy as np
 from mien.labels import NEUTRAL
 from mien.options import SessionOptions
 from mien.pipeline.clock import Step
-from mien.pipeline.track import vote
 from mien.results import FaceResult, FrameResult, Verdict
 from mien.temporal.labelling import Labelling
 from mien.temporal.sequences import SequenceGallery
 from mien.temporal.stretch import Stretch
 from mien.temporal.verdict import ALWAYS, Span, Vote, decide
+from mien.temporal.voting import vote
 
 
 @dataclass(frozen=True)

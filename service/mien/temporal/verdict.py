@@ -61,11 +61,6 @@ def add(totals: list[float], amounts: list[float], weight: float = 1.0) -> list[
     return [total + weight * amount for total, amount in zip(totals, amounts, strict=True)]
 
 
-def soft_vote(likelihood: list[float], neutral: int | None) -> list[float]:
-    weight = 1.0 if neutral is None else (1 - likelihood[neutral]) ** 2
-    return [0.0 if index == neutral else weight * share for index, share in enumerate(likelihood)]
-
-
 def condensed(spans: list[Span], since_s: float) -> list[Span]:
     """The same totals in bounded space: with no window, one span of each kind."""
     kept = sorted(
