@@ -166,4 +166,5 @@ def test_requests_that_are_sent_ahead_and_never_read_do_not_pile_up(narrow, requ
         connection.settimeout(1)
         with pytest.raises((TimeoutError, ConnectionError)):
             connection.sendall(request_text * (100 * MB // len(request_text)))
-        assert process.memory_info().rss - before < 20 * MB
+        # The server holds 4 MiB at most, but copies of that as it grows can leave 20 MB with the allocator.
+        assert process.memory_info().rss - before < 40 * MB
