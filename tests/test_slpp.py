@@ -8,9 +8,9 @@ from sklearn.decomposition import PCA
 from mien.features.lbp import LbpFeatures
 from mien.manifold.gallery import MAX_POINTS
 from mien.manifold.slpp import locality_preserving_axes, supervised_graph
-from mien.model import ModelSettings
+from mien.model import Model, ModelSettings
 from mien.training.embedding import Block, ManifoldPlan, principal_axes
-from mien.training.fitting import balanced_weights, condense, fit_model
+from mien.training.fitting import balanced_weights, condense, fit_manifold
 
 
 def clouds(seed, count=90, length=10):
@@ -59,7 +59,10 @@ def test_a_fitted_model_tells_new_points_apart_despite_larger_irrelevant_variati
     (points, classes), (probes, truth) = clouds(0, 300), clouds(1)
     settings = ModelSettings(recipe="lbp", labels=("a", "b", "c"), lbp=LbpFeatures(), k=9, tau=0.05)
     plan = ManifoldPlan((Block(4, 4), Block(6, 6)), ridge=0.01)
-    model = fit_model(settings, points.astype(np.float32), np.eye(3)[classes], plan)
+    arrays = fit_manifold(
+        settings.labels, points.astype(np.float32), np.eye(3)[classes], plan, np.ones(3), seed=0
+    )
+    model = Model(settings, arrays)
     assert [model.likelihood(model.project(probe)).argmax() for probe in probes] == truth.tolist()
 
 

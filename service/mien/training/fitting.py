@@ -8,7 +8,6 @@ from scipy.spatial import KDTree
 from mien.arrays import Floats
 from mien.labels import NEUTRAL
 from mien.manifold.gallery import MAX_POINTS
-from mien.model import Model, ModelSettings
 from mien.temporal.filter import dwell_transitions
 from mien.training.embedding import ManifoldPlan, fit_projection
 
@@ -21,19 +20,6 @@ def balanced_weights(targets: Floats, balance: float = 1.0) -> Floats:
     totals = targets.sum(axis=0, dtype=np.float64)
     weights: Floats = np.divide(totals.mean(), totals, out=np.zeros_like(totals), where=totals > 0) ** balance
     return weights
-
-
-def fit_model(
-    settings: ModelSettings,
-    features: Floats,
-    targets: Floats,
-    plan: ManifoldPlan,
-    *,
-    network: bytes | None = None,
-) -> Model:
-    """A model of stills. `features` is (faces, values), float32; `targets` is (faces, labels), in shares."""
-    arrays = fit_manifold(settings.labels, features, targets, plan, np.ones(len(settings.labels)), seed=0)
-    return Model(settings, arrays, network)
 
 
 def fit_manifold(
