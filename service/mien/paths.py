@@ -12,6 +12,7 @@ VIDEOS = "/v1/videos"
 GESTURES = "/v1/gestures"
 MODELS = "/v1/models"
 MANIFOLD = MODELS + "/{name}/manifold"
+COLUMNS = MODELS + "/{name}/columns"
 
 ALIVE = "/healthz"
 READY = "/readyz"

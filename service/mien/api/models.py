@@ -39,9 +39,7 @@ async def read_manifold(request: Request, name: str) -> Manifold:
     return Manifold(model.gallery.points[sample].astype(float).round(3).tolist(), labels)
 
 
-@router.get(
-    paths.MODELS + "/{name}/columns", responses=refusals(*GUARDED, "model_not_found", "invalid_request")
-)
+@router.get(paths.COLUMNS, responses=refusals(*GUARDED, "model_not_found", "invalid_request"))
 async def read_columns(
     request: Request,
     name: str,
