@@ -175,6 +175,19 @@ def test_a_forms_baseline_gives_what_it_gives_in_python(analyzer, server, clip, 
     assert still == analyzer.image(jpeg(SMILING), baseline_from=given).to_dict()
 
 
+def test_a_given_baseline_reads_a_video_as_it_reads_a_session(analyzer, clip):
+    rest, session = jpeg(CALM), analyzer.session(max_faces=1)
+    session.set_baseline(rest)
+    with clip.open("rb") as file, Video(file) as video:
+        live = [session.frame(video.upright(frame), timestamp_ms=when) for when, frame in video.frames()]
+    assert analyzer.video(clip, baseline_from=rest, max_faces=1).frames == live
+
+
+def test_a_baseline_from_a_video_has_the_heads_pose(analyzer, tmp_path):
+    filmed = analyzer.resting_face(write_video(tmp_path / "rest.mp4", FRAMES[:10]))
+    assert filmed.turn == pytest.approx(analyzer.resting_face(jpeg(CALM)).turn, abs=3)
+
+
 def test_a_baseline_that_cannot_be_used_is_named(server, clip):
     for form, code in (
         ({"files": {"file": clip.read_bytes(), "baseline": b"text"}}, "invalid_image"),

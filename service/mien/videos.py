@@ -1,6 +1,7 @@
 """A recording played through a sequence: a video file, or a folder of frames."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -46,7 +47,8 @@ class VideoAnalysis:
         self.video, self._options = video, options
         self._sequence = Sequence(model, options, complete=True)
         if baseline_from:
-            self._sequence.give_baseline(RestingFace(baseline_from.point, baseline_from.actions))
+            # Its place in another picture says nothing of where the person is in this one.
+            self._sequence.give_baseline(replace(baseline_from, region=None))
 
     def __iter__(self) -> Iterator[FrameResult]:
         return (result for result in self.steps() if result)
@@ -101,9 +103,11 @@ class RestAnalysis:
             )
         main = self._looks[verdict.face_id]
         actions = [look.actions for look in main if look.actions]
+        yaw, pitch = _median([look.turn for look in main])
         return RestingFace(
-            np.median([look.point for look in main], axis=0).tolist(),
-            np.median(actions, axis=0).tolist() if actions else None,
+            point=_median([look.point for look in main]),
+            actions=_median(actions) if actions else None,
+            turn=(yaw, pitch),
         )
 
     def _look(self, image: Grey, timing: Timing) -> None:
@@ -131,3 +135,9 @@ def resting_face_in(model: Model, video: Footage) -> RestingFace:
     for _ in analysis.steps():
         pass
     return analysis.summary()
+
+
+def _median(rows: list[Any]) -> list[float]:
+    """Of each column."""
+    medians: list[float] = np.median(rows, axis=0).tolist()
+    return medians
