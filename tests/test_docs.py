@@ -71,7 +71,7 @@ def test_the_readmes_analyze_command_runs(run):
     (line,) = (
         line for code in snippets("README.md", "sh") for line in code.splitlines() if "mien analyze" in line
     )
-    assert "verdict joy" in run("sh", "-c", line.removeprefix(".venv/bin/"))
+    assert "verdict joy" in run("sh", "-c", line)
 
 
 def test_the_curl_example_runs(run):
