@@ -11,7 +11,7 @@ from time import perf_counter
 import numpy as np
 import uvloop
 
-from benchmarks.load import Http, Replies, camera, machine
+from benchmarks.load import Http, Replies, camera
 from mien.settings import Settings
 from tests import heavy
 from tests.faces import CALM, jpeg
@@ -86,6 +86,5 @@ async def measure(server: Server) -> None:
 
 
 if __name__ == "__main__":
-    print(machine())
     with RedisServer() as redis, Server(redis_url=redis.url) as worker:
         uvloop.run(measure(worker))

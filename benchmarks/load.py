@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import re
 from collections import Counter
 from dataclasses import dataclass, field
@@ -118,7 +117,3 @@ async def camera(
 
 def memory_mb(server: Server) -> float:
     return float(psutil.Process(server.process.pid).memory_info().rss / 1e6)
-
-
-def machine() -> str:
-    return f"{os.cpu_count()} cores, load average {psutil.getloadavg()[0]:.1f}"

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from time import perf_counter
 
-from benchmarks.load import machine
 from tests.faces import CALM, jpeg
 from tests.processes import RedisCluster, RedisServer, Server, exchange, wait_until
 from tests.test_cluster import killed, until_answered, wait_for_copy
@@ -56,6 +55,5 @@ def cluster() -> None:
 
 
 if __name__ == "__main__":
-    print(machine())
     single_server()
     cluster()

@@ -8,7 +8,7 @@ from time import perf_counter
 
 import uvloop
 
-from benchmarks.load import Http, Replies, camera, machine, memory_mb
+from benchmarks.load import Http, Replies, camera, memory_mb
 from tests.faces import CALM, face, jpeg, scene, write_video
 from tests.processes import RedisServer, Server
 
@@ -86,6 +86,5 @@ async def measure(server: Server) -> None:
 
 
 if __name__ == "__main__":
-    print(machine())
     with RedisServer() as redis, Server(redis_url=redis.url) as worker:
         uvloop.run(measure(worker))

@@ -8,7 +8,7 @@ from time import perf_counter
 import uvloop
 from websockets.asyncio.client import ClientConnection
 
-from benchmarks.load import Http, Replies, machine, memory_mb, open_stream
+from benchmarks.load import Http, Replies, memory_mb, open_stream
 from tests.faces import CALM, SMILING, encode, face, scene
 from tests.processes import RedisServer, Server
 
@@ -59,6 +59,5 @@ async def measure(server: Server) -> None:
 
 
 if __name__ == "__main__":
-    print(machine())
     with RedisServer() as redis, Server(redis_url=redis.url) as worker:
         uvloop.run(measure(worker))
