@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from mien.face.finder import shared_finder
-from mien.face.quality import find_flaws, visible_box
+from mien.face.quality import Whole, find_flaws, visible_box
 from tests.faces import CALM, SMILING, face, scene
 
 EYES = ([33, 160, 158, 133, 153, 144], [263, 387, 385, 362, 380, 373])
@@ -23,7 +23,8 @@ def portrait(who, skin=1.0, surroundings=1.0):
 
 def is_dark(pixels, found):
     image = pixels.clip(0, 255).astype(np.uint8)
-    return "dark" in find_flaws(image, found, visible_box(image, found), yaw=0, pitch=0)
+    whole = Whole.of(image, found)
+    return "dark" in find_flaws(image, found, whole, visible_box(found, whole.width, whole.height), 0, 0)
 
 
 def light_at_which_it_turns_dark(pixels, found):

@@ -10,6 +10,9 @@ import numpy as np
 
 import mien
 
+_SENSOR_NOISE = 3
+"""Grey levels, in each channel."""
+
 
 def read_clips(folder: Path) -> list[list[np.ndarray]]:
     """BGR frames of the later half of the 640×480 clips; the earlier half was there to tune on."""
@@ -34,7 +37,7 @@ def enlarge(frame: np.ndarray, width: int, height: int) -> np.ndarray:
     """With sensor noise, without which an enlarged frame would be unfairly easy to decode."""
     large = cv2.resize(frame, (width, width * 3 // 4), interpolation=cv2.INTER_CUBIC)[:height]
     noise = np.empty(large.shape, np.int16)
-    cv2.randn(noise, (0, 0, 0), (3, 3, 3))
+    cv2.randn(noise.reshape(len(noise), -1), 0, _SENSOR_NOISE)
     return cv2.add(large, noise, dtype=cv2.CV_8U)
 
 

@@ -57,6 +57,12 @@ class DamagedModelError(MienError):
     code = "damaged_model"
 
 
+class WholeFrameNeededError(MienError):
+    """The clients answer it by themselves."""
+
+    code = "whole_frame_needed"
+
+
 class OverloadedError(MienError):
     code = "overloaded"
 

@@ -5,9 +5,11 @@ command line's flags all come from these classes.
 """
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Annotated, Any, Concatenate, Literal, ParamSpec, TypeVar, cast
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import PydanticCustomError
 
 from mien.errors import InvalidRequestError
 from mien.gestures.choice import GestureChoice
@@ -15,10 +17,14 @@ from mien.gestures.definitions import name_of
 from mien.gestures.presets import PRESETS
 
 MAX_FACES = 100
+LONGEST_SIDE = 65_535
+"""JPEG's own limit. Decoders spend time and memory on each row, however few pixels it holds."""
 _LARGEST_JSON_INTEGER = 2**53 - 1
 _WEEK_S = 7 * 86400
 
 _Rate = Annotated[float, Field(ge=0.001, le=1000)]
+_Place = Annotated[int, Field(ge=0, le=LONGEST_SIDE)]
+_Length = Annotated[int, Field(ge=1, le=LONGEST_SIDE)]
 _Count = Annotated[int, Field(ge=0, le=_LARGEST_JSON_INTEGER)]
 
 
@@ -109,12 +115,41 @@ class SessionInfo(SessionOptions):
     )
 
 
+@dataclass(slots=True)
+class FrameRegion:
+    """A rectangle of the whole picture, in pixels, and the size at which it is sent."""
+
+    x: _Place
+    y: _Place
+    width: _Length
+    height: _Length
+    scaled_width: _Length
+    scaled_height: _Length
+
+
+def _within_the_last(regions: list[FrameRegion]) -> list[FrameRegion]:
+    for region in regions:
+        if region.x + region.width > regions[-1].width or region.y + region.height > regions[-1].height:
+            raise PydanticCustomError("regions", "the last must be the whole picture, and hold the others")
+        if region.scaled_width > region.width or region.scaled_height > region.height:
+            raise PydanticCustomError("regions", "none may be sent larger than it is")
+    return regions
+
+
+FrameRegions = Annotated[list[FrameRegion], Field(max_length=MAX_FACES + 1), AfterValidator(_within_the_last)]
+
+
 class Stamp(_Strict):
-    """A frame's place in its session."""
+    """A frame's place in its session, and what it holds of the picture."""
 
     seq: _Count | None = Field(default=None, description="Makes resending safe.")
     timestamp_ms: Annotated[float, Field(ge=0, le=_LARGEST_JSON_INTEGER)] | None = Field(
         default=None, description="When it was taken."
+    )
+    regions: FrameRegions | None = Field(
+        default=None,
+        description="What the image holds, one below another: an earlier result's `next_regions`. "
+        "Empty for the whole picture. Give it to get `next_regions`.",
     )
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from pydantic import Field
 
 from mien.jsonable import Jsonable
-from mien.options import SessionOptions, VideoOptions
+from mien.options import FrameRegion, SessionOptions, VideoOptions
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -38,7 +38,7 @@ class InTable:
 
 @dataclass(slots=True)
 class Box(Jsonable):
-    """Pixels of the upright image as sent; always inside it."""
+    """Pixels of the whole upright picture; always inside it."""
 
     x: Annotated[int, about("The box's left edge, in pixels.")]
     y: Annotated[int, about("The box's top edge, in pixels.")]
@@ -150,6 +150,13 @@ class FrameResult(Jsonable):
     faces: Annotated[list[FaceResult], about("Longest seen first; in a still, largest first.")]
     events: Annotated[list[Event], about("What began or ended with this frame.")]
     verdict: Annotated[SessionVerdict | None, about("The sequence's so far; null if it covers no face.")]
+    next_regions: Annotated[
+        list[FrameRegion] | None,
+        Field(
+            description="Only if the frame gave `regions`: what to send of the next. Empty for all of it.",
+            exclude_if=lambda regions: regions is None,
+        ),
+    ] = None
 
     def to_pandas(self) -> "DataFrame":
         """A row for each face, with the columns of `mien analyze --csv`."""

@@ -15,7 +15,7 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import HTTPConnection, Request
 
-from mien.api.messages import check_bytes, encoded_size, read_frame_json, too_many_bytes
+from mien.api.messages import NO_STAMP, check_bytes, encoded_size, read_frame_json, too_many_bytes
 from mien.api.worker import caller_of, worker_of
 from mien.errors import InvalidRequestError, RequestTimeoutError
 from mien.options import Stamp, checked
@@ -30,7 +30,6 @@ _COPIES_OF_JSON = 2
 """Beside the body: its strings, and the bytes that they spell."""
 _JSON_OBJECT = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,256}(?=\{)")
 _BASELINE = "baseline"
-NO_STAMP = Stamp()
 
 _Body = TypeVar("_Body", bound=BaseModel)
 _Unpacked = TypeVar("_Unpacked")
@@ -52,7 +51,7 @@ async def read_image(
 ) -> AsyncIterator[ImageBody]:
     """The image in a raw, multipart or JSON body. Its bytes count against the worker until the block ends."""
     worker = worker_of(request)
-    limit = worker.settings.max_image_bytes
+    limit, is_frame = worker.settings.max_image_bytes, stamp is not NO_STAMP
     wrapped = request.headers.get("content-type", "").lower().startswith(("application/json", "multipart/"))
     with worker.buffers.hold(0) as held, ExitStack() as files:
         room, baseline = encoded_size(limit) if wrapped else limit, None
@@ -70,6 +69,8 @@ async def read_image(
         if _JSON_OBJECT.match(image):
             image, stamp = await unpack(request, partial(_image_in_json, image, stamp), len(image))
         check_bytes(len(image), limit, "image")
+        if stamp.regions and not is_frame:
+            raise InvalidRequestError("regions: only a session's frames take them. Send the whole picture.")
         yield ImageBody(image, stamp, baseline)
 
 

@@ -75,9 +75,10 @@ class RequestLog:
             route = getattr(scope.get("route"), "path", "")
             code = scope.get("mien.code")
             # A line for each refusal would add to the very overload that it reports.
-            is_routine = (status == 200 or code == "overloaded") and _ROUTINE.fullmatch(
-                scope["path"], len(scope["root_path"])
-            )
+            # A call for the whole frame is no fault.
+            is_routine = (
+                status == 200 or code in ("overloaded", "whole_frame_needed")
+            ) and _ROUTINE.fullmatch(scope["path"], len(scope["root_path"]))
             level = logging.DEBUG if is_routine else logging.INFO
             if _logger.isEnabledFor(level):
                 facts = {"method": scope.get("method", "WS"), "route": route or None, "status": status}

@@ -7,11 +7,12 @@ import re
 import string
 from collections.abc import Iterable, Iterator
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, Json
 
 from mien.errors import InvalidImageError, TooLargeError
-from mien.options import Stamp, checked
+from mien.options import FrameRegions, Stamp, checked
 
+NO_STAMP = Stamp()
 _SLICE = 2**18
 _IMAGE_FIELD = re.compile(rb'"image"\s*:\s*"')
 _LONGEST_ESCAPE = len(r"\u002b")
@@ -30,10 +31,19 @@ class FrameMessage(Stamp):
         return from_base64(self.image or "")
 
     def stamp(self, fallback: Stamp) -> Stamp:
+        if self.image is None and fallback is NO_STAMP:
+            return self
         return Stamp(
             seq=fallback.seq if self.seq is None else self.seq,
             timestamp_ms=fallback.timestamp_ms if self.timestamp_ms is None else self.timestamp_ms,
+            regions=fallback.regions if self.regions is None else self.regions,
         )
+
+
+class FrameQuery(Stamp):
+    """A frame's stamp in an address, where a list goes as JSON."""
+
+    regions: Json[FrameRegions] | None = None
 
 
 def from_base64(text: str) -> bytes:

@@ -30,6 +30,7 @@ STATUS_OF_CODE = {
     "request_timeout": 408,
     "out_of_order": 409,
     "model_changed": 409,
+    "whole_frame_needed": 409,
     "too_large": 413,
     "invalid_request": 422,
     "no_face": 422,

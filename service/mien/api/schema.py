@@ -53,14 +53,20 @@ STILL_BODY = _body(_file(baseline=_BASELINE) | _FRAME)
 VIDEO_BODY = _body(_file(baseline=_BASELINE))
 OPTIONS_BODY = json_body(SessionOptions, {"model": "default", "max_faces": 1}, required=False)
 
-# Left to FastAPI, reading these three would take a twentieth of a frame's time.
+
+def _in_query(name: str, field: dict[str, Any]) -> dict[str, Any]:
+    schema = field["anyOf"][0]
+    # A list goes as JSON.
+    form = {"content": {"application/json": {"schema": schema}}} if "items" in schema else {"schema": schema}
+    return {"name": name, "in": "query", "description": field["description"], **form}
+
+
+# Left to FastAPI, reading these would take a twentieth of a frame's time.
+_STAMP = Stamp.model_json_schema(ref_template=_reference("{model}")["$ref"])["properties"]
 FRAME_PARAMETERS = {
     "parameters": [
         {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}},
-        *(
-            {"name": name, "in": "query", "description": field["description"], "schema": field["anyOf"][0]}
-            for name, field in Stamp.model_json_schema()["properties"].items()
-        ),
+        *(_in_query(name, field) for name, field in _STAMP.items()),
     ]
 }
 

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Request, Response
 from mien import paths
 from mien.api.access import new_session_identity
 from mien.api.bodies import read_image, read_options
+from mien.api.messages import FrameQuery
 from mien.api.presence import while_connected
 from mien.api.queries import check_query
 from mien.api.schema import (
@@ -19,7 +20,7 @@ from mien.api.schema import (
     refusals,
 )
 from mien.api.worker import worker_of
-from mien.options import SessionInfo, SessionOptions, Stamp, checked
+from mien.options import SessionInfo, SessionOptions, checked
 from mien.results import BaselineResult, FrameResult, SessionSummary
 from mien.sessions.frame import Frame
 
@@ -30,11 +31,11 @@ router = APIRouter(tags=["sessions"])
     paths.FRAMES,
     response_model=FrameResult,
     openapi_extra=IMAGE_BODY | FRAME_PARAMETERS,
-    responses=refusals(*IN_SESSION, *WITH_BODY, "invalid_image", "out_of_order"),
+    responses=refusals(*IN_SESSION, *WITH_BODY, "invalid_image", "out_of_order", "whole_frame_needed"),
 )
 async def send_frame(request: Request) -> Response:
     """One frame in, its result out. Repeating the last `seq` returns its result again and applies nothing."""
-    given = checked(Stamp, dict(request.query_params))
+    given = checked(FrameQuery, dict(request.query_params))
     # A frame that is cut off may have been applied, so the end of a drain must not call it `overloaded`.
     async with read_image(request, given) as body, while_connected(request, until_drained=False):
         frame = Frame(body.image, body.stamp, monotonic())

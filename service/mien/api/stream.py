@@ -12,8 +12,8 @@ from starlette.status import WS_1012_SERVICE_RESTART
 from starlette.types import Message
 
 from mien import paths
-from mien.api.bodies import NO_STAMP, unpack
-from mien.api.messages import FrameMessage, check_bytes
+from mien.api.bodies import unpack
+from mien.api.messages import NO_STAMP, FrameMessage, check_bytes
 from mien.api.problems import accept, close_with, send_error
 from mien.api.queries import check_query
 from mien.api.worker import worker_of
@@ -31,6 +31,8 @@ from mien.sessions.service import OpenSession
 REFUSAL = "mien.refusal"
 """The key under which the connection hands over an error in place of a message that it would not take."""
 _WATCH_EVERY_S = 0.5
+_LONGEST_LABEL = 2**14
+"""Room for the regions of a hundred faces."""
 _Unpacked = TypeVar("_Unpacked")
 
 router = APIRouter()
@@ -123,26 +125,31 @@ class _Stream:
             await self._socket.send_text(self._session.stored.reply.decode())
 
     async def _receive(self) -> Frame:
-        stamp = NO_STAMP
+        stamp, is_unreadable = NO_STAMP, False
         while True:
             received = await self._next_message(stamp)
             try:
                 if (image := received.get("bytes")) is None:
                     message = await self._unpack(partial(checked, FrameMessage, received["text"]), received)
-                    stamp = message.stamp(NO_STAMP)
+                    stamp, is_unreadable = message.stamp(NO_STAMP), False
                     if not message.model_fields_set:
                         raise InvalidRequestError(
-                            "A text message gives `image`, or `seq` and `timestamp_ms`."
+                            "A text message gives `image`, or `seq`, `timestamp_ms` and `regions`."
                         )
                     if message.image is None:
                         continue
                     image = await self._unpack(message.image_bytes, received)
+                elif is_unreadable:
+                    is_unreadable = False
+                    continue
                 check_bytes(len(image), self._worker.settings.max_image_bytes, "image")
                 return Frame(image, stamp, monotonic())
             except MienError as error:
                 await self._waiting.join()
                 await self._refuse(error, stamp)
-                stamp = NO_STAMP
+                # Without its label, an image of regions would pass for a whole picture.
+                text = (received.get("text") or "")[:_LONGEST_LABEL]
+                stamp, is_unreadable = NO_STAMP, '"regions"' in text and '"image"' not in text
 
     async def _unpack(self, work: Callable[[], _Unpacked], received: Message) -> _Unpacked:
         with self._worker.buffers.hold(len(received["text"])):

@@ -14,14 +14,17 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import WebSocketException
 
 from mien import paths
+from mien.arrays import Grey
 from mien.client.video import AsyncVideoAnalysis
 from mien.client.wire import as_query, baseline_part, chunks_of, content_of, error_from
-from mien.errors import OverloadedError, StoreUnavailableError, UnreachableError
+from mien.errors import OverloadedError, StoreUnavailableError, UnreachableError, WholeFrameNeededError
 from mien.gestures.definitions import Gesture
 from mien.gestures.lesson import PARTS, LessonArguments, naming
 from mien.media.pixels import ColorOrder
-from mien.media.sources import ImageSource, VideoSource, image_bytes, open_binary
+from mien.media.sheets import pack
+from mien.media.sources import ImageSource, VideoSource, grey_pixels, image_bytes, is_pixels, open_binary
 from mien.options import (
+    FrameRegion,
     SessionChoices,
     SessionInfo,
     Stamp,
@@ -51,15 +54,18 @@ class AsyncClient:
         model: str = "default",
         patience_s: float = PATIENCE_S,
         jpeg_quality: int | None = JPEG_QUALITY,
+        regions: bool = True,
     ) -> None:
         """`patience_s` is how long to keep trying through a lost connection or a busy server.
-        Pixel arrays travel as JPEG of `jpeg_quality`, or with None uncompressed."""
+        Pixel arrays travel as JPEG of `jpeg_quality`, or with None whole and uncompressed.
+        With `regions`, a session sends only those parts of an array that the server asks for."""
         self.url, self.model, self.patience_s, self.jpeg_quality = (
             url.rstrip("/"),
             model,
             patience_s,
             jpeg_quality,
         )
+        self.regions = regions and jpeg_quality is not None
         self.headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
         self._http = httpx.AsyncClient(
             base_url=self.url, headers=self.headers, timeout=httpx.Timeout(60, connect=5)
@@ -216,6 +222,7 @@ class AsyncSession:
         self._socket: ClientConnection | None = None
         self._one_at_a_time = asyncio.Lock()
         self._next_seq = 0
+        self._next_regions: list[FrameRegion] = []
 
     async def __aenter__(self) -> Self:
         return self
@@ -227,12 +234,16 @@ class AsyncSession:
         self, image: ImageSource, *, color: ColorOrder | None = None, timestamp_ms: float | None = None
     ) -> FrameResult:
         """Without `timestamp_ms`, the server times the frame by `fps`, or else as it arrives."""
-        content = image_bytes(image, color, self._client.jpeg_quality)
+        quality, in_regions = self._client.jpeg_quality, self._client.regions and is_pixels(image)
+        # A copy, for a camera may fill the caller's array again before the frame has to be sent whole.
+        taken = grey_pixels(image, color).copy() if in_regions else image_bytes(image, color, quality)
         async with self._one_at_a_time:
-            label = checked(Stamp, {"seq": self._next_seq, "timestamp_ms": timestamp_ms}).model_dump_json()
+            stamp = checked(Stamp, {"seq": self._next_seq, "timestamp_ms": timestamp_ms})
             # Spent even if this call fails: the frame may be in, and its number must not pass for the next.
             self._next_seq += 1
-            return await self._client._persist(lambda: self._exchange(label, content))
+            return await (
+                self._send(stamp, taken) if isinstance(taken, bytes) else self._send_regions(stamp, taken)
+            )
 
     async def set_baseline(self, image: ImageSource, *, color: ColorOrder | None = None) -> BaselineResult:
         content = image_bytes(image, color, self._client.jpeg_quality)
@@ -263,6 +274,24 @@ class AsyncSession:
         self._client._sessions.discard(self)
         if socket:
             await socket.close()
+
+    async def _send_regions(self, stamp: Stamp, picture: Grey) -> FrameResult:
+        regions, self._next_regions = self._next_regions, []
+        result = None
+        if regions and picture.shape == (regions[-1].height, regions[-1].width):
+            with suppress(WholeFrameNeededError):
+                result = await self._send_pixels(stamp, pack(picture, regions), regions)
+        result = result or await self._send_pixels(stamp, picture, [])
+        self._next_regions = result.next_regions or []
+        return result
+
+    async def _send_pixels(self, stamp: Stamp, pixels: Grey, regions: list[FrameRegion]) -> FrameResult:
+        content = image_bytes(pixels, None, self._client.jpeg_quality)
+        return await self._send(stamp.model_copy(update={"regions": regions}), content)
+
+    async def _send(self, stamp: Stamp, image: bytes) -> FrameResult:
+        label = stamp.model_dump_json(exclude_none=True)
+        return await self._client._persist(lambda: self._exchange(label, image))
 
     async def _exchange(self, label: str, image: bytes) -> FrameResult:
         socket, self._socket = self._socket or await self._connect(), None

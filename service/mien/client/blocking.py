@@ -96,9 +96,15 @@ class Client(_Blocking[AsyncClient]):
         model: str = "default",
         patience_s: float = PATIENCE_S,
         jpeg_quality: int | None = JPEG_QUALITY,
+        regions: bool = True,
     ) -> None:
         inner = AsyncClient(
-            url, api_key=api_key, model=model, patience_s=patience_s, jpeg_quality=jpeg_quality
+            url,
+            api_key=api_key,
+            model=model,
+            patience_s=patience_s,
+            jpeg_quality=jpeg_quality,
+            regions=regions,
         )
         super().__init__(inner, asyncio.new_event_loop())
         # The loop keeps running between calls, so that the server's pings are answered.

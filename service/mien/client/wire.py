@@ -7,12 +7,10 @@ from contextlib import contextmanager
 from typing import Any, BinaryIO
 
 import httpx
-import numpy as np
-from PIL import Image
 
 from mien.errors import MienError, OutOfOrderError
 from mien.media.pixels import ColorOrder
-from mien.media.sources import ImageSource, image_bytes, open_binary
+from mien.media.sources import ImageSource, image_bytes, is_pixels, open_binary
 
 _ERROR_OF_CODE = {kind.code: kind for kind in MienError.__subclasses__()}
 
@@ -30,7 +28,7 @@ def baseline_part(
     """The part of a form that shows the person at rest, or no part."""
     if source is None:
         yield {}
-    elif isinstance(source, np.ndarray | Image.Image):
+    elif is_pixels(source):
         yield {"baseline": ("baseline", image_bytes(source, color, jpeg_quality))}
     else:
         with open_binary(source) as file:

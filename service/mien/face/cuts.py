@@ -13,6 +13,8 @@ from mien.results import Box
 _COLUMNS, _ROWS = 8, 6
 """Too coarse to show anyone, so it may be stored with a session."""
 _SAMPLES = 6
+SMALLEST_OVERVIEW = (4 * _COLUMNS, 4 * _ROWS)
+"""A picture that is scaled to this, whatever its shape, still gives its thumbnail."""
 _CHANGED_LEVELS = 20
 _CHANGED_SHARE = 0.3
 _CHANGED_AT_A_SIDE = 0.15
@@ -52,8 +54,9 @@ class Shot:
         return is_cut
 
 
-def thumbnail_of(image: Grey, face: Box) -> Thumbnail:
-    samples = cv2.resize(image, (_COLUMNS * _SAMPLES, _ROWS * _SAMPLES), interpolation=cv2.INTER_NEAREST)
+def thumbnail_of(picture: Grey, image: Grey, face: Box) -> Thumbnail:
+    """Of the whole `picture`, at any scale, and of the face in this box of `image`."""
+    samples = cv2.resize(picture, (_COLUMNS * _SAMPLES, _ROWS * _SAMPLES), interpolation=cv2.INTER_NEAREST)
     cells = cv2.resize(samples, (_COLUMNS, _ROWS), interpolation=cv2.INTER_AREA)
     skin = cv2.resize(image[face.y : face.y + face.height, face.x : face.x + face.width], (_SAMPLES * 2,) * 2)
     return Thumbnail(list(cells.tobytes()), round(cv2.mean(skin)[0], 1))

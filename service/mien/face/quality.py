@@ -1,5 +1,7 @@
 """What makes a face hard to read."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -23,20 +25,33 @@ _MIN_INSIDE = 0.88
 _PATCH_SIDE = 32
 
 
-def visible_box(image: Grey, face: Face) -> Box:
-    height, width = image.shape
+class Whole(NamedTuple):
+    """The picture that a face is in. Its pixels may have been scaled down; its size and the face have not."""
+
+    pixels: Grey
+    width: int
+    height: int
+    face: Face
+
+    @classmethod
+    def of(cls, image: Grey, face: Face) -> "Whole":
+        return cls(image, image.shape[1], image.shape[0], face)
+
+
+def visible_box(face: Face, width: int, height: int) -> Box:
     left, top, right, bottom = map(round, face.bounds())
     left, top = min(max(left, 0), width - 1), min(max(top, 0), height - 1)
     return Box(left, top, max(min(right, width) - left, 1), max(min(bottom, height) - top, 1))
 
 
-def find_flaws(image: Grey, face: Face, box: Box, yaw: float, pitch: float) -> list[Flaw]:
-    left, top, right, bottom = face.bounds()
+def find_flaws(image: Grey, face: Face, whole: Whole, box: Box, yaw: float, pitch: float) -> list[Flaw]:
+    """`image` need show only the face. `box` is what the whole picture shows of it."""
+    left, top, right, bottom = whole.face.bounds()
     highlight, sharpness = light_and_sharpness(image, face)
     checks: tuple[tuple[Flaw, bool], ...] = (
-        ("too_small", face.region.size < _MIN_SIZE * REGION_MARGIN),
+        ("too_small", whole.face.region.size < _MIN_SIZE * REGION_MARGIN),
         ("turned_away", abs(yaw) > _MAX_YAW or abs(pitch) > _MAX_PITCH),
-        ("dark", _is_dark(image, face, highlight)),
+        ("dark", _is_dark(image, face, highlight, whole.pixels)),
         ("blurred", sharpness < _MIN_SHARPNESS),
         ("cut_off", box.width * box.height < _MIN_INSIDE * (right - left) * (bottom - top)),
     )
@@ -52,16 +67,16 @@ def light_and_sharpness(image: Grey, face: Face) -> tuple[float, float]:
     return mean + 2 * contrast, detail / max(contrast, 1)
 
 
-def _is_dark(image: Grey, face: Face, highlight: float) -> bool:
+def _is_dark(image: Grey, face: Face, highlight: float, picture: Grey) -> bool:
     """Whether light is lacking. Skin cannot say, as its tones differ twofold; eyes and surroundings can."""
     if highlight >= _WELL_LIT:
         return False
     eyes = _whites_of_eyes(image, face)
     if eyes < _BLACK_EYES and highlight < _BLACK_FACE:
         return True
-    step = max(min(image.shape) // _PICTURE_SAMPLES, 1)
+    step = max(min(picture.shape) // _PICTURE_SAMPLES, 1)
     # A lamp or a screen in a dark room is too small to reach this percentile.
-    return eyes < _DIM_EYES and bool(np.percentile(image[::step, ::step], 95) < _DIM_PICTURE)
+    return eyes < _DIM_EYES and bool(np.percentile(picture[::step, ::step], 95) < _DIM_PICTURE)
 
 
 def _whites_of_eyes(image: Grey, face: Face) -> float:

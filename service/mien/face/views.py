@@ -25,9 +25,12 @@ class Depth(IntEnum):
     """And closer still if the picture shows a group of small faces, or no clear one."""
 
 
+def glance_view(width: int, height: int) -> int:
+    return min(_USUAL_SHORT_SIDE * max(width, height) // min(width, height), _USUAL_LONG_SIDE)
+
+
 def propose(detector: Detector, image: Grey, depth: Depth) -> list[Proposal]:
-    short, long = sorted(image.shape)
-    view = min(_USUAL_SHORT_SIDE * long // short, _USUAL_LONG_SIDE)
+    long, view = max(image.shape), glance_view(*image.shape)
     proposals = detector.detect(image, view)
     if depth >= Depth.CLOSE and not any(proposal.is_sure for proposal in proposals):
         proposals = _merge(proposals, detector.detect(image, _WIDE_VIEW))

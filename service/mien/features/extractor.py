@@ -15,6 +15,9 @@ from mien.runtime import Network
 
 _FEATURES, _ACTIONS, _COVERED = 0, 2, 3
 """Places among the network's outputs."""
+_PIXELS_FOR_NETWORK, _PIXELS_FOR_TEXTURE = 104, 480
+"""The side of a face's region, beyond which more pixels tell nothing: a fifth over the network's own scale,
+and twice that of LBP and the AAM, whose textures change with any resampling nearer to their own."""
 
 
 class Description(NamedTuple):
@@ -32,6 +35,7 @@ class Extractor:
         self._network = _loaded(network) if network else None
         # The network was trained to bear the tracker's small errors.
         self.fit = Fit.MESH if aam else Fit.QUICK if network else Fit.TRACKED
+        self.region_pixels = _PIXELS_FOR_TEXTURE if lbp or aam else _PIXELS_FOR_NETWORK
 
     def __reduce__(self) -> tuple[object, ...]:
         # A loaded network cannot be sent to another process, but its bytes can.

@@ -9,13 +9,12 @@ from PIL import ExifTags, Image
 
 from mien.arrays import Grey
 from mien.errors import InvalidImageError, TooLargeError
+from mien.options import LONGEST_SIDE
 
 ColorOrder = Literal["rgb", "bgr"]
 Pixels = NDArray[np.uint8]
 """Grey of shape (height, width), or RGB of shape (height, width, 3)."""
 
-_LONGEST_SIDE = 65_535
-"""JPEG's own limit. Decoders spend time and memory on each row, however few pixels it holds."""
 _SENSOR_BITS = (8, 10, 12, 14, 16)
 _TO_GREY = {
     ("rgb", 3): cv2.COLOR_RGB2GRAY,
@@ -30,8 +29,8 @@ _FLIP_OF_ORIENTATION = {2: 1, 3: -1, 4: 0, 6: 1, 7: -1, 8: 0}
 def check_size(width: int, height: int, max_pixels: int) -> None:
     if width * height > max_pixels:
         raise TooLargeError(f"The picture is {width}×{height}, over {max_pixels:,} pixels. Scale it down.")
-    if max(width, height) > _LONGEST_SIDE:
-        raise TooLargeError(f"The picture is {width}×{height}; a side may have {_LONGEST_SIDE:,} pixels.")
+    if max(width, height) > LONGEST_SIDE:
+        raise TooLargeError(f"The picture is {width}×{height}; a side may have {LONGEST_SIDE:,} pixels.")
 
 
 def array_to_grey(pixels: Pixels, color: ColorOrder | None) -> Grey:

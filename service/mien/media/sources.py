@@ -12,6 +12,7 @@ from typing import IO, BinaryIO, cast
 import cv2
 import numpy as np
 from PIL import Image
+from typing_extensions import TypeIs
 
 from mien.arrays import Grey
 from mien.errors import InvalidImageError, InvalidVideoError, MienError
@@ -36,9 +37,13 @@ def grey_pixels(image: ImageSource, color: ColorOrder | None = None) -> Grey:
     return decode_image(file_bytes(image))
 
 
+def is_pixels(image: ImageSource) -> TypeIs[Pixels | Image.Image]:
+    return isinstance(image, np.ndarray | Image.Image)
+
+
 def image_bytes(image: ImageSource, color: ColorOrder | None, jpeg_quality: int | None) -> bytes:
     """What to send to a server. Files go as they are; pixels in grey, as JPEG or with None uncompressed."""
-    if not isinstance(image, np.ndarray | Image.Image):
+    if not is_pixels(image):
         return file_bytes(image)
     grey = grey_pixels(image, color)
     if jpeg_quality is None:

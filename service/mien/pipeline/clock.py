@@ -69,6 +69,10 @@ class Clock:
     now_s: float = 0.0
     intervals_s: list[float] = field(default_factory=list)
 
+    @property
+    def pace_s(self) -> float:
+        return median_low(self.intervals_s) if self.intervals_s else FRAME_S
+
     def is_repeat(self, seq: int | None) -> bool:
         return seq is not None and seq == self.seq
 
@@ -101,7 +105,7 @@ class Clock:
             now_s=self.now_s + interval_s,
             interval_s=interval_s,
             interval_ms=interval_ms,
-            follows_stall=bool(earlier) and interval_s > _STALL * max(median_low(earlier), FRAME_S),
+            follows_stall=bool(earlier) and interval_s > _STALL * max(self.pace_s, FRAME_S),
             sets_pace=not earlier and interval_s > 0,
         )
 

@@ -6,7 +6,7 @@ from mien.arrays import Floats, Grey
 from mien.face.cuts import Thumbnail, thumbnail_of
 from mien.face.finder import shared_finder
 from mien.face.geometry import Face, Fit, Region
-from mien.face.quality import find_flaws, visible_box
+from mien.face.quality import Whole, find_flaws, visible_box
 from mien.face.views import Depth
 from mien.features.extractor import Extractor
 from mien.results import Box, Flaw, Pose
@@ -26,6 +26,27 @@ class Plan:
     bystanders: int = 0
     """Faces to fit beyond `max_faces`, because one of them may take a place."""
     actions: bool = False
+    interval_s: float = 0.0
+    """Since the frame before."""
+    may_wait: bool = False
+    """The search has only just fallen due, and can be left to a frame that shows enough for it."""
+    misses_a_face: bool = False
+    """One of the expected faces was not in the frame before."""
+
+    @property
+    def looks_for_faces(self) -> bool:
+        """Even if every expected one is there."""
+        return self.search or not self.expected
+
+    def tracks(self, extractor: Extractor) -> bool:
+        """Whether the tracker may follow a face, in place of the landmark network."""
+        return not self.refit and extractor.fit is not Fit.MESH
+
+    def depth(self, followed: int) -> Depth:
+        """How closely to search, once so many faces have been followed."""
+        if not (self.search and followed < self.max_faces):
+            return Depth.GLANCE
+        return Depth.CLOSE if self.expected else Depth.THOROUGH
 
 
 @dataclass(slots=True)
@@ -56,26 +77,28 @@ def observe(extractor: Extractor, image: Grey, plan: Plan) -> ObservedFrame:
     finder = shared_finder()
     height, width = image.shape
     expected = [region.scaled(width) for region in plan.expected]
-    fits = finder.follow(image, expected, quickly=not plan.refit and extractor.fit is not Fit.MESH)
+    fits = finder.follow(image, expected, quickly=plan.tracks(extractor))
     ignored = None
-    if plan.search or len(fits) < max(len(expected), 1):
-        room = plan.max_faces - len(fits)
-        depth = Depth.GLANCE if not (plan.search and room) else Depth.CLOSE if expected else Depth.THOROUGH
-        quickly = extractor.fit is Fit.QUICK
-        newcomers, ignored = finder.search(image, room + plan.bystanders, fits, depth, quickly=quickly)
+    if plan.looks_for_faces or len(fits) < len(expected):
+        wanted, quickly = plan.max_faces - len(fits) + plan.bystanders, extractor.fit is Fit.QUICK
+        newcomers, ignored = finder.search(image, wanted, fits, plan.depth(len(fits)), quickly=quickly)
         fits += newcomers
     faces = [describe(extractor, image, fit, actions=plan.actions) for fit in fits]
-    thumbnail = thumbnail_of(image, faces[0].box) if faces else None
+    thumbnail = thumbnail_of(image, image, faces[0].box) if faces else None
     return ObservedFrame(width, height, faces, ignored, plan, thumbnail)
 
 
-def describe(extractor: Extractor, image: Grey, fit: Face, *, actions: bool = False) -> ObservedFace:
-    box, (yaw, pitch, roll) = visible_box(image, fit), fit.pose()
+def describe(
+    extractor: Extractor, image: Grey, fit: Face, *, actions: bool = False, whole: Whole | None = None
+) -> ObservedFace:
+    """With `whole`, `image` is only a part of the picture."""
+    whole = whole or Whole.of(image, fit)
+    box, (yaw, pitch, roll) = visible_box(whole.face, whole.width, whole.height), fit.pose()
     description = extractor.describe(image, fit, actions=actions)
-    quality = find_flaws(image, fit, box, yaw, pitch)
+    quality = find_flaws(image, fit, whole, box, yaw, pitch)
     return ObservedFace(
-        fit=fit,
-        region=fit.region.scaled(1 / image.shape[1]),
+        fit=whole.face,
+        region=whole.face.region.scaled(1 / whole.width),
         box=box,
         pose=Pose(yaw=round(yaw, 1), pitch=round(pitch, 1), roll=round(roll, 1)),
         quality=[*quality, "covered"] if description.is_covered else quality,

@@ -26,6 +26,8 @@ _SEARCH_EVERY_S = 0.45
 """While there is room for a newcomer."""
 _REFIT_EVERY_S = 1.8
 """A refit comes with a search, which keeps `faces_ignored` up to date."""
+_SEARCH_MAY_WAIT_S = 0.2
+"""For a frame that shows enough. A client hears that one is wanted a round trip after it falls due."""
 _BYSTANDERS = 3
 """Watched while a followed face may be only a picture."""
 
@@ -58,28 +60,22 @@ class Sequence:
         self.model, self.options, self.state, self._complete = model, options, state or State(), complete
 
     def plan(self, timing: Timing) -> Plan:
-        """Where the faces should be in the next frame, and how hard to look for others."""
-        state, options = self.state, self.options
-        step = state.clock.step_to(timing, options.fps)
-        motions = [track.motion for track in state.tracks if not _has_left(track, step)]
-        has_room = sum(not motion.is_picture for motion in motions) < options.max_faces
-        refit = step.now_s >= state.refit_due_s
-        search = refit or (has_room and step.now_s >= state.search_due_s)
-        return Plan(
-            expected=[motion.expected(step.now_s) for motion in motions],
-            max_faces=options.max_faces,
-            search=search,
-            refit=refit,
-            bystanders=_BYSTANDERS if search and any(motion.home for motion in motions) else 0,
-            actions=options.actions or any(map(needs_actions, options.gestures)),
-        )
+        """Where the faces should be in this frame, and how hard to look for others."""
+        step = self.state.clock.step_to(timing, self.options.fps)
+        return self._plan_after(step.interval_s, follows_pause=step.follows_pause)
+
+    def next_plan(self) -> Plan:
+        """What the plan for the next frame will be, if that comes at the usual pace."""
+        return self._plan_after(self.state.clock.pace_s, follows_pause=False)
 
     def apply(self, frame: ObservedFrame, timing: Timing) -> FrameResult:
         """Advance by one frame."""
         state, events = self.state, list[Event]()
         step = state.clock.step_to(timing, self.options.fps)
         is_cut = self._is_cut(frame)
-        for track in [track for track in state.tracks if is_cut or _has_left(track, step)]:
+        for track in [
+            track for track in state.tracks if is_cut or _has_left(track, step.now_s, step.follows_pause)
+        ]:
             self._retire(track, events)
         faces = {
             track.id: track.advance(self.model, self.options, face, step, events)
@@ -151,6 +147,23 @@ class Sequence:
         for track in self.state.tracks:
             track.found, track.stillness, track.actions = FoundBaseline(), Stillness(), None
             track.labelling.current.trail = track.labelling.latest.trail = None
+
+    def _plan_after(self, interval_s: float, *, follows_pause: bool) -> Plan:
+        state, options, now_s = self.state, self.options, self.state.clock.now_s + interval_s
+        motions = [track.motion for track in state.tracks if not _has_left(track, now_s, follows_pause)]
+        has_room = sum(not motion.is_picture for motion in motions) < options.max_faces
+        due_s = min(state.refit_due_s, state.search_due_s) if has_room else state.refit_due_s
+        return Plan(
+            expected=[motion.expected(now_s) for motion in motions],
+            max_faces=options.max_faces,
+            search=now_s >= due_s,
+            refit=now_s >= state.refit_due_s,
+            bystanders=_BYSTANDERS if now_s >= due_s and any(motion.home for motion in motions) else 0,
+            actions=options.actions or any(map(needs_actions, options.gestures)),
+            interval_s=interval_s,
+            may_wait=now_s < due_s + _SEARCH_MAY_WAIT_S,
+            misses_a_face=any(motion.missed for motion in motions),
+        )
 
     def _is_cut(self, frame: ObservedFrame) -> bool:
         if frame.thumbnail is None:
@@ -226,6 +239,6 @@ class Sequence:
         return self.state.clock.now_s - self.options.window_s if self.options.window_s else ALWAYS
 
 
-def _has_left(track: Track, step: Step) -> bool:
+def _has_left(track: Track, now_s: float, follows_pause: bool) -> bool:
     motion = track.motion
-    return step.now_s - motion.seen_s > _LONGEST_HIDDEN_S if motion.missed else step.follows_pause
+    return now_s - motion.seen_s > _LONGEST_HIDDEN_S if motion.missed else follows_pause

@@ -16,6 +16,7 @@ from mien.metrics import Metrics
 from mien.options import SessionInfo, SessionOptions
 from mien.pipeline.clock import Timing
 from mien.pipeline.observe import ObservedFrame, observe
+from mien.pipeline.regions import observe_regions, regions_for
 from mien.pipeline.sequence import Sequence
 from mien.pipeline.still import observe_resting_face
 from mien.results import BaselineResult, SessionSummary
@@ -121,7 +122,10 @@ class Sessions:
 
         def begin() -> Callable[[Grey], ObservedFrame]:
             frame.is_final = True
-            return partial(observe, sequence.model.extractor, plan=sequence.plan(session.timing(frame)))
+            extractor, plan = sequence.model.extractor, sequence.plan(session.timing(frame))
+            if regions := frame.stamp.regions:
+                return partial(observe_regions, extractor, regions=regions, plan=plan)
+            return partial(observe, extractor, plan=plan)
 
         return await self._observer.look_at_frame(
             session.id,
@@ -189,7 +193,12 @@ def _is_next(session: OpenSession, frame: Frame) -> bool:
 
 
 def _apply(observed: ObservedFrame, frame: Frame, session: OpenSession) -> bytes:
-    return session.sequence.apply(observed, session.timing(frame)).to_json()
+    sequence = session.sequence
+    result = sequence.apply(observed, session.timing(frame))
+    if frame.stamp.regions is not None:
+        plan = sequence.next_plan()
+        result.next_regions = regions_for(sequence.model.extractor, plan, result.width, result.height)
+    return result.to_json()
 
 
 def _record(sequence: Sequence) -> bytes:
