@@ -1,5 +1,4 @@
 import argparse
-import os
 import statistics
 import tempfile
 from functools import partial
@@ -100,7 +99,7 @@ def main() -> None:
     pixels = inputs.read_clips(arguments.clips)
     clips = [[inputs.jpeg(frame) for frame in clip] for clip in pixels]
     images = [image for clip in clips for image in clip]
-    print(f"Load average {os.getloadavg()[0]:.1f}\n\n| Path | CPU time | |\n| --- | --- | --- |")
+    print("| Path | CPU time | |\n| --- | --- | --- |")
     with (
         tempfile.TemporaryDirectory() as folder,
         RedisServer("--appendonly", "yes") as redis,

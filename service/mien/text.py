@@ -1,7 +1,8 @@
-"""Names as people type them and as file systems hand them over, and counts in words."""
+"""Names as people type them and as file systems hand them over, and counts and dates as text."""
 
 import re
 import unicodedata
+from datetime import datetime
 
 _UNDECODED = re.compile(r"[\udc80-\udcff]+")
 
@@ -25,3 +26,7 @@ def folded(name: str) -> str:
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or f'{noun}s'}"
+
+
+def rfc_3339(utc: datetime) -> str:
+    return utc.isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -1,6 +1,5 @@
 """The route for video files."""
 
-import errno
 import json
 import tempfile
 from collections.abc import AsyncIterator, Iterator
@@ -21,13 +20,13 @@ from mien.api.schema import GUARDED, VIDEO_BODY, WITH_BODY, refusals
 from mien.api.worker import worker_of
 from mien.errors import MienError, OverloadedError
 from mien.options import VideoOptions
+from mien.output.files import is_out_of_room
 from mien.output.video_json import VideoJson
 from mien.results import VideoResult, VideoSummary
 from mien.scheduling.playback import Playback
 from mien.videos import VideoAnalysis
 
 NDJSON = "application/x-ndjson"
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 router = APIRouter(tags=["files"])
 
@@ -64,7 +63,7 @@ async def analyze_video(
             await _as_document(request, playback, resources), media_type="application/json"
         )
     except OSError as error:
-        if error.errno not in _NO_ROOM:
+        if not is_out_of_room(error):
             raise
         raise OverloadedError("The server has no disk space for this video now. Try again later.") from None
 

@@ -1,6 +1,5 @@
 """Analyses one input in one pass. Its rows go to files of its own, so memory stays flat."""
 
-import errno
 import functools
 import json
 from collections.abc import Callable
@@ -21,6 +20,7 @@ from mien.errors import (
     UnreachableError,
 )
 from mien.media.sources import colour_picture
+from mien.output.files import is_out_of_room
 from mien.output.video_json import VideoJson
 from mien.results import FaceSummary, FrameResult, Summary
 from mien.study.overview import Overviewer
@@ -37,7 +37,6 @@ _NOT_THE_INPUTS_FAULT = (
     UnauthorizedError,
     UnreachableError,
 )
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def run_job(job: Job, progress: Progress) -> Outcome:
@@ -45,7 +44,7 @@ def run_job(job: Job, progress: Progress) -> Outcome:
     try:
         return job.task.engine.with_model(job.task.model, lambda: _analyse(job, progress))
     except (MienError, OSError) as error:
-        if isinstance(error, _NOT_THE_INPUTS_FAULT) or getattr(error, "errno", None) in _NO_ROOM:
+        if isinstance(error, _NOT_THE_INPUTS_FAULT) or is_out_of_room(error):
             raise
         return Outcome(failure=Failure.of(error))
 

@@ -19,7 +19,7 @@ from mien.client.video import AsyncVideoAnalysis
 from mien.client.wire import as_query, baseline_part, chunks_of, content_of, error_from
 from mien.errors import OverloadedError, StoreUnavailableError, UnreachableError, WholeFrameNeededError
 from mien.gestures.definitions import Gesture
-from mien.gestures.lesson import PARTS, LessonArguments, naming
+from mien.gestures.lesson import PARTS, LessonArguments, naming, part_of
 from mien.media.pixels import ColorOrder
 from mien.media.sheets import pack
 from mien.media.sources import ImageSource, VideoSource, grey_pixels, image_bytes, is_pixels, open_binary
@@ -148,7 +148,7 @@ class AsyncClient:
         for place, picture in lesson.pictures().items():
             with naming(place):
                 content = image_bytes(picture, color, self.jpeg_quality or _BEST_JPEG)
-            parts[place.partition("[")[0]].append(base64.b64encode(content).decode())
+            parts[part_of(place)].append(base64.b64encode(content).decode())
         gesture: Gesture = json.loads(
             await self._request("POST", paths.GESTURES, json={"name": name, **parts})
         )

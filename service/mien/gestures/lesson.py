@@ -54,6 +54,11 @@ class Lesson(LessonArguments):
     others: _Encoded = Field(default=[], description="What must not trigger it.")
 
 
+def part_of(place: str) -> str:
+    """`examples`, of `examples[0]`."""
+    return place.partition("[")[0]
+
+
 @contextmanager
 def naming(place: str) -> Iterator[None]:
     """Says which picture a refusal is about."""

@@ -1,5 +1,6 @@
 """Output files: every refusal to overwrite comes before any work, and each appears whole or not at all."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterable, Iterator
@@ -10,6 +11,11 @@ from mien.errors import InvalidRequestError
 
 _DRAFT_NAME_LETTERS = 60
 """At four bytes a letter, a draft's name then stays within the usual limit of 255."""
+
+
+def is_out_of_room(error: Exception) -> bool:
+    """Whether a write failed on a full disk, a quota or a limit on a file's size."""
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def check_outputs(outputs: list[Path], inputs: Iterable[Path], *, force: bool) -> None:

@@ -53,6 +53,13 @@ class Step:
     def own_ms(self) -> float:
         return min(self.interval_ms, 1000 * FRAME_S) if self.follows_stall else self.interval_ms
 
+    def credit(self, *, looks_the_same: bool) -> tuple[float, float]:
+        """The seconds and milliseconds that the frame brings to its label.
+
+        A stall belongs to a label only if the face looked the same on both sides of it.
+        """
+        return (self.interval_s, self.interval_ms) if looks_the_same else (self.own_s, self.own_ms)
+
     @property
     def follows_pause(self) -> bool:
         """So long a stall that whoever is in view now may be someone else."""

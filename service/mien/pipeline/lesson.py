@@ -8,7 +8,7 @@ from mien.arrays import Floats, Grey
 from mien.errors import InvalidRequestError, NoFaceError
 from mien.features.extractor import Extractor
 from mien.gestures.definitions import Gesture
-from mien.gestures.lesson import PARTS
+from mien.gestures.lesson import PARTS, part_of
 from mien.gestures.matching import by_action
 from mien.gestures.teaching import teach
 from mien.options import StillChoices
@@ -36,7 +36,7 @@ def teach_from(name: str, faces: Mapping[str, ObservedFace]) -> Gesture:
         part: {
             place: face.actions
             for place, face in faces.items()
-            if place.startswith(part) and shows_actions(face) and face.actions is not None
+            if part_of(place) == part and shows_actions(face) and face.actions is not None
         }
         for part in PARTS
     }

@@ -18,7 +18,7 @@ from mien.pipeline.track import Track
 from mien.results import BaselineResult, Event, FrameResult, SessionVerdict, Summary
 from mien.temporal.baseline import FoundBaseline, RestingFace
 from mien.temporal.gain import Stillness
-from mien.temporal.verdict import ALWAYS
+from mien.temporal.verdict import window_start
 
 _LONGEST_HIDDEN_S = 1.0
 """A face that has been missing for longer than this starts afresh."""
@@ -236,7 +236,7 @@ class Sequence:
         )
 
     def _since_s(self) -> float:
-        return self.state.clock.now_s - self.options.window_s if self.options.window_s else ALWAYS
+        return window_start(self.state.clock.now_s, self.options.window_s)
 
 
 def _has_left(track: Track, now_s: float, follows_pause: bool) -> bool:

@@ -19,7 +19,7 @@ from mien.temporal.labelling import Labelling
 from mien.temporal.levels import ActionLevels, against_rest
 from mien.temporal.rest import SteadyRest, could_be_rest
 from mien.temporal.stretch import Stretch
-from mien.temporal.verdict import ALWAYS, decide
+from mien.temporal.verdict import decide, window_start
 from mien.temporal.voting import vote
 
 _WEIGHT_PER_FLAW = 0.6
@@ -197,9 +197,8 @@ class Track:
             if step.sets_pace:
                 labelling.current.lengthen_to(step.interval_s)
                 self.seen_s = labelling.current.seconds
-            # A stall belongs to a label only if the face looked the same on both sides of it.
             looks_the_same = likeliest == labelling.latest.label and not self.motion.missed
-            seconds, ms = (step.interval_s, step.interval_ms) if looks_the_same else (step.own_s, step.own_ms)
+            seconds, ms = step.credit(looks_the_same=looks_the_same)
             stretch = labelling.stretch_for(
                 (leader, likeliest), step.timestamp_ms, self.seen_ms + step.own_ms
             )
@@ -247,7 +246,7 @@ class Track:
         return against_rest(levels, self.given.actions if self.given else actions.rest)
 
     def _since_s(self, options: SessionOptions) -> float:
-        return self.labelling.end_s - options.window_s if options.window_s else ALWAYS
+        return window_start(self.labelling.end_s, options.window_s)
 
     def _event(self, kind: EventType, model: Model, timestamp_ms: float) -> Event:
         current = self.labelling.current

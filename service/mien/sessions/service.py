@@ -25,6 +25,7 @@ from mien.scheduling.observer import Observer
 from mien.sessions.frame import Frame
 from mien.sessions.record import FORMAT_VERSION, Record
 from mien.stores.store import Store, Stored, unavailable
+from mien.text import rfc_3339
 
 _COMMIT_DEADLINE_S = 1.8
 """So that a caller hears of an outage within two seconds."""
@@ -216,5 +217,4 @@ def _ttl_ms(options: SessionOptions) -> int:
 
 
 def _expiry(stored: Stored) -> str:
-    expires = datetime.fromtimestamp((stored.now_ms + stored.ttl_ms) / 1000, UTC)
-    return expires.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    return rfc_3339(datetime.fromtimestamp((stored.now_ms + stored.ttl_ms) / 1000, UTC))

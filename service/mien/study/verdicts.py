@@ -12,7 +12,7 @@ from mien.results import FaceResult, FrameResult, Verdict
 from mien.temporal.labelling import Labelling
 from mien.temporal.sequences import SequenceGallery
 from mien.temporal.stretch import Stretch
-from mien.temporal.verdict import ALWAYS, Span, Vote, decide
+from mien.temporal.verdict import Span, Vote, decide, window_start
 from mien.temporal.voting import vote
 
 
@@ -54,7 +54,8 @@ class WindowVerdicts:
     def verdict(self, face_ids: Iterable[int]) -> Verdict | None:
         """Of these faces taken as one."""
         spans = [span for face_id in face_ids for span in self._spans(face_id)]
-        return decide(spans, self._since_s(self._now_s), self._voting.labels, self._neutral)
+        since_s = window_start(self._now_s, self._options.window_s)
+        return decide(spans, since_s, self._voting.labels, self._neutral)
 
     def _count(self, face: FaceResult, step: Step, *, is_new: bool, was_seen: bool) -> None:
         posterior, likelihood = list(face.posterior.values()), list(face.likelihood.values())
@@ -64,8 +65,7 @@ class WindowVerdicts:
             account = self._accounts[face.id] = Labelling(first, [0.0] * len(posterior))
         elif step.sets_pace and account.current.seconds:
             account.current.lengthen_to(step.interval_s)
-        goes_on = was_seen and likeliest == account.latest.label
-        seconds, ms = (step.interval_s, step.interval_ms) if goes_on else (step.own_s, step.own_ms)
+        seconds, ms = step.credit(looks_the_same=was_seen and likeliest == account.latest.label)
 
         # Whether a rival has taken over was settled with the frame, and is in its label.
         has_changed = shown != account.current.label
@@ -89,11 +89,8 @@ class WindowVerdicts:
 
     def _close(self, account: Labelling, now_s: float) -> None:
         account.current.announced = account.current.has_lasted(self._options.min_episode_ms)
-        account.close_current(self._neutral, self._since_s(now_s))
+        account.close_current(self._neutral, window_start(now_s, self._options.window_s))
 
     def _spans(self, face_id: int) -> list[Span]:
         account = self._accounts[face_id]
         return account.spans if face_id in self._time_of_lost else account.all_spans(self._neutral)
-
-    def _since_s(self, now_s: float) -> float:
-        return now_s - self._options.window_s if self._options.window_s else ALWAYS

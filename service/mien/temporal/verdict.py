@@ -57,6 +57,10 @@ class Span:
         return Span(self.label, self.counts, start_s, end_s, seconds, posterior_seconds, votes)
 
 
+def window_start(now_s: float, window_s: float | None) -> float:
+    return now_s - window_s if window_s else ALWAYS
+
+
 def add(totals: list[float], amounts: list[float], weight: float = 1.0) -> list[float]:
     return [total + weight * amount for total, amount in zip(totals, amounts, strict=True)]
 

@@ -1,7 +1,6 @@
 """The events that `mien watch` prints and posts."""
 
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Any
 
 from mien.jsonable import Jsonable
@@ -36,7 +35,3 @@ class WatchEvent(Jsonable):
 @dataclass(slots=True, kw_only=True)
 class SourceLost(WatchEvent):
     reason: str
-
-
-def rfc_3339(date: datetime) -> str:
-    return date.isoformat(timespec="milliseconds").replace("+00:00", "Z")

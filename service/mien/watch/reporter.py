@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from mien.results import Event, FrameResult
-from mien.watch.events import END_OF, SourceLost, WatchEvent, rfc_3339
+from mien.text import rfc_3339
+from mien.watch.events import END_OF, SourceLost, WatchEvent
 from mien.watch.timeline import Timeline
 
 
