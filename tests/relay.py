@@ -1,12 +1,14 @@
 """A TCP relay between a worker and its Redis that loses or delays what a test tells it to."""
 
 import contextlib
+import re
 import select
 import socket
 import socketserver
 import threading
 
-_IN_A_RECORD = b'"format_version"'
+_WRITE = re.compile(rb"\*(8|10)\r\n\$7\r\nEVALSHA")
+"""The script with the arguments of a write, where a read has none."""
 
 
 class Relay(socketserver.ThreadingTCPServer):
@@ -57,7 +59,7 @@ class _Link(socketserver.BaseRequestHandler):
     def _forward(self, data, redis):
         """Whether the connection goes on. The gate keeps a retry from overtaking `meanwhile`."""
         with self.server.gate:
-            planned = self.server.plans and _IN_A_RECORD in data
+            planned = self.server.plans and _WRITE.search(data)
             meanwhile, loses_reply = self.server.plans.pop(0) if planned else (lambda: None, False)
             if loses_reply:
                 redis.sendall(data)

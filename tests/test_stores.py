@@ -57,7 +57,7 @@ async def test_what_is_written_is_read_back_with_the_stores_time(store):
     await store.check()
     created = await store.create("a", b"first", HOUR_MS)
     record = bytes(range(256))
-    written, stored = await store.write("a", created.write_id, record, b"reply", HOUR_MS)
+    written, stored = await store.write("a", created, record, b"reply", HOUR_MS)
     read = await store.read("a")
     assert written and read[:3] == stored[:3] == (stored.write_id, record, b"reply")
     assert read.write_id != created.write_id
@@ -66,8 +66,8 @@ async def test_what_is_written_is_read_back_with_the_stores_time(store):
 
 async def test_a_write_on_an_old_version_loses_and_is_given_the_new_one(store):
     created = await store.create("a", b"first", HOUR_MS)
-    _, winner = await store.write("a", created.write_id, b"second", b"one", HOUR_MS)
-    written, newest = await store.write("a", created.write_id, b"third", b"two", HOUR_MS)
+    _, winner = await store.write("a", created, b"second", b"one", HOUR_MS)
+    written, newest = await store.write("a", created, b"third", b"two", HOUR_MS)
     assert not written and newest[:3] == winner[:3] == (await store.read("a"))[:3]
 
 
@@ -76,7 +76,7 @@ async def test_forty_racing_writers_each_count_once(store):
         written, stored = False, await store.read("a")
         await asyncio.sleep(0)
         while not written:
-            written, stored = await store.write("a", stored.write_id, stored.record + b"x", b"", HOUR_MS)
+            written, stored = await store.write("a", stored, stored.record + b"x", b"", HOUR_MS)
 
     await store.create("a", b"", HOUR_MS)
     await asyncio.gather(*(increment() for _ in range(40)))
@@ -92,9 +92,9 @@ async def test_hundreds_of_callers_are_served_at_once(store):
 
 async def test_only_a_write_with_a_lifetime_moves_the_expiry(store):
     stored = await store.create("a", b"", HOUR_MS)
-    _, stored = await store.write("a", stored.write_id, b"", b"", None)
+    _, stored = await store.write("a", stored, b"", b"", None)
     assert HOUR_MS / 2 < stored.ttl_ms <= HOUR_MS
-    _, stored = await store.write("a", stored.write_id, b"", b"", 2 * HOUR_MS)
+    _, stored = await store.write("a", stored, b"", b"", 2 * HOUR_MS)
     assert (await store.read("a")).ttl_ms > HOUR_MS
 
 
@@ -104,7 +104,7 @@ async def test_an_ended_session_cannot_be_written_back_and_leaves_nothing(store,
     if ending == "deleted":
         await store.delete("a")
     await until_gone(store, "a")
-    for attempt in (store.write("a", stored.write_id, b"", b"", HOUR_MS), store.read("a"), store.delete("a")):
+    for attempt in (store.write("a", stored, b"", b"", HOUR_MS), store.read("a"), store.delete("a")):
         with pytest.raises(SessionNotFoundError):
             await attempt
     wait_until(lambda: not any(node.client().keys() for node in nodes))
@@ -128,7 +128,7 @@ async def test_a_renewed_session_still_counts_towards_the_limit(store):
     for index in range(LIMIT - 1):
         await store.create(str(index), b"", HOUR_MS)
     stored = await store.create("renewed", b"", 500)
-    await store.write("renewed", stored.write_id, b"", b"", HOUR_MS)
+    await store.write("renewed", stored, b"", b"", HOUR_MS)
     await asyncio.sleep(0.55)
     with pytest.raises(OverloadedError):
         await store.create("surplus", b"", HOUR_MS)

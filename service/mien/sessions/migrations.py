@@ -114,4 +114,9 @@ def _span(
     }
 
 
-MIGRATIONS: dict[int, Callable[[_Json, tuple[str, ...]], _Json]] = {1: _from_format_1}
+def _from_format_2(record: _Json, labels: tuple[str, ...]) -> _Json:
+    """The fields are the same. The number turns away workers that would overlook the store's `difference`."""
+    return record | {"format_version": 3}
+
+
+MIGRATIONS: dict[int, Callable[[_Json, tuple[str, ...]], _Json]] = {1: _from_format_1, 2: _from_format_2}

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from pydantic import ValidationError
 
-from mien.errors import ModelChangedError
 from mien.jsonable import Jsonable
 from mien.options import SessionOptions
 from mien.pipeline.sequence import State
 from mien.sessions.migrations import MIGRATIONS
+from mien.stores.store import from_later_release
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 """A new field with a default needs no new version. Any other change does, with a step in `migrations`."""
 _OPENING = b'{"format_version":%d,' % FORMAT_VERSION
 
@@ -35,4 +35,4 @@ class Record(Jsonable):
                 record = MIGRATIONS[record["format_version"]](record, labels_of(record["options"]["model"]))
             return cls.from_json(json.dumps(record))
         except (ValidationError, LookupError, TypeError, ValueError):
-            raise ModelChangedError("A later release of mien wrote this session. Create a new one.") from None
+            raise from_later_release() from None

@@ -161,7 +161,7 @@ class Sessions:
         updated = perf_counter()
         ttl_ms = _ttl_ms(sequence.options) if reply else None
         written, stored = await self._store.write(
-            session.id, session.stored.write_id, record, reply or session.stored.reply, ttl_ms
+            session.id, session.stored, record, reply or session.stored.reply, ttl_ms
         )
         self._metrics.updating.observe(updated - began)
         self._metrics.storing.observe(perf_counter() - updated)

@@ -36,10 +36,10 @@ class MemoryStore:
         return self._entry(session_id).as_stored()
 
     async def write(
-        self, session_id: str, expected: bytes, record: bytes, reply: bytes, ttl_ms: int | None
+        self, session_id: str, expected: Stored, record: bytes, reply: bytes, ttl_ms: int | None
     ) -> tuple[bool, Stored]:
         entry = self._entry(session_id)
-        if entry.write_id != expected:
+        if entry.write_id != expected.write_id:
             return False, entry.as_stored()
         entry.write_id, entry.record, entry.reply = new_write_id(), record, reply
         if ttl_ms is not None:

@@ -5,13 +5,26 @@ from importlib import resources
 from typing import Any
 
 from redis.exceptions import NoScriptError
+from zstandard import ZstdError
 
+from mien.stores.differences import Base
 from mien.stores.redis_link import AnyRedis, RedisLink
-from mien.stores.store import Stored, new_write_id, no_such_session, too_many_sessions, unavailable
+from mien.stores.store import (
+    WRITE_ID_BYTES,
+    Stored,
+    from_later_release,
+    new_write_id,
+    no_such_session,
+    too_many_sessions,
+    unavailable,
+)
 
 _SCRIPT = resources.files(__package__).joinpath("session.lua").read_text("utf-8")
 _SCRIPT_SHA = hashlib.sha1(_SCRIPT.encode(), usedforsecurity=False).hexdigest()
 _WRITTEN, _FORGOTTEN = 1, -1
+_NOTHING = Stored(write_id=b"", record=b"", reply=b"", now_ms=0, ttl_ms=0)
+_WRITES_TO_A_BASE = 48
+"""With fewer, the bases cost more bytes than they save; with more, the differences and the list of ids do."""
 
 _INDEX = "mien:sessions"
 """Every session by the time it was last known to expire. Frames leave it alone, so they touch one key."""
@@ -24,7 +37,7 @@ class RedisStore:
         self._link, self._max_sessions = RedisLink(url), max_sessions
 
     async def create(self, session_id: str, record: bytes, ttl_ms: int) -> Stored:
-        _, stored = await self.write(session_id, b"", record, b"", ttl_ms)
+        _, stored = await self.write(session_id, _NOTHING, record, b"", ttl_ms)
         count, _ = await self._link.call(_INDEX, lambda redis: _enter_in_index(redis, session_id, stored))
         if count > self._max_sessions:
             await self.delete(session_id)
@@ -32,22 +45,28 @@ class RedisStore:
         return stored
 
     async def read(self, session_id: str) -> Stored:
-        (_, seconds, micros, ttl_ms, write_id, record, reply), _ = await self._run_script(session_id)
-        return Stored(write_id, record, reply, _milliseconds(seconds, micros), ttl_ms)
+        (_, *answer), _ = await self._run_script(session_id)
+        return _latest(*answer)
 
     async def write(
-        self, session_id: str, expected: bytes, record: bytes, reply: bytes, ttl_ms: int | None
+        self, session_id: str, expected: Stored, record: bytes, reply: bytes, ttl_ms: int | None
     ) -> tuple[bool, Stored]:
-        write_id = new_write_id()
-        answer, repeated = await self._run_script(
-            session_id, write_id, expected, record, reply, ttl_ms or b""
+        write_id, base, since_base = new_write_id(), expected.base, expected.writes_since_base + 1
+        # Before its first reply, a session has too little in common with what follows.
+        if base and expected.reply and since_base < _WRITES_TO_A_BASE:
+            version = [base.difference_to(record, reply)]
+        else:
+            version, base, since_base = [b"", record, reply], Base(record, reply), 0
+        (outcome, seconds, micros, ttl_left, *newer), repeated = await self._run_script(
+            session_id, write_id, expected.write_id, ttl_ms or b"", *version
         )
-        outcome, seconds, micros, ttl_left, *newer = answer
+        if outcome == _WRITTEN:
+            now_ms = _milliseconds(seconds, micros)
+            return True, Stored(write_id, record, reply, now_ms, ttl_left, base, since_base)
         if outcome == _FORGOTTEN and repeated:
             # So many writes have followed that the first attempt's id would have left the list.
             raise unavailable("lost a reply")
-        write_id, record, reply = newer or (write_id, record, reply)
-        return outcome == _WRITTEN, Stored(write_id, record, reply, _milliseconds(seconds, micros), ttl_left)
+        return False, _latest(seconds, micros, ttl_left, *newer)
 
     async def delete(self, session_id: str) -> None:
         deleted, repeated = await self._link.call(
@@ -76,6 +95,33 @@ class RedisStore:
         if answer is None:
             raise no_such_session()
         return answer, repeated
+
+
+def _latest(
+    seconds: bytes,
+    micros: bytes,
+    ttl_ms: int,
+    writes: bytes,
+    record: bytes,
+    reply: bytes,
+    difference: bytes | None,
+) -> Stored:
+    base = Base(record, reply)
+    try:
+        record, reply = base.changed_by(difference) if difference else (record, reply)
+    except ZstdError:
+        raise from_later_release() from None
+    return Stored(
+        write_id=writes[:WRITE_ID_BYTES],
+        record=record,
+        reply=reply,
+        now_ms=_milliseconds(seconds, micros),
+        ttl_ms=ttl_ms,
+        # A release that knows no differences wrote this. It would take its own record for the latest version,
+        # so the next write replaces that with one that it refuses.
+        base=None if difference is None else base,
+        writes_since_base=len(writes) // WRITE_ID_BYTES - 1,
+    )
 
 
 async def _enter_in_index(redis: AnyRedis, session_id: str, stored: Stored) -> int:

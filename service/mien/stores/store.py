@@ -3,9 +3,10 @@
 import os
 from typing import NamedTuple, Protocol
 
-from mien.errors import OverloadedError, SessionNotFoundError, StoreUnavailableError
+from mien.errors import ModelChangedError, OverloadedError, SessionNotFoundError, StoreUnavailableError
+from mien.stores.differences import Base
 
-_WRITE_ID_BYTES = 8
+WRITE_ID_BYTES = 8
 
 
 class Stored(NamedTuple):
@@ -17,6 +18,9 @@ class Stored(NamedTuple):
     now_ms: float
     """The store's clock when it answered, as Unix time."""
     ttl_ms: float
+    base: Base | None = None
+    """What the next version may be stored as a difference from."""
+    writes_since_base: int = 0
 
 
 class Store(Protocol):
@@ -27,9 +31,9 @@ class Store(Protocol):
     async def read(self, session_id: str) -> Stored: ...
 
     async def write(
-        self, session_id: str, expected: bytes, record: bytes, reply: bytes, ttl_ms: int | None
+        self, session_id: str, expected: Stored, record: bytes, reply: bytes, ttl_ms: int | None
     ) -> tuple[bool, Stored]:
-        """Compare and set: (True, what was written) if `expected` made the latest version, else (False, that
+        """Compare and set: (True, what was written) if `expected` is the latest version, else (False, that
         version). With no `ttl_ms`, the expiry stays as it is."""
 
     async def delete(self, session_id: str) -> None: ...
@@ -41,11 +45,15 @@ class Store(Protocol):
 
 
 def new_write_id() -> bytes:
-    return os.urandom(_WRITE_ID_BYTES)
+    return os.urandom(WRITE_ID_BYTES)
 
 
 def no_such_session() -> SessionNotFoundError:
     return SessionNotFoundError("There is no such session; it may have expired. Create a new one.")
+
+
+def from_later_release() -> ModelChangedError:
+    return ModelChangedError("A later release of mien wrote this session. Create a new one.")
 
 
 def too_many_sessions(limit: int) -> OverloadedError:
