@@ -41,13 +41,13 @@ def smiles(neutral_photos: list[Path]) -> Iterator[list[np.ndarray]]:
         yield list(plays.filmed(plays.rest_then_pose(plays.photo(rest), plays.photo(smile)), rest.name))
 
 
-def compare(name: str, server: Server, clips: Iterable[list[np.ndarray]], **options) -> None:
+def compare(name: str, server: Server, clips: Iterable[list[np.ndarray]], model: str, **options) -> None:
     """A frame's label is that of each of its faces, so a face that only one way finds is a difference."""
     worker, tallies = psutil.Process(server.process.pid), {True: Tally(), False: Tally()}
     resent = server.metric("mien_errors_total", code="whole_frame_needed")
     for clip in clips:
         for regions, tally in tallies.items():
-            with mien.Client(server.url, regions=regions) as client:
+            with mien.Client(server.url, regions=regions, model=model) as client:
                 session, before = client.session(fps=30, **options), worker.io_counters().read_chars
                 results = [session.frame(frame, color="bgr") for frame in clip]
                 tally.sent_bytes += worker.io_counters().read_chars - before
