@@ -1,5 +1,6 @@
 """Sessions in Redis: one hash each, changed only by a compare-and-set script."""
 
+import asyncio
 import hashlib
 from importlib import resources
 from typing import Any
@@ -8,7 +9,7 @@ from redis.exceptions import NoScriptError
 from zstandard import ZstdError
 
 from mien.stores.differences import Base
-from mien.stores.redis_link import AnyRedis, RedisLink
+from mien.stores.redis_link import RedisLink, Send
 from mien.stores.store import (
     WRITE_ID_BYTES,
     Stored,
@@ -38,7 +39,7 @@ class RedisStore:
 
     async def create(self, session_id: str, record: bytes, ttl_ms: int) -> Stored:
         _, stored = await self.write(session_id, _NOTHING, record, b"", ttl_ms)
-        count, _ = await self._link.call(_INDEX, lambda redis: _enter_in_index(redis, session_id, stored))
+        count, _ = await self._link.call(lambda send: _enter_in_index(send, session_id, stored))
         if count > self._max_sessions:
             await self.delete(session_id)
             raise too_many_sessions(self._max_sessions)
@@ -69,29 +70,27 @@ class RedisStore:
         return False, _latest(seconds, micros, ttl_left, *newer)
 
     async def delete(self, session_id: str) -> None:
-        deleted, repeated = await self._link.call(
-            _key(session_id), lambda redis: redis.delete(_key(session_id))
-        )
-        await self._link.call(_INDEX, lambda redis: redis.zrem(_INDEX, session_id))
+        deleted, repeated = await self._link.call(lambda send: send("DEL", _key(session_id)))
+        await self._link.call(lambda send: send("ZREM", _INDEX, session_id))
         if not (deleted or repeated):
             raise no_such_session()
 
     async def check(self) -> None:
         # A write, because a full or read-only Redis still answers PING.
-        await self._link.call(_PROBE, lambda redis: redis.set(_PROBE, 1, px=1000))
+        await self._link.call(lambda send: send("SET", _PROBE, 1, "PX", 1000))
 
     async def close(self) -> None:
         await self._link.close()
 
     async def _run_script(self, session_id: str, *arguments: bytes | int) -> tuple[list[Any], bool]:
-        async def run(redis: AnyRedis) -> Any:
+        async def run(send: Send) -> Any:
             try:
-                return await redis.evalsha(_SCRIPT_SHA, 1, _key(session_id), *arguments)
+                return await send("EVALSHA", _SCRIPT_SHA, 1, _key(session_id), *arguments)
             except NoScriptError:
                 # EVAL loads it on just the node that needs it; SCRIPT LOAD would need the whole cluster up.
-                return await redis.eval(_SCRIPT, 1, _key(session_id), *arguments)
+                return await send("EVAL", _SCRIPT, 1, _key(session_id), *arguments)
 
-        answer, repeated = await self._link.call(_key(session_id), run)
+        answer, repeated = await self._link.call(run)
         if answer is None:
             raise no_such_session()
         return answer, repeated
@@ -124,22 +123,22 @@ def _latest(
     )
 
 
-async def _enter_in_index(redis: AnyRedis, session_id: str, stored: Stored) -> int:
+async def _enter_in_index(send: Send, session_id: str, stored: Stored) -> int:
     """Add a session, correct some entries that have fallen due, and count the rest."""
-    due: Any = await redis.zrangebyscore(_INDEX, 0, stored.now_ms, start=0, num=_SWEEP)
-    lookups, changes = redis.pipeline(transaction=False), redis.pipeline(transaction=False)
-    for other in due:
-        lookups.pttl(_key(other.decode()))
-    lookups.pttl(_INDEX)
-    *ttls_ms, index_ttl_ms = await lookups.execute()
-    for other, ttl_ms in zip([*due, session_id], [*ttls_ms, stored.ttl_ms], strict=True):
-        if ttl_ms < 0:
-            changes.zrem(_INDEX, other)
-        else:
-            changes.zadd(_INDEX, {other: stored.now_ms + ttl_ms})
-    changes.pexpire(_INDEX, int(max(*ttls_ms, index_ttl_ms, stored.ttl_ms, 1)))
-    changes.zcard(_INDEX)
-    return int((await changes.execute())[-1])
+    due, index_ttl_ms = await asyncio.gather(
+        send("ZRANGEBYSCORE", _INDEX, 0, stored.now_ms, "LIMIT", 0, _SWEEP), send("PTTL", _INDEX)
+    )
+    ttls_ms = await asyncio.gather(*(send("PTTL", _key(other.decode())) for other in due))
+    entries = dict(zip(due, ttls_ms, strict=True)) | {session_id: stored.ttl_ms}
+    await asyncio.gather(
+        *(
+            send("ZREM", _INDEX, other) if ttl_ms < 0 else send("ZADD", _INDEX, stored.now_ms + ttl_ms, other)
+            for other, ttl_ms in entries.items()
+        )
+    )
+    longest_ms = int(max(*entries.values(), index_ttl_ms, 1))
+    _, count = await asyncio.gather(send("PEXPIRE", _INDEX, longest_ms), send("ZCARD", _INDEX))
+    return int(count)
 
 
 def _key(session_id: str) -> str:
