@@ -1,11 +1,13 @@
 """Every acknowledged frame counts once: under races, lost replies and deletion."""
 
+import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.faces import CALM, SMILING, jpeg
+from mien.stores.redis_store import RedisStore
+from tests.faces import CALM, SMILING, encode, jpeg, story
 from tests.processes import RedisServer, Server, exchange, wait_until
 from tests.relay import Relay
 from tests.test_sessions_api import refusal
@@ -71,6 +73,58 @@ def test_a_write_whose_reply_is_lost_counts_once(relay, send, workers, others):
     assert send(session, lambda: relay.lose_reply(other_writers))["seq"] == 1
     assert not relay.plans
     assert workers[0].summary(session)["frame_count"] == 2 + others
+
+
+@pytest.mark.parametrize("earlier", [0, 46, 47, 48])
+def test_a_lost_reply_counts_once_whenever_the_base_is_rewritten(relay, earlier):
+    async def run():
+        direct, cut = RedisStore(relay.target.url, 10**6), RedisStore(relay.url, 10**6)
+        name = f"counted-{earlier}"
+
+        async def count(store, times):
+            stored = await store.read(name)
+            for _ in range(times):
+                written, stored = await store.write(name, stored, stored.record + b"x", b"reply", None)
+                assert written
+
+        await direct.create(name, b"", 60_000)
+        await count(direct, earlier)
+        loop = asyncio.get_running_loop()
+        relay.lose_reply(lambda: asyncio.run_coroutine_threadsafe(count(direct, 63), loop).result())
+        await count(cut, 1)
+        assert not relay.plans and len((await direct.read(name)).record) == earlier + 1 + 63
+        await asyncio.gather(direct.close(), cut.close())
+
+    asyncio.run(run())
+
+
+def test_http_frames_that_keep_to_one_worker_skip_the_read_and_miss_nothing_done_elsewhere(relayed, workers):
+    frames = [encode(frame) for frame in story((CALM, 25), (SMILING, 25))]
+    session, dealt = relayed.session(fps=30), relayed.session(fps=30)
+    expected = [workers[seq % 2].frame(dealt, frame).json() for seq, frame in enumerate(frames)]
+    before = relayed.metric("mien_conflicts_total")
+    servers = [relayed] * 20 + [workers[0], relayed] * 5 + [relayed] * 20
+    assert [
+        server.frame(session, frame).json() for server, frame in zip(servers, frames, strict=True)
+    ] == expected
+    # Only the first frame after the other worker's is tried on a stale copy, unless that was just forgotten.
+    assert relayed.metric("mien_conflicts_total") - before <= 1
+    assert relayed.frame(session, frames[-1], seq=49).json() == expected[-1]
+    assert refusal(relayed.frame(session, frames[-1], seq=3))[1] == "out_of_order"
+
+
+def test_http_frames_that_keep_to_one_worker_take_one_command_each_until_the_session_ends(
+    workers, redis_server
+):
+    def scripts_run():
+        return redis_server.client().info("commandstats")["cmdstat_evalsha"]["calls"]
+
+    session = workers[0].session()
+    before = scripts_run()
+    assert [workers[0].frame(session, jpeg(CALM)).json()["seq"] for _ in range(40)] == list(range(40))
+    assert scripts_run() - before < 70
+    workers[1].http.delete(f"/v1/sessions/{session}")
+    assert refusal(workers[0].frame(session, jpeg(CALM))) == (404, "session_not_found")
 
 
 def test_a_lost_reply_that_too_many_writes_have_buried_is_not_guessed_at(relay, send, workers):

@@ -178,23 +178,19 @@ def tls(tmp_path_factory):
     return ["--tls-port", str(port), *files, "--tls-auth-clients", "no"], port, certificate
 
 
-def test_a_burst_on_a_cold_tls_pool_is_served_over_a_few_connections(tls):
+def test_a_burst_under_tls_is_served_over_a_few_connections(tls):
     options, port, certificate = tls
 
     async def burst():
         store = RedisStore(f"rediss://127.0.0.1:{port}?ssl_ca_certs={certificate}", max_sessions=1)
         await store.create("one", b"record", ttl_ms=60_000)
-        # On a busy machine the first burst may run out of time, but it must leave the pool warmer.
-        for _ in range(5):
-            stored = await asyncio.gather(*(store.read("one") for _ in range(200)), return_exceptions=True)
-            if not any(isinstance(each, Exception) for each in stored):
-                break
+        stored = await asyncio.gather(*(store.read("one") for _ in range(200)))
         await store.close()
         return [each.record for each in stored]
 
     with RedisServer(*options) as redis:
         assert asyncio.run(burst()) == [b"record"] * 200
-        assert redis.client().info()["total_connections_received"] < 100
+        assert redis.client().info()["total_connections_received"] < 20
 
 
 def test_tls_and_a_password_come_from_the_url_and_are_never_logged(tls):

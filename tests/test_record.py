@@ -1,8 +1,10 @@
 """Stored sessions and model folders: their size, and that those of every release still open.
 
 `released/` holds files exactly as release 0.1.0 wrote them, each beside that release's own answers.
+`records/hash-N.json` is all that a worker of format N left in Redis after 70 frames, with its own answers.
 """
 
+import asyncio
 import json
 from pathlib import Path
 
@@ -12,6 +14,7 @@ import pytest
 import mien
 from mien.catalog import load_model
 from mien.errors import DamagedModelError, ModelChangedError
+from mien.gestures.presets import PRESETS
 from mien.media.images import decode_image
 from mien.model_files import write_model
 from mien.options import SessionOptions
@@ -21,24 +24,27 @@ from mien.pipeline.observe import Plan, observe
 from mien.pipeline.sequence import Sequence
 from mien.pipeline.still import resting_face
 from mien.sessions.record import FORMAT_VERSION, Record
+from mien.stores.redis_store import RedisStore
 from tests.faces import CALM, SMILING, encode, face, jpeg, scene
+from tests.processes import RedisServer
 
 RELEASED = Path(__file__).parent / "released"
 EXAMPLE = Path(__file__).parent / "records" / f"format-{FORMAT_VERSION}.json"
 """Written by `python -m tests.test_record` when the format is new, and never again."""
+FORMATS = range(1, FORMAT_VERSION + 1)
 
 
-def eventful_records(model, visits, smiles):
-    """The record after each frame of a long session in which people come, smile again and again, and go."""
+def eventful_frames(model, visits, smiles, **options):
+    """Each frame's record and result, in a long session where people come, smile again and again, and go."""
     plan = Plan([], 1, actions=True)
     seen = {who: observe(model.extractor, decode_image(jpeg(who)), plan) for who in (CALM, SMILING, None)}
-    sequence, random = Sequence(model, SessionOptions()), np.random.default_rng(0)
+    sequence, random = Sequence(model, SessionOptions(**options)), np.random.default_rng(0)
     timestamp_ms, seq = 1.8e12, 10**15
     for visit in range(visits):
         for who in [None] * 15 + ([CALM] * 6 + [SMILING] * 6) * smiles:
             timestamp_ms, seq = timestamp_ms + random.uniform(90, 110), seq + 1
-            sequence.apply(seen[who], Timing(seq, timestamp_ms, timestamp_ms))
-            yield Record(FORMAT_VERSION, sequence.options, model.version, sequence.state)
+            result = sequence.apply(seen[who], Timing(seq, timestamp_ms, timestamp_ms))
+            yield Record(FORMAT_VERSION, sequence.options, model.version, sequence.state), result
         if visit == visits - 2:
             sequence.give_baseline(resting_face(model, seen[CALM].faces[0]))
 
@@ -65,14 +71,53 @@ def restore(redis_server, server, name, **changes):
 
 def test_a_one_face_record_stays_under_8_kb():
     largest = 0
-    for record in eventful_records(load_model("default"), visits=KEPT_FACES + 4, smiles=KEPT_EPISODES + 2):
+    for record, _ in eventful_frames(load_model("default"), visits=KEPT_FACES + 4, smiles=KEPT_EPISODES + 2):
         largest = max(largest, len(record.to_json()))
     assert record.state.history.faces_omitted and record.state.history.episodes_omitted
     assert largest < 8000
 
 
-def test_a_record_of_this_format_opens_with_every_field_as_it_was():
-    assert holds(read(EXAMPLE.read_bytes()).to_dict(), json.loads(EXAMPLE.read_bytes()))
+@pytest.mark.parametrize("version", FORMATS[1:])
+def test_a_record_opens_with_every_field_as_it_was(version):
+    stored = EXAMPLE.with_name(f"format-{version}.json").read_bytes()
+    assert holds(read(stored).to_dict(), json.loads(stored) | {"format_version": FORMAT_VERSION})
+
+
+@pytest.mark.parametrize("ids", [3, 64])
+@pytest.mark.parametrize("version", FORMATS)
+def test_a_whole_hash_goes_on_and_then_turns_earlier_workers_away(redis_server, workers, version, ids):
+    kept = json.loads(EXAMPLE.with_name(f"hash-{version}.json").read_bytes())
+    fields = {name: text.encode("latin-1") for name, text in kept["fields"].items()}
+    fields["writes"] = fields["writes"][: 8 * ids]
+    session, client = workers[0].session(), redis_server.client()
+    key = f"mien:session:{session}"
+    client.pipeline().delete(key).hset(key, mapping=fields).expire(key, 60).execute()
+
+    assert holds(workers[0].summary(session)["faces"], kept["summary"]["faces"])
+    assert workers[0].frame(session, jpeg(CALM), seq=69).json() == kept["reply"]
+    for seq in (70, 71, 72):
+        newest_id = client.hget(key, "writes")[:8]
+        assert workers[seq % 2].frame(session, jpeg(CALM)).json()["seq"] == seq
+        # An earlier worker writes only on top of the first id here, and reads only `record` and `reply`.
+        assert client.hget(key, "writes")[:8] != newest_id
+        assert json.loads(client.hget(key, "record"))["format_version"] == FORMAT_VERSION
+
+
+def test_a_frame_of_a_long_session_costs_redis_under_2_kb_on_the_wire_and_on_disk():
+    async def write_all(redis):
+        store, count = RedisStore(redis.url, max_sessions=1), 0
+        stored = await store.create("long", b"", 60_000)
+        for record, result in eventful_frames(load_model("default"), 3, 12, gestures=list(PRESETS)):
+            _, stored = await store.write("long", stored, record.to_json(), result.to_json(), 60_000)
+            count += 1
+        await store.close()
+        assert len(stored.record + stored.reply) > 6000
+        return count
+
+    with RedisServer("--appendonly", "yes") as redis:
+        count, info = asyncio.run(write_all(redis)), redis.client().info()
+    assert info["total_net_input_bytes"] / count < 2000
+    assert 0 < info["aof_current_size"] / count < 2000
 
 
 @pytest.mark.parametrize("change", [{"format_version": FORMAT_VERSION + 1}, {"state": "something else"}])
@@ -164,6 +209,6 @@ def test_a_model_whose_parts_do_not_fit_is_refused_at_load(tmp_path, name, damag
 
 
 if __name__ == "__main__":
-    *_, last = eventful_records(load_model("default"), visits=2, smiles=2)
+    *_, (last, _) = eventful_frames(load_model("default"), visits=2, smiles=2)
     EXAMPLE.parent.mkdir(exist_ok=True)
     EXAMPLE.write_bytes(last.to_json() + b"\n")

@@ -1,11 +1,12 @@
 """One suite for every store: this process's memory, one Redis, and a cluster."""
 
 import asyncio
+import random
 import time
 
 import pytest
 
-from mien.errors import OverloadedError, SessionNotFoundError
+from mien.errors import ModelChangedError, OverloadedError, SessionNotFoundError
 from mien.stores.memory_store import MemoryStore
 from mien.stores.redis_store import RedisStore
 from tests.processes import RedisCluster, RedisServer, wait_until
@@ -83,11 +84,88 @@ async def test_forty_racing_writers_each_count_once(store):
     assert len((await store.read("a")).record) == 40
 
 
-async def test_hundreds_of_callers_are_served_at_once(store):
-    await store.create("a", b"record", HOUR_MS)
-    assert {read.record for read in await asyncio.gather(*(store.read("a") for _ in range(200)))} == {
-        b"record"
-    }
+@pytest.mark.parametrize("seed", range(2))
+async def test_every_version_is_read_back_exactly_whoever_wrote_it_and_however_it_changed(store, seed):
+    chance = random.Random(seed)
+
+    def edited(text):
+        if chance.random() < 0.03:
+            return chance.randbytes(chance.choice([0, 1, 5000, 300_000]))
+        start = chance.randint(0, len(text))
+        return text[:start] + chance.randbytes(chance.randrange(40)) + text[start + chance.randrange(40) :]
+
+    versions = [await store.create("a", b"", HOUR_MS)]
+    for _ in range(200):
+        latest = versions[-1]
+        expected = chance.choice([latest, latest, await store.read("a"), chance.choice(versions)])
+        record, reply = edited(latest.record), edited(latest.reply)
+        written, stored = await store.write("a", expected, record, reply, HOUR_MS)
+        assert written == (expected.write_id == latest.write_id)
+        assert stored[1:3] == ((record, reply) if written else latest[1:3])
+        assert (await store.read("a"))[:3] == stored[:3]
+        versions.append(stored)
+
+
+async def test_a_difference_that_is_not_from_the_stored_base_is_refused(single):
+    store, record = RedisStore(single[0].url, LIMIT), random.Random(0).randbytes(1000)
+    stored = await store.create("altered", record, HOUR_MS)
+    for _ in range(2):
+        _, stored = await store.write("altered", stored, record, b"reply", HOUR_MS)
+    single[0].client().hset("mien:session:altered", "record", record[::-1])
+    with pytest.raises(ModelChangedError):
+        await store.read("altered")
+    await store.delete("altered")
+    await store.close()
+
+
+async def test_hundreds_of_callers_get_their_own_answers_over_a_few_connections(store, nodes):
+    def connections():
+        return sum(node.client().info()["total_connections_received"] for node in nodes)
+
+    names, before = [str(index % LIMIT) for index in range(200)], connections()
+    for name in set(names):
+        await store.create(name, name.encode(), HOUR_MS)
+    assert [read.record.decode() for read in await asyncio.gather(*map(store.read, names))] == names
+    assert connections() - before < 100
+
+
+async def test_callers_that_give_up_or_are_refused_leave_the_others_their_answers(store):
+    chance = random.Random(0)
+    for name in "abc":
+        await store.create(name, name.encode(), HOUR_MS)
+    reads = []
+    for name in chance.choices("abcx", k=300):
+        reads.append((name, asyncio.create_task(store.read(name))))
+        if chance.random() < 0.3:
+            chance.choice(reads[-4:])[1].cancel()
+            await asyncio.sleep(0)
+    await asyncio.wait([task for _, task in reads])
+    answered = [(name, task) for name, task in reads if not task.cancelled()]
+    assert 150 < len(answered) < 300
+    for name, task in answered:
+        if name == "x":
+            assert isinstance(task.exception(), SessionNotFoundError)
+        else:
+            assert task.result().record == name.encode()
+
+
+async def test_commands_that_wait_together_share_a_round_trip(single):
+    store, client = RedisStore(single[0].url, LIMIT), single[0].client()
+    await store.check()
+    before = client.info()["total_reads_processed"]
+    await asyncio.gather(*(store.check() for _ in range(50)))
+    assert client.info()["total_reads_processed"] - before < 10
+    await store.close()
+
+
+async def test_a_connection_that_redis_closed_while_idle_does_not_count_as_a_lost_reply(single):
+    store = RedisStore(single[0].url, LIMIT)
+    await store.check()
+    single[0].client().client_kill_filter(_type="normal")
+    await asyncio.sleep(0.05)
+    with pytest.raises(SessionNotFoundError):
+        await store.delete("absent")
+    await store.close()
 
 
 async def test_only_a_write_with_a_lifetime_moves_the_expiry(store):

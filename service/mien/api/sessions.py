@@ -39,8 +39,8 @@ async def send_frame(request: Request) -> Response:
     # A frame that is cut off may have been applied, so the end of a drain must not call it `overloaded`.
     async with read_image(request, given) as body, while_connected(request, until_drained=False):
         frame = Frame(body.image, body.stamp, monotonic())
-        session = await worker_of(request).sessions.submit(request.path_params["id"], frame)
-    return Response(session.stored.reply, media_type="application/json")
+        reply = await worker_of(request).sessions.submit_single(request.path_params["id"], frame)
+    return Response(reply, media_type="application/json")
 
 
 @router.post(

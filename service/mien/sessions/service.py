@@ -24,6 +24,7 @@ from mien.scheduling.crowd import Crowd
 from mien.scheduling.observer import Observer
 from mien.sessions.frame import Frame
 from mien.sessions.record import FORMAT_VERSION, Record
+from mien.sessions.regulars import Regulars
 from mien.stores.store import Store, Stored, unavailable
 from mien.text import rfc_3339
 
@@ -39,6 +40,8 @@ class OpenSession:
     stored: Stored
     sequence: Sequence
     seen_s: float
+    replaced_id: bytes = b""
+    """If this worker wrote it, the write id of the version before."""
 
     def timing(self, frame: Frame) -> Timing:
         # Arrivals are told on the store's clock, the one clock that all workers share.
@@ -56,6 +59,15 @@ class Sessions:
         self._store, self._catalog, self._observer, self._metrics = store, catalog, observer, metrics
         self._crowd = crowd
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._regulars = Regulars[OpenSession]()
+
+    async def submit_single(self, session_id: str, frame: Frame) -> bytes:
+        """The result of a frame that came by itself, with no stream to remember its session."""
+        session = await self.submit(session_id, frame, self._regulars.take(session_id))
+        self._regulars.note(
+            session_id, session, write_id=session.stored.write_id, replaced_id=session.replaced_id
+        )
+        return session.stored.reply
 
     async def submit(
         self, session_id: str, frame: Frame, remembered: OpenSession | None = None
@@ -116,6 +128,7 @@ class Sessions:
         )
 
     async def delete(self, session_id: str) -> None:
+        self._regulars.take(session_id)
         await self._store.delete(session_id)
 
     async def _observe(self, session: OpenSession, frame: Frame) -> ObservedFrame:
@@ -170,7 +183,7 @@ class Sessions:
             return False, self._load(session.id, stored)
         if reply:
             self._metrics.session_frames.inc()
-        return True, OpenSession(session.id, stored, sequence, monotonic())
+        return True, OpenSession(session.id, stored, sequence, monotonic(), session.stored.write_id)
 
     def _load(self, session_id: str, stored: Stored) -> OpenSession:
         seen_s = monotonic()
