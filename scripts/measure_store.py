@@ -1,4 +1,4 @@
-"""What a streamed frame costs Redis and the proxy, configured as under compose.
+"""What a frame costs Redis and the proxy, configured as under compose.
 
 Run from the checkout, on Linux: .venv/bin/python -m scripts.measure_store
 """
@@ -7,14 +7,22 @@ import subprocess
 import time
 from contextlib import ExitStack
 
+import numpy as np
 import psutil
 
+from mien.gestures.presets import PRESETS
+from mien.stores.redis_store import WRITES_TO_A_BASE
 from tests.faces import CALM, SMILING, encode, story
 from tests.processes import exchange, free_port
 from tests.topology import ADDRESSES, ROOT, NameServer, Proxy, Replica, Store, serving
 
-STREAMS, FRAMES_EACH, COPIES, REPLAYS = 4, 600, 1000, 200_000
-FRAMES = [encode(frame, quality=80) for frame in story((CALM, 15), (SMILING, 15))]
+STREAMS, FRAMES_EACH, COPIES, ROUNDS = 4, 600, 1000, 4
+NOISE = np.random.default_rng(0)
+"""As a camera has. Frames that repeat exactly would be unfairly cheap to store as differences."""
+FRAMES = [
+    encode(np.clip(frame + NOISE.normal(0, 2, frame.shape), 0, 255).astype(np.uint8), quality=80)
+    for frame in story(*[(CALM, 15), (SMILING, 15)] * 5)
+]
 
 
 def cpu_us(server):
@@ -34,45 +42,56 @@ def counters(store, proxy):
     }
 
 
-def stream_live(store, proxy):
+def stream_live(store, proxy, over_http=False, **options):
     with ExitStack() as stack:
-        streams = [stack.enter_context(proxy.stream(proxy.session(fps=30))) for _ in range(STREAMS)]
+        sessions = [proxy.session(fps=30, **options) for _ in range(STREAMS)]
+        streams = [stack.enter_context(proxy.stream(session)) for session in sessions]
         # Enough expressions to fill each session's list of episodes, so that its record grows no further.
         for stream in streams:
-            for frame in FRAMES * 50:
+            for frame in FRAMES * 10:
                 exchange(stream, frame)
+        if over_http:
+            stack.close()
         with store.client() as client:
             client.config_set("auto-aof-rewrite-percentage", 0)
             before = counters(store, proxy)
             for index in range(FRAMES_EACH * STREAMS):
                 time.sleep(-time.monotonic() % (1 / 30 / STREAMS))
-                assert exchange(streams[index % STREAMS], FRAMES[index // STREAMS % len(FRAMES)])["faces"]
+                turn, frame = index % STREAMS, FRAMES[index // STREAMS % len(FRAMES)]
+                if over_http:
+                    assert proxy.frame(sessions[turn], frame, regions="[]").json()["next_regions"]
+                else:
+                    assert exchange(streams[turn], frame, regions=[])["next_regions"]
             for name, after in counters(store, proxy).items():
                 print(f"{name}, a frame: {(after - before[name]) / FRAMES_EACH / STREAMS:.0f}")
             client.config_set("auto-aof-rewrite-percentage", 100)
 
 
 def replay_at_full_speed(store):
-    """One real session's write, over many keys and connections, with the file's rewrites counted."""
+    """One real session's writes, over many keys and connections, with the file's rewrites counted."""
     with store.client() as client:
-        session = client.hgetall(client.keys("mien:session:*")[0])
+        sessions = map(client.hgetall, client.keys("mien:session:*"))
+        session = max(sessions, key=lambda fields: len(fields[b"difference"]))
         write_id, used = b"12345678", client.info()["used_memory"]
         for copy in range(COPIES):
-            client.hset(f"copy:{copy:012}", mapping=session | {b"writes": write_id * 64})
+            client.hset(f"copy:{copy:012}", mapping=session | {b"writes": write_id * WRITES_TO_A_BASE})
             client.expire(f"copy:{copy:012}", 3600)
         print(f"memory, bytes a session: {(client.info()['used_memory'] - used) / COPIES:.0f}")
         script = client.script_load((ROOT / "service/mien/stores/session.lua").read_text())
-    load = ["redis-benchmark", "-p", str(store.port), "-n", str(REPLAYS), "-r", str(COPIES), "-c", "50"]
-    write = [write_id, write_id, session[b"record"], session[b"reply"], "3600000"]
-    before = cpu_us(store)
-    subprocess.run(
-        [*load, "evalsha", script, "1", "copy:__rand_int__", *write], check=True, capture_output=True
+        client.config_resetstat()
+    load = ["redis-benchmark", "-p", str(store.port), "-r", str(COPIES), "-c", "50"]
+    write = ["evalsha", script, "1", "copy:__rand_int__", write_id, write_id, "3600000"]
+    # A command line cannot carry a zero byte.
+    base, difference = (
+        ["", session[b"record"], session[b"reply"]],
+        [session[b"difference"].replace(b"\0", b"0")],
     )
+    before, replays = cpu_us(store), ROUNDS * COPIES * WRITES_TO_A_BASE
+    for version, count in [(base, COPIES), (difference, COPIES * (WRITES_TO_A_BASE - 1))] * ROUNDS:
+        subprocess.run([*load, "-n", str(count), *write, *version], check=True, capture_output=True)
     with store.client() as client:
-        assert client.info("commandstats")["cmdstat_hset"]["calls"] > REPLAYS, (
-            "the replayed writes were refused"
-        )
-    print(f"Redis CPU at full speed, µs, a frame: {(cpu_us(store) - before) / REPLAYS:.0f}")
+        assert client.info("commandstats")["cmdstat_hset"]["calls"] >= replays, "the writes were refused"
+    print(f"Redis CPU at full speed, µs, a frame: {(cpu_us(store) - before) / replays:.0f}")
 
 
 def main():
@@ -83,8 +102,11 @@ def main():
         serving(NameServer(ADDRESSES[:1])) as names,
         Proxy(names, replica.port) as proxy,
     ):
+        print("Streams")
         stream_live(store, proxy)
         replay_at_full_speed(store)
+        print("HTTP frames, with every gesture")
+        stream_live(store, proxy, over_http=True, gestures=list(PRESETS))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mien.stores.redis_store import RedisStore
+from mien.stores.redis_store import WRITES_TO_A_BASE, RedisStore
 from tests.faces import CALM, SMILING, encode, jpeg, story
 from tests.processes import RedisServer, Server, exchange, wait_until
 from tests.relay import Relay
@@ -75,7 +75,7 @@ def test_a_write_whose_reply_is_lost_counts_once(relay, send, workers, others):
     assert workers[0].summary(session)["frame_count"] == 2 + others
 
 
-@pytest.mark.parametrize("earlier", [0, 46, 47, 48])
+@pytest.mark.parametrize("earlier", [0, *range(WRITES_TO_A_BASE - 1, WRITES_TO_A_BASE + 2)])
 def test_a_lost_reply_counts_once_whenever_the_base_is_rewritten(relay, earlier):
     async def run():
         direct, cut = RedisStore(relay.target.url, 10**6), RedisStore(relay.url, 10**6)

@@ -24,7 +24,7 @@ _SCRIPT = resources.files(__package__).joinpath("session.lua").read_text("utf-8"
 _SCRIPT_SHA = hashlib.sha1(_SCRIPT.encode(), usedforsecurity=False).hexdigest()
 _WRITTEN, _FORGOTTEN = 1, -1
 _NOTHING = Stored(write_id=b"", record=b"", reply=b"", now_ms=0, ttl_ms=0)
-_WRITES_TO_A_BASE = 48
+WRITES_TO_A_BASE = 48
 """With fewer, the bases cost more bytes than they save; with more, the differences and the list of ids do."""
 
 _INDEX = "mien:sessions"
@@ -54,7 +54,7 @@ class RedisStore:
     ) -> tuple[bool, Stored]:
         write_id, base, since_base = new_write_id(), expected.base, expected.writes_since_base + 1
         # Before its first reply, a session has too little in common with what follows.
-        if base and expected.reply and since_base < _WRITES_TO_A_BASE:
+        if base and expected.reply and since_base < WRITES_TO_A_BASE:
             version = [base.difference_to(record, reply)]
         else:
             version, base, since_base = [b"", record, reply], Base(record, reply), 0
