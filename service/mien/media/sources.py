@@ -25,6 +25,8 @@ FileSource = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]
 ImageSource = FileSource | Pixels | Image.Image
 VideoSource = FileSource
 
+_SMALL_PIXELS = 50_000
+"""A JPEG's own code tables take a tenth off a small picture, but would double the time of a large one."""
 _FILE_FORMS = "a path, the bytes of a file, or a file that is open in binary mode"
 
 
@@ -48,7 +50,13 @@ def image_bytes(image: ImageSource, color: ColorOrder | None, jpeg_quality: int 
     grey = grey_pixels(image, color)
     if jpeg_quality is None:
         return cv2.imencode(".pgm", grey)[1].tobytes()
-    return cv2.imencode(".jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, jpeg_quality])[1].tobytes()
+    choices = [
+        cv2.IMWRITE_JPEG_QUALITY,
+        jpeg_quality,
+        cv2.IMWRITE_JPEG_OPTIMIZE,
+        int(grey.size < _SMALL_PIXELS),
+    ]
+    return cv2.imencode(".jpg", grey, choices)[1].tobytes()
 
 
 def colour_picture(image: FileSource) -> Image.Image:

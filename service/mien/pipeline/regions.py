@@ -22,8 +22,8 @@ from mien.media.sheets import unpack
 from mien.options import FrameRegion
 from mien.pipeline.observe import ObservedFace, ObservedFrame, Plan, describe
 
-_MARGIN, _MARGIN_PER_S = 1.1, 1.2
-"""A region's side, in sides of the square round its face. The later a frame, the less sure its place."""
+_SLACK, _SLACK_PER_S = 0.15, 1.2
+"""Room to move, in sides of the square round a face. The later a frame comes, the less sure its place."""
 _WORTH_SHRINKING = 0.8
 """At a scale nearer to 1, resampling would blur a face and save little."""
 _LEAST_DETAIL = 0.7
@@ -41,7 +41,7 @@ def regions_for(extractor: Extractor, plan: Plan, width: int, height: int) -> li
     """What to send of a frame that will be observed by this plan. No regions mean the whole picture."""
     if plan.misses_a_face or plan.depth(len(plan.expected)) > Depth.GLANCE:
         return []
-    margin = _MARGIN + _MARGIN_PER_S * plan.interval_s
+    margin = (WINDOW if plan.tracks(extractor) else 1) + _SLACK + _SLACK_PER_S * plan.interval_s
     regions = [_around(extractor, face.scaled(width), margin, width, height) for face in plan.expected]
     overview = _glance_size(width, height) if plan.looks_for_faces else SMALLEST_OVERVIEW
     regions.append(FrameRegion(0, 0, width, height, min(overview[0], width), min(overview[1], height)))
