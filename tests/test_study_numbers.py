@@ -19,7 +19,7 @@ from mien.study.recordings import Series, Trial
 from mien.study.tables import Tables
 from mien.study.tally import Tally
 from mien.study.verdicts import Voting
-from mien.study.windows import Extent, Window
+from mien.study.windows import Extent, Window, WindowFinder
 from tests.scripts import Script
 
 TABLES = Tables(LABELS, frame_columns(LABELS))
@@ -108,6 +108,14 @@ def test_bins_keep_every_frame_however_often_they_widen(frames):
     for index, (mean,) in enumerate(course.means):
         values = [value for ms, value in frames if ms // course.width_ms == index and value is not None]
         assert mean == (pytest.approx(np.mean(values), abs=1e-4) if values else None)
+
+
+@given(st.lists(st.tuples(st.integers(-2, 20), st.integers(1, 8))), st.lists(st.integers(0, 30)))
+def test_each_frame_finds_the_windows_that_hold_it_in_the_designs_order(starts_and_lengths, times):
+    windows = [Window(start, start + length, row) for row, (start, length) in enumerate(starts_and_lengths)]
+    finder = WindowFinder(windows)
+    for time in sorted(times):
+        assert finder.at(time) == [each for each in windows if each.start_ms <= time < each.end_ms]
 
 
 @pytest.mark.parametrize("count", [2, 5, 6, 40])

@@ -22,16 +22,20 @@ class Course:
 class Bins:
     """When time outruns them, neighbours are joined. So any two that began alike can be laid side by side."""
 
-    def __init__(self, width_ms: float, count: int, measures: int) -> None:
-        """`count` is even."""
-        self._width_ms, self._used = width_ms, 0
-        self._frames = [0] * count
-        self._sums: Floats = np.zeros((count, 2, measures))
+    def __init__(self, width_ms: float, most: int, measures: int) -> None:
+        self._width_ms, self._most, self._used = width_ms, most, 0
+        # They grow with use, since a design may have thousands of windows of a few bins each.
+        self._frames: Floats = np.zeros(1)
+        self._sums: Floats = np.zeros((1, 2, measures))
 
     def add(self, elapsed_ms: float, sample: Floats | None) -> None:
         """`sample` is (2, measures): the values over their weights. None is a frame with no face."""
-        while (index := int(elapsed_ms / self._width_ms)) >= len(self._frames):
-            self._widen()
+        while (index := int(elapsed_ms / self._width_ms)) >= self._most:
+            self._width_ms *= 2
+            self._frames, self._sums = joined(self._frames, 2), joined(self._sums, 2)
+        if index >= len(self._frames):
+            count = min(2 * index, self._most)
+            self._frames, self._sums = _lengthened(self._frames, count), _lengthened(self._sums, count)
         self._used = index + 1
         self._frames[index] += 1
         if sample is not None:
@@ -43,16 +47,10 @@ class Bins:
         means = mean_of(sums[:, 0, wanted], sums[:, 1, wanted]).round(4)
         return Course(
             width_ms=self._width_ms,
-            frames=self._frames[: self._used],
+            frames=self._frames[: self._used].astype(int).tolist(),
             found=sums[:, 1].max(axis=1).astype(int).tolist(),
             means=np.where(np.isnan(means), np.array(None), means).tolist(),
         )
-
-    def _widen(self) -> None:
-        count = len(self._frames)
-        self._width_ms *= 2
-        self._frames = [*joined(np.array(self._frames), 2).tolist(), *[0] * (count // 2)]
-        self._sums = lengthened(joined(self._sums, 2), count)
 
 
 def joined(bins: Floats, factor: int) -> Floats:
@@ -60,7 +58,7 @@ def joined(bins: Floats, factor: int) -> Floats:
     return np.add.reduceat(bins, np.arange(0, len(bins), factor))
 
 
-def lengthened(bins: Floats, count: int) -> Floats:
+def _lengthened(bins: Floats, count: int) -> Floats:
     return np.concatenate([bins, np.zeros((count - len(bins), *bins.shape[1:]))])
 
 

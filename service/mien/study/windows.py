@@ -1,5 +1,6 @@
 """The parts of a recording that are summed up, and whether they lie within it."""
 
+import bisect
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -74,16 +75,15 @@ class Window:
 
 
 class WindowFinder:
-    """Finds the windows of each frame in turn, without going through hundreds of trials every time."""
+    """Finds the windows of each frame in turn, without going through thousands of trials every time."""
 
     def __init__(self, windows: Sequence[Window]) -> None:
-        self._windows, self._changes_ms = windows, -math.inf
+        self._coming = sorted(windows, key=lambda window: window.start_ms, reverse=True)
         self._open: list[Window] = []
 
     def at(self, timestamp_ms: float) -> list[Window]:
-        """Timestamps must not go back."""
-        if timestamp_ms >= self._changes_ms:
-            self._open = [each for each in self._windows if each.start_ms <= timestamp_ms < each.end_ms]
-            edges = (edge for each in self._windows for edge in (each.start_ms, each.end_ms))
-            self._changes_ms = min((edge for edge in edges if edge > timestamp_ms), default=math.inf)
+        """In the design's order. Timestamps must not go back."""
+        while self._coming and self._coming[-1].start_ms <= timestamp_ms:
+            bisect.insort(self._open, self._coming.pop(), key=lambda window: window.row)
+        self._open = [window for window in self._open if timestamp_ms < window.end_ms]
         return self._open
