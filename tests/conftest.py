@@ -4,6 +4,7 @@ from hypothesis import settings
 import mien
 from tests.browser import Tab, chromium, film
 from tests.faces import scene
+from tests.labelled import write_flawed_stills, write_onsets
 from tests.processes import RedisServer, Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
@@ -42,6 +43,16 @@ def any_server(request):
         if request.param == "memory"
         else request.getfixturevalue("workers")[0]
     )
+
+
+@pytest.fixture(scope="session")
+def stills(tmp_path_factory):
+    return write_flawed_stills(tmp_path_factory.mktemp("stills"))
+
+
+@pytest.fixture(scope="session")
+def onsets(tmp_path_factory):
+    return write_onsets(tmp_path_factory.mktemp("onsets"))
 
 
 @pytest.fixture(scope="module")

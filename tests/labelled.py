@@ -1,8 +1,5 @@
 """Labelled data to train on. Two portraits stand for two expressions, and placements for people."""
 
-from mien.datasets.layouts import Naming, read_dataset
-from mien.training.commands import prepare
-from mien.training.corpus import Viewing
 from tests.faces import CALM, SMILING, encode, face, jpeg, scene
 
 PEOPLE = r"p\d+"
@@ -30,10 +27,6 @@ def write_sequences(root, label, cast):
         for step, who in enumerate(cast):
             save(root / label / f"p{person}" / f"{step}.jpg", picture(who, person, step))
     return root
-
-
-def prepared(root, recipe="lbp", **viewing):
-    return prepare(recipe, read_dataset(root, Naming(subject_pattern=PEOPLE)), Viewing(**viewing))
 
 
 def write_flawed_stills(root):

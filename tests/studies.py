@@ -4,7 +4,7 @@ import csv
 import re
 from pathlib import Path
 
-from mien.cli import app
+from tests.commands import call_mien
 from tests.faces import CALM, SMILING, jpeg, story, write_video
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -32,8 +32,7 @@ def write_guide_study(folder):
 
 
 def analyze(*arguments):
-    """The exit status. A refusal is raised."""
-    return app(["analyze", *map(str, arguments)], standalone_mode=False) or 0
+    return call_mien("analyze", *arguments)
 
 
 def rows(path):

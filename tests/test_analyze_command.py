@@ -62,26 +62,27 @@ def test_json_is_a_line_for_each_input_failed_ones_too(folder):
     ]
 
 
-def test_a_sequence_is_read_in_natural_order(tmp_path):
+def test_a_sequence_is_read_in_natural_order(tmp_path, capsys):
     for index, frame in enumerate(FRAMES):
         (tmp_path / f"frame{index}.JPG").write_bytes(encode(frame))
-    result = json.loads(run_mien("analyze", tmp_path, "--sequence", "--fps", 10, "--json").stdout)
+    analyze(tmp_path, "--sequence", "--fps", 10, "--json")
+    result = json.loads(capsys.readouterr().out)
     (episode,) = result["faces"][0]["episodes"]
     assert (episode["label"], episode["start_ms"]) == ("joy", pytest.approx(1100, abs=101))
 
 
-def test_nothing_is_overwritten_without_force_and_an_input_never(tmp_path):
+def test_nothing_is_overwritten_without_force_and_an_input_never(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "face.jpg").write_bytes(jpeg(SMILING))
     (tmp_path / "alias.jpg").symlink_to("face.jpg")
     (tmp_path / "old.csv").write_text("mine")
-    assert "--force" in run_mien("analyze", "face.jpg", "--csv", "old.csv", cwd=tmp_path).stderr
+    with pytest.raises(MienError, match="--force"):
+        analyze("face.jpg", "--csv", "old.csv")
     assert (tmp_path / "old.csv").read_text() == "mine"
-    assert (
-        "is an input"
-        in run_mien("analyze", "face.jpg", "--annotate", "alias.jpg", "--force", cwd=tmp_path).stderr
-    )
+    with pytest.raises(MienError, match="is an input"):
+        analyze("face.jpg", "--annotate", "alias.jpg", "--force")
     assert (tmp_path / "face.jpg").read_bytes() == jpeg(SMILING)
-    assert run_mien("analyze", "face.jpg", "--csv", "old.csv", "--force", cwd=tmp_path).returncode == 0
+    assert analyze("face.jpg", "--csv", "old.csv", "--force") == 0
     assert rows(tmp_path / "old.csv")[0]["label"] == "joy"
 
 

@@ -3,8 +3,6 @@
 import os
 import shutil
 import signal
-import subprocess
-import sys
 
 import psutil
 import pytest
@@ -14,9 +12,9 @@ from mien.batch.pool import Workers
 from mien.client import Client
 from mien.errors import OverloadedError, UnauthorizedError
 from mien.manifest import SHIPPED
+from tests.commands import mien_in_a_terminal
 from tests.crashing import halve_or_crash
 from tests.faces import CALM, SMILING, jpeg
-from tests.processes import clean_environment
 from tests.studies import analyze, rows, write_recording
 
 
@@ -34,14 +32,8 @@ def recordings(tmp_path_factory):
 def test_a_signal_leaves_only_the_finished_inputs(recordings, tmp_path, monkeypatch, capsys, number, send):
     (scratch := tmp_path / "tmp").mkdir()
     outputs = ["--csv", "out/frames.csv", "--annotate", "out/marked"]
-    with subprocess.Popen(
-        [sys.executable, "-m", "mien", "analyze", recordings, *outputs, "--jobs", "2"],
-        cwd=tmp_path,
-        env=clean_environment() | {"TMPDIR": str(scratch)},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
+    with mien_in_a_terminal(
+        "analyze", recordings, *outputs, "--jobs", "2", cwd=tmp_path, environment={"TMPDIR": str(scratch)}
     ) as command:
         assert "a.ts: 20 frames" in command.stdout.readline()
         workers = [
@@ -49,8 +41,8 @@ def test_a_signal_leaves_only_the_finished_inputs(recordings, tmp_path, monkeypa
         ]
         send(command.pid, number)
         _, said = command.communicate(timeout=30)
-    assert (command.returncode, len(workers)) == (128 + number, 2)
-    assert not any(worker.is_running() for worker in workers)
+        assert (command.returncode, len(workers)) == (128 + number, 2)
+        assert not any(worker.is_running() for worker in workers)
     assert said.startswith("Stopped. The finished inputs are kept in") and "Traceback" not in said
     (kept,) = (tmp_path / "out").iterdir()
     assert (len({file.name.partition(".")[0] for file in kept.iterdir()}), list(scratch.iterdir())) == (1, [])

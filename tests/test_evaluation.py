@@ -16,27 +16,11 @@ from mien.evaluation.scores import wilson_interval
 from mien.evaluation.validation import cross_validate, evaluate_model
 from mien.training.commands import corpus_for
 from mien.training.corpus import Viewing
+from tests.commands import call_mien
+from tests.corpora import prepared
 from tests.faces import CALM, SMILING, scene
-from tests.labelled import (
-    PEOPLE,
-    picture,
-    prepared,
-    save,
-    write_flawed_stills,
-    write_onsets,
-    write_stills,
-)
+from tests.labelled import PEOPLE, picture, save, write_stills
 from tests.processes import run_mien
-
-
-@pytest.fixture(scope="module")
-def stills(tmp_path_factory):
-    return write_flawed_stills(tmp_path_factory.mktemp("stills"))
-
-
-@pytest.fixture(scope="module")
-def onsets(tmp_path_factory):
-    return write_onsets(tmp_path_factory.mktemp("onsets"))
 
 
 def test_folds_hold_out_each_person_once_and_whole(onsets):
@@ -54,18 +38,19 @@ def test_a_label_that_only_one_person_has_cannot_leak_into_their_fold(stills):
     assert cross_validate(recipe, corpus, 3).scores["stills"].recall["rare"] == 0
 
 
-def test_evaluation_warns_when_people_are_unknown(stills):
-    run = run_mien("evaluate", stills, "--recipe", "lbp", "--folds", "3", "--json")
-    result = json.loads(run.stdout)
+def test_evaluation_warns_when_people_are_unknown(stills, capsys):
+    call_mien("evaluate", stills, "--recipe", "lbp", "--folds", "3", "--json")
+    result = json.loads(capsys.readouterr().out)
     assert (result["scores"]["stills"]["count"], result["scores"]["stills"]["accuracy"]) == (12, 1)
     assert any("optimistic" in note for note in result["notes"])
     assert len(result["left_out"]) == 2
 
 
-def test_a_finished_model_is_scored_on_the_labels_that_it_has(stills, tmp_path):
+def test_a_finished_model_is_scored_on_the_labels_that_it_has(stills, tmp_path, capsys):
     shutil.copytree(stills / "Happy", tmp_path / "joy")
     shutil.copytree(stills / "Neutral", tmp_path / "bored")
-    result = json.loads(run_mien("evaluate", tmp_path, "--model", "lbp", "--json").stdout)
+    call_mien("evaluate", tmp_path, "--model", "lbp", "--json")
+    result = json.loads(capsys.readouterr().out)
     assert result["scores"]["stills"]["recall"] == {"joy": 1}
     assert any("no such label: bored" in note for note in result["notes"])
 
@@ -90,15 +75,15 @@ def test_the_report_has_its_figures_and_keeps_labels_as_text(onsets, tmp_path):
     assert all(measure.meaning in page for measure in MEASURES.values())
 
 
-def test_people_and_misread_files_are_listed_from_labels_in_names(tmp_path):
+def test_people_and_misread_files_are_listed_from_labels_in_names(tmp_path, capsys):
     cast = {"NA_HA": SMILING, "NA_NE": CALM, "Bo_ha": SMILING, "Bo_SA\x1b": SMILING, "Bo_03": SMILING}
     for name, who in cast.items():
         save(tmp_path / f"data/{name}.jpg", picture(who, 3))
-    run = run_mien(
+    call_mien(
         *("evaluate", tmp_path / "data", "--model", "default", "--json", "--report", tmp_path / "report"),
         *("--label-pattern", "_(..)", "--subject-pattern", "^..", "--rename-label", "03=joy"),
     )
-    result = json.loads(run.stdout)
+    result = json.loads(capsys.readouterr().out)
     assert result["by_person"] == {
         "Bo": {"stills": {"count": 3, "correct": 2, "accuracy": 0.6667}},
         "NA": {"stills": {"count": 2, "correct": 2, "accuracy": 1}},

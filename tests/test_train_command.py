@@ -1,6 +1,5 @@
 """`mien train` as a process: what it leaves on the disk and in the terminal when things go wrong."""
 
-import contextlib
 import os
 import resource
 import shutil
@@ -16,6 +15,7 @@ import mien
 from mien.errors import InvalidRequestError
 from mien.manifest import SHIPPED
 from mien.training.model_folder import check_model_folder, save_model
+from tests.commands import mien_in_a_terminal
 from tests.faces import CALM, SMILING, story, write_video
 from tests.labelled import write_stills
 from tests.processes import clean_environment, wait_until
@@ -100,20 +100,11 @@ def test_a_stopped_command_leaves_no_worker_and_no_file(tmp_path, command, send,
     clip = write_video(tmp_path / "clip.mp4", story((SMILING, 20)))
     (tmp_path / "data.csv").write_text("path,label\n" + f"{clip},joy\n{clip},neutral\n" * 500)
     (scratch := tmp_path / "scratch").mkdir()
-    run = start(
-        *(*command, scratch / "out", tmp_path / "data.csv"),
-        environment={"TMPDIR": str(scratch), "JOBLIB_TEMP_FOLDER": str(scratch)},
-        start_new_session=True,
-        # A shell ignores Ctrl-C in what it runs in the background, as it may run these tests.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    )
-    try:
+    environment = {"TMPDIR": str(scratch), "JOBLIB_TEMP_FOLDER": str(scratch)}
+    with mien_in_a_terminal(*command, scratch / "out", tmp_path / "data.csv", environment=environment) as run:
         family = psutil.Process(run.pid)
         wait_until(lambda: sum("LokyProcess" in " ".join(each.cmdline()) for each in family.children()) > 1)
         send(run.pid, number)
         # Every worker holds the pipe, so it closes only when the last has gone.
         run.communicate(timeout=30)
-    finally:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(run.pid, signal.SIGKILL)
     assert (run.returncode, list(scratch.iterdir())) == (128 + number, [])

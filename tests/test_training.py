@@ -1,5 +1,7 @@
 """Training a model, and its check on its own data."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -8,32 +10,17 @@ import mien
 from mien.catalog import load_model
 from mien.datasets.dataset import DataError
 from mien.datasets.layouts import Naming, read_dataset
+from mien.errors import InvalidRequestError
 from mien.model_files import write_model
-from mien.training.check import check_model
+from mien.training.check import Hits, check_model
 from mien.training.commands import corpus_for, run_training
 from mien.training.corpus import Viewing
 from mien.training.recipes import train
+from tests.commands import call_mien
+from tests.corpora import prepared
 from tests.faces import CALM, SMILING, face, jpeg, scene, story, write_video
-from tests.labelled import (
-    ODD_LABEL,
-    picture,
-    prepared,
-    save,
-    write_flawed_stills,
-    write_onsets,
-    write_stills,
-)
+from tests.labelled import ODD_LABEL, picture, save, write_stills
 from tests.processes import Server, run_mien
-
-
-@pytest.fixture(scope="module")
-def stills(tmp_path_factory):
-    return write_flawed_stills(tmp_path_factory.mktemp("stills"))
-
-
-@pytest.fixture(scope="module")
-def onsets(tmp_path_factory):
-    return write_onsets(tmp_path_factory.mktemp("onsets"))
 
 
 def test_a_trained_folder_is_served_and_bad_files_are_listed(stills, tmp_path):
@@ -51,8 +38,8 @@ def test_a_trained_folder_is_served_and_bad_files_are_listed(stills, tmp_path):
 def test_nothing_is_overwritten_without_force(stills, tmp_path):
     (tmp_path / "index.html").write_text("mine")
     for arguments in (("train", stills, "--out"), ("evaluate", stills, "--model", "lbp", "--report")):
-        run = run_mien(*arguments, tmp_path)
-        assert (run.returncode, "--force" in run.stderr) == (1, True)
+        with pytest.raises(InvalidRequestError, match="--force"):
+            call_mien(*arguments, tmp_path)
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("index.html", "mine")]
 
 
@@ -139,6 +126,14 @@ def test_a_model_that_fires_on_resting_faces_is_written_only_on_request(tmp_path
     assert not (tmp_path / "model").exists()
     run_training(*arguments, seed=0, force=False, keep_failed=True)
     assert mien.Analyzer(tmp_path / "model").image(jpeg(SMILING)).faces[0].label == "gesture"
+
+
+@pytest.mark.parametrize(("onset", "fails"), [(None, False), (False, True)])
+def test_overruling_a_rise_from_rest_makes_the_check_stricter(onsets, onset, fails):
+    recipe, corpus = prepared(onsets, onset=onset)
+    check = check_model(train(recipe, corpus), corpus, Viewing(onset=onset))
+    middling = replace(check, faces=dict.fromkeys(check.faces, Hits(6, 6)), mirrored=Hits(2, 3))
+    assert ("--no-onset gave" in str(middling.failure())) == fails
 
 
 def test_a_model_that_cannot_tell_its_labels_apart_fails_its_check(tmp_path):

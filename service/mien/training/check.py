@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
+import cv2
 import numpy as np
 
+from mien.arrays import Grey
 from mien.labels import NEUTRAL
 from mien.model import Model
 from mien.text import counted
@@ -21,11 +23,29 @@ _FACES_PER_LABEL, _SEQUENCES, _MIRRORED = 200, 30, 20
 _HELD_MS = range(0, 1000, 50)
 _FAILING, _DOUBTFUL = 0.25, 0.5
 """Shares of right answers. Sound models of hard, noisy data lie between the two for some labels."""
+_FAILING_IF_OVERRULED = 0.75
+"""Of mirrored faces, where resting frames may have been given an expression's label. Noise is then not the
+likeliest reason for a miss, and such a model fires on strangers more often than on its own people."""
 _FEW_FACES = 3
 _MARKED_CHANGE = 8.0
 """In `Frame.departure`. From rest to apex, CK+'s faces change by 9 or more."""
 
 _Item = TypeVar("_Item")
+
+
+class _Mirror(NamedTuple):
+    wider: float = 1.0
+    taller: float = 1.0
+    gamma: float = 1.0
+
+    def show(self, image: Grey) -> Grey:
+        bent = cv2.resize(image[:, ::-1], None, fx=self.wider, fy=self.taller)
+        return np.asarray((255 * (bent / 255) ** self.gamma).round(), np.uint8)
+
+
+_PLAIN_MIRROR = _Mirror()
+_BENT_MIRRORS = _Mirror(wider=1.2, gamma=0.6), _Mirror(taller=1.2, gamma=1.6)
+"""They make a face more like a stranger's. A model of one or two people can pass the plain one by luck."""
 
 
 class Hits(NamedTuple):
@@ -55,6 +75,7 @@ class Check:
     """The number of training faces of each label."""
     changing: int
     """Sequences that change markedly, though they were guessed to show their label throughout."""
+    onset_overruled: bool
 
     def summary(self) -> str:
         parts = [", ".join(f"{label} {hits}" for label, hits in self.faces.items())]
@@ -63,6 +84,11 @@ class Check:
         return f"Checked on its own data, the model is right on: {'; '.join(parts)}."
 
     def failure(self) -> str | None:
+        if self.onset_overruled and self.mirrored.below(_FAILING_IF_OVERRULED):
+            return (
+                "The model fires on resting faces. Your sequences seem to begin at rest, and --no-onset gave "
+                "those frames their label. Leave it out, or cut them off."
+            )
         if any(hits.below(_FAILING) for hits in (self.faces.get(NEUTRAL, Hits(0, 0)), self.mirrored)):
             return (
                 "The model fires on resting faces, even those that it was trained on. Add neutral examples, "
@@ -104,7 +130,10 @@ def check_model(model: Model, corpus: Corpus, viewing: Viewing) -> Check:
     sequences = _sample([each for each in corpus.recordings if each.is_sequence], _SEQUENCES)
     resting = _sample([each for each in corpus.recordings if each.frames[0].label == NEUTRAL], _MIRRORED)
     recorder = Recorder(model.extractor, cropped=viewing.cropped, fps=viewing.fps)
-    mirrored = [frame for recording in resting for frame in _first_face_mirrored(recorder, recording)]
+    mirrors = (_PLAIN_MIRROR, *_BENT_MIRRORS) if corpus.onset_overruled else (_PLAIN_MIRROR,)
+    mirrored = [
+        frame for each in resting for mirror in mirrors for frame in _first_face_in(mirror, recorder, each)
+    ]
     return Check(
         faces={
             label: Hits.of(
@@ -117,15 +146,14 @@ def check_model(model: Model, corpus: Corpus, viewing: Viewing) -> Check:
         mirrored=Hits.of([_stays_neutral(model, frame) for frame in mirrored]),
         sizes=Counter(str(frame.label) for frame in examples),
         changing=0 if corpus.onset or viewing.onset is not None else sum(map(_changes, corpus.recordings)),
+        onset_overruled=corpus.onset_overruled,
     )
 
 
-def _first_face_mirrored(recorder: Recorder, recording: Recording) -> list[Frame]:
+def _first_face_in(mirror: _Mirror, recorder: Recorder, recording: Recording) -> list[Frame]:
     pictures = islice(recorder.pictures(recording.clip, []), 1)
     mirrored = Recording(recording.clip)
-    recorder.follow(
-        (replace(each, image=np.ascontiguousarray(each.image[:, ::-1])) for each in pictures), mirrored
-    )
+    recorder.follow((replace(each, image=mirror.show(each.image)) for each in pictures), mirrored)
     return mirrored.faces
 
 

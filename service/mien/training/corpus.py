@@ -34,6 +34,8 @@ class Corpus:
     """Sequences of expressions begin with a resting face."""
     notes: list[str]
     left_out: list[tuple[str, str]]
+    onset_overruled: bool = False
+    """They seem to begin so, but the user says that they do not."""
 
     @property
     def people(self) -> set[str]:
@@ -67,12 +69,13 @@ def build_corpus(data: Dataset, extractor: Extractor, viewing: Viewing) -> Corpu
     ]
     unlabelled = [recording for recording in recordings if _needs_frame_labels(recording)]
     said = data.onset if viewing.onset is None else viewing.onset
-    onset = seem_to_rise(unlabelled, recordings) if said is None else said
+    seems = bool(said) or seem_to_rise(unlabelled, recordings)
+    onset = seems if said is None else said
     for recording in recordings:
         label_frames(recording, onset=onset, has_neutral=NEUTRAL in labels)
     if unlabelled:
         notes.append(_explain_onset(onset, NEUTRAL in labels))
-    return Corpus(recordings, labels, onset, notes, left_out)
+    return Corpus(recordings, labels, onset, notes, left_out, onset_overruled=seems and not onset)
 
 
 def label_frames(recording: Recording, *, onset: bool, has_neutral: bool) -> None:
