@@ -6,16 +6,19 @@ LOCK := uv pip compile pyproject.toml --quiet --no-header --no-annotate \
 # Debian keeps haproxy in /usr/sbin, which is not on an ordinary user's PATH.
 export PATH := $(PATH):/usr/sbin:$(CURDIR)/.tools/bin
 
-.PHONY: run test lint lock programs
+.PHONY: run setup test lint lock programs
 .DELETE_ON_ERROR:
 
 run: .venv/train.installed
 	$(BIN)/mien serve $(ARGS)
 
-test: .venv/dev.installed node_modules/.installed
-	$(BIN)/pytest -n auto --dist loadfile $(ARGS)
+setup: .venv/dev.installed node_modules/.installed
 
-lint: .venv/dev.installed node_modules/.installed
+# tests/conftest.py chooses the number of workers and the order of the files.
+test: setup
+	$(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder $(ARGS)
+
+lint: setup
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
@@ -38,11 +41,13 @@ $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("mien needs Python 3.11 or later. Name one, as in: make PYTHON=python3.13")'
 	$(PYTHON) -m venv .venv
 
-# pip would compile on one core, and every library's own tests too.
+# uv, where there is one, installs several times as fast. pip would compile on one core, and every library's
+# own tests too. mien is compiled for machines that set PYTHONDONTWRITEBYTECODE, where each start would do it.
 .venv/%.installed: requirements/%.txt pyproject.toml | $(BIN)/pip
 	@echo "Installing $< into .venv"
-	@$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-compile -r $< -e .
-	@$(BIN)/python -m compileall -qq -j 0 -x /tests/ .venv/lib
+	@{ command -v uv >/dev/null && uv pip install --quiet --python .venv --no-deps -r $< -e .; } || \
+		$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-compile -r $< -e .
+	@$(BIN)/python -m compileall -qq -j 0 -x /tests/ .venv/lib service
 	@touch $@
 
 # Without npm the Python tests can still run, and those of JavaScript say what they lack.

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import settings
 
@@ -9,6 +11,19 @@ from tests.processes import RedisServer, Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+
+_LONG_FILES = ("watch_command", "topology", "fuzz", "faults", "page", "limits", "cluster", "operations")
+"""They start first, so that no worker is left to finish one alone."""
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Two more than the cores, since tests spend a quarter of their time waiting for timeouts and cameras."""
+    return (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) + 2
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: not item.path.name.removeprefix("test_").startswith(_LONG_FILES))
 
 
 @pytest.fixture(scope="session")
