@@ -3,12 +3,13 @@
 import functools
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 from mien.arrays import Grey
 from mien.face.detector import SAME_FACE, Detector, Proposal, is_new
 from mien.face.geometry import Face, Region
 from mien.face.landmarks import Landmarker
-from mien.face.tracker import Tracker
+from mien.face.tracker import Tracker, is_sure
 from mien.face.views import Depth, propose
 from mien.manifest import SHIPPED, read_folder
 
@@ -23,6 +24,8 @@ _CERTAIN = 1.0
 _MAX_MISSES = 8
 _PART_OF_A_FACE = 0.4
 _CROP_MARGIN = 1.45
+_LEAP, _FURTHEST_LEAP = 0.4, 0.6
+"""In sides of a region. The heads of two people who touch are two thirds of a side apart."""
 
 
 class FaceFinder:
@@ -36,8 +39,7 @@ class FaceFinder:
         """The faces that are still near where they were expected. `quickly` allows a fit with no mesh."""
         faces: list[Face] = []
         for region in regions:
-            tracked = self.tracker.fit(image, region) if quickly else None
-            _keep_if_new(tracked or self.landmarker.fit(image, region), faces)
+            _keep_if_new(self._follow(image, region, quickly), faces)
         return faces
 
     def search(
@@ -55,12 +57,12 @@ class FaceFinder:
         """
         faces, ignored, misses = list(known), 0, 0
         for proposal in sorted(propose(self.detector, image, depth), key=_largest_sure_then_surest):
-            is_sure, has_room = proposal.is_sure, len(faces) - len(known) < limit
-            if not is_new(proposal.region, faces, SAME_FACE if is_sure else _PART_OF_A_FACE):
+            is_clear, has_room = proposal.is_sure, len(faces) - len(known) < limit
+            if not is_new(proposal.region, faces, SAME_FACE if is_clear else _PART_OF_A_FACE):
                 continue
             if misses > _MAX_MISSES + 2 * len(faces):
                 break
-            if is_sure and not has_room:
+            if is_clear and not has_room:
                 ignored += 1
             elif (face := self._confirm(image, proposal, quickly)) is None:
                 misses += 1
@@ -75,6 +77,27 @@ class FaceFinder:
         height, width = image.shape
         start = Region((width - 1) / 2, (height - 1) / 2, _CROP_MARGIN * max(height, width), 0.0)
         return self.landmarker.fit(image, start) or self.landmarker.fit_once(image, start)[0]
+
+    def _follow(self, image: Grey, region: Region, quickly: bool) -> Face | None:
+        glance, presence, error = self.tracker.fit_once(image, region)
+        if quickly and is_sure(glance, presence, error, region):
+            return glance
+        if presence >= 0:
+            return self.landmarker.fit(image, region)
+        if leapt := self._beside(image, region):
+            return self.landmarker.fit(image, leapt.region)
+        face = self.landmarker.fit(image, region)
+        return face and replace(face, is_doubtful=True)
+
+    def _beside(self, image: Grey, region: Region) -> Face | None:
+        """A face that has moved by most of its width. The landmarks would settle on the half left behind."""
+        for step in (1, -1, 1j, -1j):
+            place = complex(region.x, region.y) + _LEAP * region.size * step
+            glance, presence, _ = self.tracker.fit_once(image, region._replace(x=place.real, y=place.imag))
+            face = self.tracker.fit(image, glance.region) if presence >= _PLAUSIBLE else None
+            if face and face.region.distance(region) < _FURTHEST_LEAP:
+                return face
+        return None
 
     def _confirm(self, image: Grey, proposal: Proposal, quickly: bool) -> Face | None:
         """The tracker goes first: it turns clutter away cheaply, and saves the landmarks a second pass."""

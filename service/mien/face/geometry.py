@@ -63,6 +63,8 @@ class Face:
     region: Region
     mesh: Floats | None = None
     """(468, 3), when the landmark network ran on this frame."""
+    is_doubtful: bool = False
+    """The tracker sees no face here: it is hidden, turned far away, or only half of a face beside it."""
 
     @classmethod
     def from_points(cls, points: Floats, mesh: Floats | None = None) -> "Face":

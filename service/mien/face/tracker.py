@@ -30,10 +30,7 @@ class Tracker:
     def fit(self, image: Grey, region: Region) -> Face | None:
         """The face expected in `region`, without a mesh, or None where the landmark network should decide."""
         face, presence, error = self.fit_once(image, region)
-        if presence < _MIN_PRESENCE or error > _MAX_ERROR or face.region.change(region) > _MAX_CHANGE:
-            return None
-        yaw, pitch, _ = face.pose()
-        return face if max(abs(yaw), abs(pitch)) <= _MAX_TURN_DEGREES else None
+        return face if is_sure(face, presence, error, region) else None
 
     def fit_once(self, image: Grey, region: Region) -> tuple[Face, float, float]:
         """The best fit, the log-odds that a face is there, and the anchors' likely error in face widths."""
@@ -46,3 +43,10 @@ class Tracker:
             presence.item(),
             error.item(),
         )
+
+
+def is_sure(face: Face, presence: float, error: float, expected: Region) -> bool:
+    if presence < _MIN_PRESENCE or error > _MAX_ERROR or face.region.change(expected) > _MAX_CHANGE:
+        return False
+    yaw, pitch, _ = face.pose()
+    return max(abs(yaw), abs(pitch)) <= _MAX_TURN_DEGREES

@@ -30,8 +30,6 @@ class Plan:
     """Since the frame before."""
     may_wait: bool = False
     """The search has only just fallen due, and can be left to a frame that shows enough for it."""
-    misses_a_face: bool = False
-    """One of the expected faces was not in the frame before."""
 
     @property
     def looks_for_faces(self) -> bool:

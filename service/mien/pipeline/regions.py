@@ -37,9 +37,14 @@ _WORTH_PACKING = 0.6
 """Regions with more of the picture's pixels than this save too little to be worth a resend."""
 
 
+def regions_after(extractor: Extractor, last: ObservedFrame, plan: Plan) -> list[FrameRegion]:
+    """What to send of the next frame, which will be observed by this plan. None at all means all of it."""
+    follows_all = sum(not face.fit.is_doubtful for face in last.faces) >= len(plan.expected)
+    return regions_for(extractor, plan, last.width, last.height) if follows_all else []
+
+
 def regions_for(extractor: Extractor, plan: Plan, width: int, height: int) -> list[FrameRegion]:
-    """What to send of a frame that will be observed by this plan. No regions mean the whole picture."""
-    if plan.misses_a_face or plan.depth(len(plan.expected)) > Depth.GLANCE:
+    if plan.depth(len(plan.expected)) > Depth.GLANCE:
         return []
     margin = (WINDOW if plan.tracks(extractor) else 1) + _SLACK + _SLACK_PER_S * plan.interval_s
     regions = [_around(extractor, face.scaled(width), margin, width, height) for face in plan.expected]
@@ -132,7 +137,7 @@ def _follow(extractor: Extractor, parts: list[_Part], expected: Region, plan: Pl
     if usable:
         part = min(usable, key=lambda part: _off_centre(part.region, expected))
         fits = shared_finder().follow(part.pixels, [part.in_part(expected)], quickly=plan.tracks(extractor))
-        if fits and part.holds(part.in_picture(fits[0]).region, whole):
+        if fits and not fits[0].is_doubtful and part.holds(part.in_picture(fits[0]).region, whole):
             return part, fits[0]
     raise _whole_needed("a face has left its region")
 

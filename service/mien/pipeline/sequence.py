@@ -162,7 +162,6 @@ class Sequence:
             actions=options.actions or any(map(needs_actions, options.gestures)),
             interval_s=interval_s,
             may_wait=now_s < due_s + _SEARCH_MAY_WAIT_S,
-            misses_a_face=any(motion.missed for motion in motions),
         )
 
     def _is_cut(self, frame: ObservedFrame) -> bool:

@@ -16,7 +16,7 @@ from mien.metrics import Metrics
 from mien.options import SessionInfo, SessionOptions
 from mien.pipeline.clock import Timing
 from mien.pipeline.observe import ObservedFrame, observe
-from mien.pipeline.regions import observe_regions, regions_for
+from mien.pipeline.regions import observe_regions, regions_after
 from mien.pipeline.sequence import Sequence
 from mien.pipeline.still import observe_resting_face
 from mien.results import BaselineResult, SessionSummary
@@ -210,8 +210,7 @@ def _apply(observed: ObservedFrame, frame: Frame, session: OpenSession) -> bytes
     sequence = session.sequence
     result = sequence.apply(observed, session.timing(frame))
     if frame.stamp.regions is not None:
-        plan = sequence.next_plan()
-        result.next_regions = regions_for(sequence.model.extractor, plan, result.width, result.height)
+        result.next_regions = regions_after(sequence.model.extractor, observed, sequence.next_plan())
     return result.to_json()
 
 
