@@ -12,12 +12,12 @@ from mien.pipeline.clock import Step
 from mien.pipeline.gesturing import Gesturing, shows_actions
 from mien.pipeline.observe import ObservedFace
 from mien.pipeline.report import report_face
+from mien.pipeline.resting import against_baseline
 from mien.results import BaselineStatus, Episode, Event, EventType, FaceResult, FaceSummary, Verdict
 from mien.temporal.baseline import FoundBaseline, RestingFace
-from mien.temporal.gain import Stillness, alignment
+from mien.temporal.gain import Stillness
 from mien.temporal.labelling import Labelling
 from mien.temporal.levels import ActionLevels, against_rest
-from mien.temporal.rest import SteadyRest, could_be_rest
 from mien.temporal.stretch import Stretch
 from mien.temporal.verdict import decide, window_start
 from mien.temporal.voting import vote
@@ -56,7 +56,9 @@ class Track:
     ) -> FaceResult:
         """Read one more frame of this face. What begins or ends with it is added to `events`."""
         weight = _WEIGHT_PER_FLAW ** len(face.quality)
-        embedding, baseline = self._against_baseline(model, options, face, weight * step.own_s)
+        embedding, baseline = against_baseline(
+            model, self, face, weight * step.own_s, search=options.baseline == "auto"
+        )
         likelihood = model.likelihood(embedding)
         evidence = (
             self._without_new_expressions(model, likelihood) if "covered" in face.quality else likelihood
@@ -140,40 +142,6 @@ class Track:
         verdict = decide(spans, self._since_s(options), model.labels, model.neutral)
         assert verdict, "a face is seen in the window that ends at its last frame"
         return verdict
-
-    def _against_baseline(
-        self, model: Model, options: SessionOptions, face: ObservedFace, seconds: float
-    ) -> tuple[Floats, BaselineStatus]:
-        embedding = model.project(face.features)
-        point, turn = model.with_actions(embedding, face.actions), (face.pose.yaw, face.pose.pitch)
-        stillness = 1.0
-        if model.gain > 1 and face.actions is not None:
-            stillness = self.stillness.follow(point, face.actions, seconds)
-        if given := self.given:
-            return model.relative_to(point, given.point, 1.0, stillness * given.likeness(turn)), "given"
-        found = self.found
-        if options.baseline == "auto" and "covered" not in face.quality:
-            self._look_for_baseline(model, face, embedding, point, seconds)
-        if found.point is None:
-            return embedding, "absent"
-        return model.relative_to(
-            point, found.point, found.trust, stillness * alignment(turn, found.turn)
-        ), "found"
-
-    def _look_for_baseline(
-        self, model: Model, face: ObservedFace, embedding: Floats, point: Floats, seconds: float
-    ) -> None:
-        found, finder = self.found, model.baseline_finder
-        if finder is None or model.neutral is None:
-            return
-        so_far = self.posterior[model.neutral] if self.posterior else 1.0
-        if found.point is None and isinstance(finder, SteadyRest) and not could_be_rest(face.actions, so_far):
-            return
-        found.unsearched_s += seconds
-        if found.point is None or found.unsearched_s >= finder.every_s:
-            turn = face.pose.yaw, face.pose.pitch
-            finder.observe(found, point, model.neutrality(embedding), found.unsearched_s, turn)
-            found.unsearched_s = 0.0
 
     def _without_new_expressions(self, model: Model, likelihood: Floats) -> Floats:
         """A covered face may keep the expression that it had, or lose it, but not begin one."""
