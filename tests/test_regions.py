@@ -50,7 +50,7 @@ def first_regions(server, session, frame):
 
 @pytest.mark.parametrize("model", ["default", "lbp", "daf"])
 def test_regions_read_as_whole_frames_do(server, model):
-    frames = [scene(face(CALM, 500 + 4 * index, 300, 260, roll=10), size=HD) for index in range(8)]
+    frames = [scene(face(SMILING, 500 + 4 * index, 300, 260, roll=10), size=HD) for index in range(8)]
     before = resent(server)
     parts, whole = (play(server, frames, regions=each, model=model, points=True) for each in (True, False))
     assert resent(server) == before
@@ -78,12 +78,14 @@ def test_a_face_is_asked_for_at_the_same_size_from_any_camera(server):
         assert sum(each["scaled_width"] * each["scaled_height"] for each in regions) < 17_000
 
 
-def test_a_face_that_leaps_out_of_its_region_misses_no_frame(server):
-    frames = [scene(face(CALM, x)) for x in (150, 150, 150, 280, 280)]
+@pytest.mark.parametrize("leap", [(45, 0), (80, 0), (-100, 0), (130, 0), (0, 85), (0, -85)])
+def test_a_face_that_leaps_out_of_its_region_misses_no_frame(server, leap):
+    places = [(250, 240)] * 3 + [(250 + leap[0], 240 + leap[1])] * 2
+    frames = [scene(face(CALM, *place)) for place in places]
     before, results = resent(server), play(server, frames)
     assert resent(server) > before
-    centres = [result.faces[0].box.x + result.faces[0].box.width / 2 for result in results]
-    assert centres == pytest.approx([150, 150, 150, 280, 280], abs=15)
+    corners = [(result.faces[0].box.x, result.faces[0].box.y) for result in results]
+    assert np.ptp(np.subtract(corners, places), axis=0).max() < 10
 
 
 def test_a_newcomer_is_noticed_within_half_a_second(server):
@@ -133,7 +135,7 @@ def test_files_and_lossless_pixels_go_whole(server):
 
 def test_every_way_of_sending_a_frame_takes_regions(server):
     frame, replies = scene(face(SMILING)), []
-    for way in ("query", "json", "stream"):
+    for way in ("query", "json", "two messages", "one message"):
         session = server.session(fps=30)
         regions = first_regions(server, session, frame)
         sheet = sheet_of(frame, regions)
@@ -142,10 +144,14 @@ def test_every_way_of_sending_a_frame_takes_regions(server):
         elif way == "json":
             body = {"image": base64.b64encode(sheet).decode(), "regions": regions}
             replies.append(server.http.post(f"/v1/sessions/{session}/frames", json=body).json())
-        else:
+        elif way == "two messages":
             with server.stream(session) as stream:
                 replies.append(exchange(stream, sheet, regions=regions))
-    assert replies[0] == replies[1] == replies[2]
+        else:
+            with server.stream(session) as stream:
+                assert "seq: " in exchange(stream, b'{"seq": -1}\n' + sheet)["error"]["detail"]
+                replies.append(exchange(stream, json.dumps({"regions": regions}).encode() + b"\n" + sheet))
+    assert replies == [replies[0]] * 4
     assert replies[0]["faces"][0]["label"] == "joy"
 
 

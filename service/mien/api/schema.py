@@ -128,7 +128,11 @@ def asyncapi(app: FastAPI) -> dict[str, Any]:
         "required": ["error"],
     }
     sent = {
-        "image": {"contentType": "application/octet-stream", "payload": _BINARY},
+        "image": {
+            "description": "An image file. A line of JSON may come first: a `FrameMessage` with no image.",
+            "contentType": "application/octet-stream",
+            "payload": _BINARY,
+        },
         "frame": {"payload": _reference("FrameMessage")},
     }
     replies = {"result": {"payload": _reference("FrameResult")}, "error": {"payload": error}}

@@ -128,9 +128,10 @@ class _Stream:
         stamp, is_unreadable = NO_STAMP, False
         while True:
             received = await self._next_message(stamp)
+            text, image = received.get("text"), received.get("bytes") or b""
             try:
-                if (image := received.get("bytes")) is None:
-                    message = await self._unpack(partial(checked, FrameMessage, received["text"]), received)
+                if text is not None:
+                    message = await self._unpack(partial(checked, FrameMessage, text), len(text))
                     stamp, is_unreadable = message.stamp(NO_STAMP), False
                     if not message.model_fields_set:
                         raise InvalidRequestError(
@@ -138,7 +139,9 @@ class _Stream:
                         )
                     if message.image is None:
                         continue
-                    image = await self._unpack(message.image_bytes, received)
+                    image = await self._unpack(message.image_bytes, len(text))
+                elif (label_ends := _label_ends(image)) > 0:
+                    stamp, image = checked(Stamp, image[:label_ends]), image[label_ends + 1 :]
                 elif is_unreadable:
                     is_unreadable = False
                     continue
@@ -148,12 +151,12 @@ class _Stream:
                 await self._waiting.join()
                 await self._refuse(error, stamp)
                 # Without its label, an image of regions would pass for a whole picture.
-                text = (received.get("text") or "")[:_LONGEST_LABEL]
-                stamp, is_unreadable = NO_STAMP, '"regions"' in text and '"image"' not in text
+                label = (text or "")[:_LONGEST_LABEL]
+                stamp, is_unreadable = NO_STAMP, '"regions"' in label and '"image"' not in label
 
-    async def _unpack(self, work: Callable[[], _Unpacked], received: Message) -> _Unpacked:
-        with self._worker.buffers.hold(len(received["text"])):
-            return await unpack(self._socket, work, len(received["text"]))
+    async def _unpack(self, work: Callable[[], _Unpacked], size: int) -> _Unpacked:
+        with self._worker.buffers.hold(size):
+            return await unpack(self._socket, work, size)
 
     async def _next_message(self, stamp: Stamp) -> Message:
         received = await self._socket.receive()
@@ -176,3 +179,8 @@ class _Stream:
             if monotonic() - self._alive_s > _WATCH_EVERY_S:
                 with suppress(StoreUnavailableError):
                     await self._worker.store.read(self._id)
+
+
+def _label_ends(message: bytes) -> int:
+    """Where the line of JSON that may begin a binary message ends, or -1. No image format begins so."""
+    return message.find(b"\n", 0, _LONGEST_LABEL) if message.startswith(b"{") else -1

@@ -290,17 +290,16 @@ class AsyncSession:
         return await self._send(stamp.model_copy(update={"regions": regions}), content)
 
     async def _send(self, stamp: Stamp, image: bytes) -> FrameResult:
-        label = stamp.model_dump_json(exclude_none=True)
-        return await self._client._persist(lambda: self._exchange(label, image))
+        message = b"\n".join((stamp.model_dump_json(exclude_none=True).encode(), image))
+        return await self._client._persist(lambda: self._exchange(message))
 
-    async def _exchange(self, label: str, image: bytes) -> FrameResult:
+    async def _exchange(self, message: bytes) -> FrameResult:
         socket, self._socket = self._socket or await self._connect(), None
         try:
-            async with asyncio.timeout(_REPLY_TIMEOUT_S + len(image) / 100_000):
+            async with asyncio.timeout(_REPLY_TIMEOUT_S + len(message) / 100_000):
                 # A server that refuses the stream closes it at once, and its reason is still there to read.
                 with suppress(WebSocketException):
-                    await socket.send(label)
-                    await socket.send(image)
+                    await socket.send(message)
                 reply = await socket.recv(decode=False)
         except BaseException:
             # A reply that came later on this socket would be taken for the next frame's.
