@@ -14,17 +14,20 @@ import { Watch } from "./watch.js";
 
 export class Client {
   #connection;
+  #regions;
 
   /**
    * @param {string | URL} [url] The server, with its path prefix if it has one.
    * @param {object} [options]
    * @param {string} [options.apiKey] Never put one in a page that others open; hand that page a token.
    * @param {number} [options.patienceMs] How long a call keeps trying through an outage.
+   * @param {boolean} [options.regions] False sends every frame whole, not just the parts that the server needs.
    */
-  constructor(url = "http://127.0.0.1:8000", { apiKey, patienceMs = 30_000 } = {}) {
+  constructor(url = "http://127.0.0.1:8000", { apiKey, patienceMs = 30_000, regions = true } = {}) {
     /** @readonly */
     this.url = new URL(`${url}`.replace(/\/*$/, "/"), globalThis.location?.href);
     this.#connection = new Connection(this.url, { secret: apiKey || undefined, patienceMs });
+    this.#regions = regions;
   }
 
   /**
@@ -133,7 +136,8 @@ export class Client {
       ...call,
     });
     const { id, token, expires_at: _expiry, model_version: _version, ...inForce } = info;
-    return new Session(this.#connection.withToken(token), { id, token, options: inForce, lastSeq: null });
+    const state = { id, token, options: inForce, lastSeq: null, regions: this.#regions };
+    return new Session(this.#connection.withToken(token), state);
   }
 
   /**
@@ -146,7 +150,7 @@ export class Client {
     const connection = this.#connection.withToken(token);
     /** @type {mien.SessionSummary} */
     const { options, last_seq } = await connection.request("GET", sessionPath(id), call);
-    return new Session(connection, { id, token, options, lastSeq: last_seq });
+    return new Session(connection, { id, token, options, lastSeq: last_seq, regions: this.#regions });
   }
 
   /**

@@ -16,7 +16,7 @@ const HEALTH_EVERY_MS = 2000;
  * @param {Encoded} [body]
  */
 export function replyDueMs(body = "") {
-  return SILENCE_MS + (typeof body === "string" ? body.length : body.size) / SLOWEST_BYTES_PER_MS;
+  return SILENCE_MS + (body instanceof Blob ? body.size : body.length) / SLOWEST_BYTES_PER_MS;
 }
 
 /**

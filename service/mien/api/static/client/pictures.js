@@ -1,60 +1,64 @@
-// Captures and encodes pictures. Every picture that the client sends comes through here.
+// Turns whatever is given as a picture into what a request can carry.
 
-/** @import { Box } from "./index.js" */
+import { borrow, giveBack } from "./canvases.js";
+import { compress, drawSmoothly, snapshot } from "./drawing.js";
 
 /**
- * @typedef {HTMLVideoElement | HTMLImageElement | HTMLCanvasElement | ImageBitmap} Drawable
- * @typedef {Blob | ArrayBuffer | Uint8Array} Bytes
- * @typedef {Bytes | Drawable | string} Picture A file's bytes, something on a page, base64 or a data URL.
- * @typedef {Blob | string} Encoded
+ * @import { Drawable } from "./drawing.js"
+ * @import { Box } from "./index.js"
  */
 
-const JPEG_QUALITY = 0.85;
+/**
+ * @typedef {Blob | ArrayBuffer | Uint8Array} Bytes
+ * @typedef {Bytes | Drawable | string} Picture A file's bytes, something on a page, base64 or a data URL.
+ * @typedef {Blob | Uint8Array<ArrayBuffer> | string} Encoded
+ */
+
 /** Of a face's box, on each side: room for the chin and brow, but not for a neighbour's face. */
 const FACE_MARGIN = 0.3;
 const BYTES_AT_ONCE = 2 ** 14;
 
-/** @type {CanvasRenderingContext2D | undefined} */
-let scratch;
-
 /**
- * What `source` shows now, as a JPEG data URL. `toBlob` would wait for idle time, which adds lag.
+ * What `source` shows now, as a JPEG data URL.
  * @param {Drawable} source
  * @param {object} [options]
  * @param {number} [options.longestSide] A larger picture is scaled down to this many pixels.
  * @param {Box} [options.face] Only the face in this box of the scaled picture is kept; the rest is grey.
  * @param {Box} [options.at] Where to put that face, if not where it is.
  */
-export function capture(source, { longestSide = Infinity, face, at = face } = {}) {
-  const [fullWidth, fullHeight] = sizeOf(source);
-  if (!fullWidth) throw new TypeError("There is no picture to capture yet. Wait until it has loaded.");
-  const scale = Math.min(1, longestSide / Math.max(fullWidth, fullHeight));
-  const [width, height] = [Math.round(fullWidth * scale), Math.round(fullHeight * scale)];
-  scratch ??= /** @type {CanvasRenderingContext2D} */ (
-    document.createElement("canvas").getContext("2d", { alpha: false, willReadFrequently: true })
-  );
-  const { canvas } = scratch;
-  if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
-  scratch.fillStyle = "gray";
-  scratch.fillRect(0, 0, width, height);
-  if (face && at) scratch.drawImage(source, ...withMargin(face, 1 / scale), ...withMargin(at, 1));
-  else scratch.drawImage(source, 0, 0, width, height);
-  try {
-    return canvas.toDataURL("image/jpeg", JPEG_QUALITY);
-  } catch (error) {
-    // Another site's picture has made this canvas unreadable for good.
-    scratch = undefined;
-    throw error;
-  }
+export function capture(source, { longestSide, face, at = face } = {}) {
+  const whole = snapshot(source, longestSide);
+  if (!(face && at)) return compress(whole);
+  const alone = borrow(whole.canvas);
+  drawSmoothly(alone, whole.canvas, { from: withMargin(face), to: withMargin(at) });
+  giveBack(whole);
+  return compress(alone);
 }
 
 /**
+ * Whether it is a file already, and not pixels on a page.
  * @param {Picture} picture
+ * @returns {picture is Bytes | string}
+ */
+export const isFile = (picture) => typeof picture === "string" || isBytes(picture);
+
+/**
+ * @param {Picture} picture
+ * @param {number} [longestSide] For pixels; a file stays as it is.
  * @returns {Encoded}
  */
-export function encode(picture) {
-  if (typeof picture === "string") return picture;
-  return isBytes(picture) ? asBlob(picture) : capture(picture);
+export function encode(picture, longestSide) {
+  if (!isFile(picture)) return fromBase64(capture(picture, { longestSide }));
+  return typeof picture === "string" ? picture : asBlob(picture);
+}
+
+/** @param {string} text Or a data URL. */
+export function fromBase64(text) {
+  const letters = atob(text.replace(/^data:.*?,/, ""));
+  const bytes = new Uint8Array(letters.length);
+  // `Uint8Array.from` would call a function for each byte.
+  for (let index = 0; index < bytes.length; index++) bytes[index] = letters.charCodeAt(index);
+  return bytes;
 }
 
 /**
@@ -76,8 +80,7 @@ export function asBlob(bytes) {
  */
 export function asFile(picture) {
   const image = encode(picture);
-  if (typeof image !== "string") return image;
-  return new Blob([Uint8Array.from(atob(image.replace(/^data:.*?,/, "")), (letter) => letter.charCodeAt(0))]);
+  return asBlob(typeof image === "string" ? fromBase64(image) : image);
 }
 
 /**
@@ -85,9 +88,9 @@ export function asFile(picture) {
  * @param {Picture} picture
  */
 export async function asText(picture) {
-  const image = encode(picture);
-  if (typeof image === "string") return image;
-  const bytes = new Uint8Array(await image.arrayBuffer());
+  if (!isFile(picture)) return capture(picture);
+  if (typeof picture === "string") return picture;
+  const bytes = new Uint8Array(await asBlob(picture).arrayBuffer());
   let letters = "";
   for (let start = 0; start < bytes.length; start += BYTES_AT_ONCE) {
     letters += String.fromCharCode(...bytes.subarray(start, start + BYTES_AT_ONCE));
@@ -101,23 +104,8 @@ export async function asText(picture) {
  */
 const isBytes = (value) => value instanceof Blob || value instanceof ArrayBuffer || ArrayBuffer.isView(value);
 
-/** @param {Drawable} source */
-function sizeOf(source) {
-  if (!globalThis.document || !(source instanceof Object && "width" in source))
-    throw new TypeError("Give a picture as bytes, a Blob, base64, or a video, image or canvas element.");
-  if ("videoWidth" in source) return [source.videoWidth, source.videoHeight];
-  return "naturalWidth" in source
-    ? [source.naturalWidth, source.naturalHeight]
-    : [source.width, source.height];
-}
-
-/**
- * @param {Box} box
- * @param {number} scale
- * @returns {[number, number, number, number]}
- */
-function withMargin({ x, y, width, height }, scale) {
-  const grown = 1 + 2 * FACE_MARGIN;
-  const [left, top] = [x - FACE_MARGIN * width, y - FACE_MARGIN * height];
-  return [scale * left, scale * top, scale * grown * width, scale * grown * height];
+/** @param {Box} box */
+function withMargin({ x, y, width, height }) {
+  const [across, down] = [FACE_MARGIN * width, FACE_MARGIN * height];
+  return { x: x - across, y: y - down, width: width + 2 * across, height: height + 2 * down };
 }

@@ -1,21 +1,29 @@
 // A sequence of frames on the server. Each is numbered and resent until answered, so it counts once.
 
+import { giveBack } from "./canvases.js";
 import { ignore } from "./connection.js";
-import { persist } from "./errors.js";
-import { asBody, encode } from "./pictures.js";
+import { snapshot } from "./drawing.js";
+import { asksForWhole, persist } from "./errors.js";
+import { asBody, encode, isFile } from "./pictures.js";
+import { cutOut } from "./regions.js";
 import { Stream } from "./stream.js";
 
 /**
+ * @import { Context } from "./canvases.js"
  * @import { Connection } from "./connection.js"
  * @import { Call } from "./errors.js"
- * @import { BaselineResult, FrameResult, OptionsInForce, SessionSummary } from "./index.js"
+ * @import { BaselineResult, FrameResult, OptionsInForce, Region, SessionSummary } from "./index.js"
  * @import { Picture } from "./pictures.js"
+ * @import { Frame } from "./stream.js"
  */
 
 /**
  * All that is needed to join a session. It has a token only if the server has keys.
  * @typedef {{ id: string, token?: string | null }} Ticket
  */
+
+/** Frames that wait for their turn as pixels. Any more are compressed whole at once, to save memory. */
+const HELD_AS_PIXELS = 8;
 
 /** @param {string} id */
 export const sessionPath = (id) => `v1/sessions/${encodeURIComponent(id)}`;
@@ -25,21 +33,26 @@ export class Session {
   #path;
   #stream;
   #nextSeq;
+  #sendsRegions;
+  /** @type {Region[]} */
+  #nextRegions = [];
+  #unanswered = 0;
   /** @type {Promise<unknown>} */
   #turn = Promise.resolve();
 
   /**
    * Sessions come from `Client.session` and `Client.resume`.
    * @param {Connection} connection
-   * @param {Ticket & { options: OptionsInForce, lastSeq: number | null }} state
+   * @param {Ticket & { options: OptionsInForce, lastSeq: number | null, regions: boolean }} state
    */
-  constructor(connection, { id, token, options, lastSeq }) {
+  constructor(connection, { id, token, options, lastSeq, regions }) {
     this.id = id;
     this.token = token;
     this.options = options;
     this.#connection = connection;
     this.#path = sessionPath(id);
     this.#nextSeq = (lastSeq ?? -1) + 1;
+    this.#sendsRegions = regions;
     // Node has WebSocket only from version 22, and a key need not be fit to be a subprotocol.
     if (globalThis.WebSocket && (token || !connection.secret))
       this.#stream = new Stream(new URL(`${this.#path}/stream`, connection.base), token);
@@ -54,25 +67,63 @@ export class Session {
    * Frames go one at a time, in the order of the calls: the server can repeat only its latest result, so
    * that is what lets none be lost. Without `timestamp_ms`, it times a frame by `fps` or as it arrives.
    * @param {Picture} picture
-   * @param {{ timestamp_ms?: number } & Call} [options]
+   * @param {{ timestamp_ms?: number, longestSide?: number } & Call} [options] Pixels shrink to `longestSide`.
    * @returns {Promise<FrameResult>}
    */
-  async frame(picture, { timestamp_ms, signal, onTrouble, patienceMs = this.#connection.patienceMs } = {}) {
-    const image = encode(picture);
+  async frame(picture, { timestamp_ms, longestSide, ...call } = {}) {
+    const inRegions = this.#sendsRegions && !isFile(picture) && this.#unanswered < HELD_AS_PIXELS;
+    // Taken at once, because a video moves on while its frame waits.
+    const taken = inRegions
+      ? { pixels: snapshot(picture, longestSide) }
+      : { image: encode(picture, longestSide) };
+    this.#unanswered += 1;
     const result = this.#turn.then(() => {
       // Spent even if this call fails: the frame may be in, and its number must not pass for the next.
       const stamp = { seq: this.#nextSeq++, timestamp_ms };
-      const attempt = () =>
-        this.#stream?.exchange(stamp, image, signal) ??
-        this.#connection.attempt("POST", `${this.#path}/frames`, {
-          query: stamp,
-          body: asBody(image),
-          signal,
-        });
-      return persist(attempt, { signal, onTrouble, patienceMs });
+      return taken.pixels
+        ? this.#sendRegions(stamp, taken.pixels, call)
+        : this.#send({ ...stamp, image: taken.image }, call);
     });
-    this.#turn = result.catch(ignore);
+    this.#turn = result.catch(ignore).then(() => this.#unanswered--);
     return result;
+  }
+
+  /**
+   * @param {Pick<Frame, "seq" | "timestamp_ms">} stamp
+   * @param {Context} pixels
+   * @param {Call} call
+   */
+  async #sendRegions(stamp, pixels, call) {
+    try {
+      return await this.#send({ ...stamp, ...cutOut(pixels, this.#nextRegions) }, call);
+    } catch (error) {
+      if (!asksForWhole(error)) throw error;
+      return await this.#send({ ...stamp, ...cutOut(pixels, []) }, call);
+    } finally {
+      giveBack(pixels);
+    }
+  }
+
+  /**
+   * @param {Frame} frame
+   * @param {Call} call
+   * @returns {Promise<FrameResult>}
+   */
+  async #send(frame, { signal, onTrouble, patienceMs = this.#connection.patienceMs }) {
+    const attempt = () => this.#stream?.exchange(frame, signal) ?? this.#post(frame, signal);
+    const { next_regions, ...result } = await persist(attempt, { signal, onTrouble, patienceMs });
+    this.#nextRegions = next_regions ?? [];
+    return result;
+  }
+
+  /**
+   * @param {Frame} frame
+   * @param {AbortSignal} [signal]
+   * @returns {Promise<FrameResult>}
+   */
+  #post({ image, regions, ...stamp }, signal) {
+    const query = { ...stamp, regions: regions && JSON.stringify(regions) };
+    return this.#connection.attempt("POST", `${this.#path}/frames`, { query, body: asBody(image), signal });
   }
 
   /**

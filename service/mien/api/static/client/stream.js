@@ -1,12 +1,12 @@
 // A session's WebSocket: one frame out, its result back. It opens again by itself after a failure.
 
 import { replyDueMs } from "./connection.js";
-import { connectionLost, MienError, serverSilent, until } from "./errors.js";
+import { asksForWhole, connectionLost, MienError, serverSilent, until } from "./errors.js";
 
 /**
  * @import { FrameResult } from "./index.js"
- * @import { Encoded } from "./pictures.js"
- * @typedef {{ seq: number, timestamp_ms?: number }} Stamp
+ * @import { Payload } from "./regions.js"
+ * @typedef {Payload & { seq: number, timestamp_ms?: number }} Frame
  */
 
 export class Stream {
@@ -25,17 +25,16 @@ export class Stream {
   }
 
   /**
-   * @param {Stamp} stamp
-   * @param {Encoded} image
+   * @param {Frame} frame
    * @param {AbortSignal} [signal]
    * @returns {Promise<FrameResult>}
    */
-  async exchange(stamp, image, signal) {
+  async exchange({ image, ...label }, signal) {
     if (this.#socket?.readyState !== WebSocket.OPEN)
       this.#socket = new WebSocket(this.#address, this.#protocols);
     const socket = this.#socket;
     const send = () => {
-      socket.send(JSON.stringify(typeof image === "string" ? { ...stamp, image } : stamp));
+      socket.send(JSON.stringify(typeof image === "string" ? { ...label, image } : label));
       if (typeof image !== "string") socket.send(image);
     };
     try {
@@ -53,7 +52,7 @@ export class Stream {
       });
     } catch (error) {
       // A reply that came later on this socket would be taken for the next frame's.
-      socket.close();
+      if (!asksForWhole(error)) socket.close();
       throw error;
     }
   }

@@ -145,11 +145,12 @@ export class Watch {
   async #follow(session, pacer) {
     // The first frame has no timestamp, so the server says where its clock stands, also after a reload.
     let originMs;
+    const { longestSide } = this.#options;
     for (;;) {
       await pacer.next(session.options.fps ?? USUAL_FPS);
       const takenMs = Math.round(performance.now());
       const timestamp_ms = originMs === undefined ? undefined : takenMs - originMs;
-      const result = await session.frame(this.capture(), { timestamp_ms, ...this.#call });
+      const result = await session.frame(this.#video, { timestamp_ms, longestSide, ...this.#call });
       originMs ??= takenMs - Math.ceil(result.timestamp_ms);
       this.latencyMs = performance.now() - takenMs;
       this.#report(result);
