@@ -38,6 +38,20 @@ export function setColor(target, color = "") {
   return target;
 }
 
+/** @type {WeakMap<Element, unknown[]>} */
+const drawnFrom = new WeakMap();
+
+/**
+ * Whether these values differ from the last that were given for `target`. Long lists skip their work by it.
+ * @param {Element} target
+ * @param {unknown[]} values
+ */
+export function hasChanged(target, values) {
+  const before = drawnFrom.get(target);
+  drawnFrom.set(target, values);
+  return before?.length !== values.length || values.some((value, index) => value !== before[index]);
+}
+
 /** @type {WeakMap<Element, unknown>} */
 const keyOf = new WeakMap();
 
@@ -54,8 +68,10 @@ export function syncChildren(parent, keys, create) {
   const wanted = new Set(/** @type {unknown[]} */ (keys));
   const existing = new Map([...parent.children].map((child) => [keyOf.get(child), child]));
   for (const [key, child] of existing) if (!wanted.has(key)) child.remove();
-  return keys.map((key, index) => {
-    const child = existing.get(key) ?? parent.insertBefore(create(key), parent.children[index] ?? null);
+  let next = parent.firstElementChild;
+  return keys.map((key) => {
+    const child = existing.get(key) ?? parent.insertBefore(create(key), next);
+    if (child === next) next = child.nextElementSibling;
     keyOf.set(child, key);
     return [key, /** @type {Child} */ (child)];
   });

@@ -12,15 +12,17 @@ import { client } from "./server.js";
  * @typedef {Awaited<ReturnType<typeof loadModel>>} Model
  */
 
+/** @type {Map<string, ReturnType<typeof flatten>>} */
+const layouts = new Map();
+
 /**
  * @param {Choices} choices
  * @param {AbortSignal} signal
  */
 export async function loadModel({ model: name, points, gestures }, signal) {
   const names = gestures.map((gesture) => (typeof gesture === "string" ? gesture : gesture.name));
-  const [models, gallery, columns] = await Promise.all([
+  const [models, columns] = await Promise.all([
     client.models({ signal }),
-    client.manifold(name, { signal }),
     client.columns(name, { points, gestures: names }, { signal }),
   ]);
   const model = models.find((listed) => listed.name === name);
@@ -28,5 +30,8 @@ export async function loadModel({ model: name, points, gestures }, signal) {
     const detail = "The server no longer has this model. Reload the page.";
     throw new MienError({ status: 404, code: "model_not_found", detail });
   }
-  return { ...model, colors: new Map(Object.entries(model.colors)), columns, ...flatten(gallery) };
+  const build = `${name} ${model.version}`;
+  const layout = layouts.get(build) ?? flatten(await client.manifold(name, { signal }));
+  layouts.set(build, layout);
+  return { ...model, colors: new Map(Object.entries(model.colors)), columns, ...layout };
 }

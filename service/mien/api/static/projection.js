@@ -1,9 +1,12 @@
-// Chooses the plane in which to draw a model's manifold.
+// Lays a model's manifold out flat.
 //
-// Seven classes need all six dimensions, so any two axes heap most of them together. This is the linear view
-// that comes nearest, by least squares, to neutral in the middle and the other classes in a ring round it.
+// Seven classes need all six dimensions, so any flat view of them is a heap. Instead each class has a place,
+// neutral in the middle and the others in a ring, and a point lies between the places of its neighbours' classes.
 
-const RIDGE = 1e-6;
+const NEIGHBOURS = 40;
+/** The say that the classes' centres have beside the neighbours. Without it, all clear examples share a spot. */
+const SPREAD = 0.25;
+const TINY = 1e-18;
 
 /**
  * @typedef {number[]} Point
@@ -11,9 +14,13 @@ const RIDGE = 1e-6;
  */
 
 /** @type {(a: Point, b: Point) => number} */
-const dot = (a, b) => a.reduce((sum, value, index) => sum + value * b[index], 0);
+function squaredDistance(a, b) {
+  let sum = 0;
+  for (let axis = 0; axis < a.length; axis++) sum += (a[axis] - b[axis]) ** 2;
+  return sum;
+}
 /** @type {(a: Point, b: Point) => number} */
-const distance = (a, b) => Math.hypot(...a.map((value, index) => value - b[index]));
+const distance = (a, b) => Math.sqrt(squaredDistance(a, b));
 /** @param {Point[]} points */
 const mean = (points) =>
   points[0].map((_, axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length);
@@ -29,7 +36,7 @@ export function flatten({ points, labels }) {
   });
   // A ring of two is a line, and the first axis already parts two classes.
   /** @type {(point: Point) => Point} */
-  const project = classes.length > 2 ? fit(classes, places(classes)) : ([x, y = 0]) => [x, y];
+  const project = classes.length > 2 ? amongNeighbours(classes, places(classes)) : ([x, y = 0]) => [x, y];
   const clusters = classes.map(({ label, members, centre }) => ({
     label,
     points: members.map(project),
@@ -65,39 +72,59 @@ function shortestRing(classes) {
 }
 
 /**
- * Every class weighs the same, however few its points.
  * @param {Class[]} classes
- * @param {Point[]} targets
+ * @param {Point[]} places
  * @returns {(point: Point) => Point}
  */
-function fit(classes, targets) {
-  const size = classes[0].centre.length + 1;
-  const equations = Array.from({ length: size }, (_, row) =>
-    Array.from({ length: size + 2 }, (_, column) => (row === column ? RIDGE : 0)),
+function amongNeighbours(classes, places) {
+  const examples = classes.flatMap(({ members }, index) =>
+    members.map((at) => ({ at, place: places[index] })),
   );
-  classes.forEach(({ members }, index) => {
-    for (const point of members) {
-      const terms = [...point, 1, ...targets[index]];
-      for (const [row, equation] of equations.entries()) {
-        for (const [column, term] of terms.entries())
-          equation[column] += (terms[row] * term) / members.length;
-      }
-    }
-  });
-  const solved = eliminate(equations);
-  const axes = [size, size + 1].map((column) => solved.map((row) => row[column]));
-  return (point) => axes.map((axis) => dot(axis, [...point, 1]));
+  // In a small gallery, more would reach far into other classes.
+  const count = Math.min(NEIGHBOURS, Math.ceil(examples.length / classes.length));
+  return (point) => {
+    const nearest = nearestTo(point, examples, count + 1);
+    // Weights fall to nothing at the furthest, so that a face's path does not jump as its neighbours change.
+    const reach = nearest[count].square;
+    const local = blend(
+      nearest.map(({ place, square }) => ({ place, weight: (reach - square) ** 2 + TINY })),
+    );
+    const overall = blend(
+      classes.map(({ centre }, index) => ({
+        place: places[index],
+        weight: 1 / (squaredDistance(point, centre) + TINY),
+      })),
+    );
+    return blend([
+      { place: local, weight: 1 - SPREAD },
+      { place: overall, weight: SPREAD },
+    ]);
+  };
 }
 
 /**
- * Gauss-Jordan. Normal equations are positive definite, so they need no pivoting.
- * @param {number[][]} equations
+ * Nearest first, each with its squared distance.
+ * @param {Point} point
+ * @param {{ at: Point, place: Point }[]} examples
+ * @param {number} count
  */
-function eliminate(equations) {
-  return [...equations.keys()].reduce((rows, step) => {
-    const pivot = rows[step].map((value) => value / rows[step][step]);
-    return rows.map((row, index) =>
-      index === step ? pivot : row.map((value, column) => value - row[step] * pivot[column]),
-    );
-  }, equations);
+function nearestTo(point, examples, count) {
+  /** @type {{ place: Point, square: number }[]} */
+  const nearest = [];
+  for (const { at, place } of examples) {
+    const square = squaredDistance(point, at);
+    if (nearest.length === count && square >= nearest[count - 1].square) continue;
+    let index = Math.min(nearest.length, count - 1);
+    for (; index > 0 && nearest[index - 1].square > square; index--) nearest[index] = nearest[index - 1];
+    nearest[index] = { place, square };
+  }
+  return nearest;
+}
+
+/** @param {{ place: Point, weight: number }[]} parts */
+function blend(parts) {
+  const total = parts.reduce((sum, { weight }) => sum + weight, 0);
+  return [0, 1].map(
+    (axis) => parts.reduce((sum, { place, weight }) => sum + place[axis] * weight, 0) / total,
+  );
 }

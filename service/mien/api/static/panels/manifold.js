@@ -1,6 +1,6 @@
 // The face's recent path, over the model's gallery.
 
-import { byId } from "../dom.js";
+import { byId, hasChanged } from "../dom.js";
 import { blank, measure, polyline } from "./canvas.js";
 
 /**
@@ -9,7 +9,7 @@ import { blank, measure, polyline } from "./canvas.js";
  * @import { Point } from "../projection.js"
  * @import { Context, Look } from "./canvas.js"
  * @typedef {{ x: number, y: number, half: number }} Name
- * @typedef {{ model: Model, appearance: string, place: (point: Point) => Point }} Gallery
+ * @typedef {(point: Point) => Point} Placing From the flat layout to the canvas.
  */
 
 const TRAIL_MS = 3000;
@@ -21,26 +21,34 @@ const NAME = { length: 14, height: 15 };
 
 const [galleryCanvas, pathCanvas] = [byId("gallery", HTMLCanvasElement), byId("path", HTMLCanvasElement)];
 
-/** @type {Gallery | undefined} */
-let drawn;
+/** @type {Placing} */
+let place;
+/**
+ * Each embedding stays on the trail for many drawings, and laying it out takes a search of the gallery.
+ * @type {WeakMap<Point, Point>}
+ */
+const laidOut = new WeakMap();
 
 /** @param {View} view */
 export function drawManifold({ recording, model, timeMs, face }) {
   const look = measure(pathCanvas);
-  const appearance = JSON.stringify([look, devicePixelRatio]);
-  if (drawn?.model !== model || drawn.appearance !== appearance) {
-    drawn = { model, appearance, place: fitInto(look, model.clusters) };
-    drawGallery(blank(galleryCanvas, look), drawn, look);
+  if (hasChanged(galleryCanvas, [model, devicePixelRatio, ...Object.values(look)])) {
+    place = fitInto(look, model.clusters);
+    drawGallery(blank(galleryCanvas, look), model, look);
   }
   const context = blank(pathCanvas, look);
   if (!face) return;
-  const { place } = drawn;
+  const layOut = (/** @type {Point} */ embedding) => {
+    const point = laidOut.get(embedding) ?? model.project(embedding);
+    laidOut.set(embedding, point);
+    return point;
+  };
   /** @type {(value: number, size: number) => number} */
   const inside = (value, size) => Math.min(Math.max(value, PADDING), size - PADDING);
   const trail = recording
     .between(timeMs - TRAIL_MS, timeMs)
     .flatMap((frame) => frame.faces.filter(({ id }) => id === face.id))
-    .map(({ embedding }) => place(model.project(embedding)))
+    .map(({ embedding }) => place(layOut(embedding)))
     .map(([x, y]) => [inside(x, look.width), inside(y, look.height)]);
   drawTrail(context, trail, model.colors.get(face.label) ?? look.text, look);
 }
@@ -48,7 +56,7 @@ export function drawManifold({ recording, model, timeMs, face }) {
 /**
  * @param {Look} look
  * @param {Model["clusters"]} clusters
- * @returns {Gallery["place"]}
+ * @returns {Placing}
  */
 function fitInto({ width, height }, clusters) {
   const points = clusters.flatMap((cluster) => cluster.points);
@@ -69,8 +77,8 @@ function disc(context, [x, y], radius) {
   context.fill();
 }
 
-/** @type {(context: Context, gallery: Gallery, look: Look) => void} */
-function drawGallery(context, { model, place }, look) {
+/** @type {(context: Context, model: Model, look: Look) => void} */
+function drawGallery(context, model, look) {
   // Rare classes go on top.
   const clusters = model.clusters.toSorted((a, b) => b.points.length - a.points.length);
   for (const { label, points } of clusters) {
