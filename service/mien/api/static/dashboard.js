@@ -28,7 +28,10 @@ import { drawVerdicts } from "./panels/verdicts.js";
  * @typedef {ReturnType<typeof currentView>} View
  */
 
+/** Those that measure the page come first, or each would have the browser lay it out again. */
 const PANELS = [
+  drawManifold,
+  drawTimeline,
   drawOverlay,
   drawFaceChoice,
   drawExpression,
@@ -39,8 +42,6 @@ const PANELS = [
   drawBaseline,
   drawResults,
   drawValues,
-  drawTimeline,
-  drawManifold,
 ];
 const LATENCY_SMOOTHING = 0.1;
 

@@ -25,7 +25,8 @@ async function asCsv(recording) {
   const { columns } = recording.model;
   const parts = [new Blob([csvLine(columns.map(({ name }) => name))])];
   for (const batch of recording.batches()) {
-    parts.push(new Blob((await batch()).map((frame) => csvLines(columns, recording.name, frame))));
+    const lines = (await batch()).map((frame) => csvLines(columns, recording.name, frame));
+    parts.push(new Blob([lines.join("")]));
   }
   return new Blob(parts, { type: "text/csv" });
 }
@@ -37,8 +38,7 @@ async function asJson(recording) {
   // In parts, because hours of frames are more than a string can hold.
   const parts = [new Blob([JSON.stringify(head).slice(0, -1), ',"frames":['])];
   for (const [index, batch] of recording.batches().entries()) {
-    const frames = (await batch()).map((frame, at) => (index || at ? "," : "") + JSON.stringify(frame));
-    parts.push(new Blob(frames));
+    parts.push(new Blob([index ? "," : "", JSON.stringify(await batch()).slice(1, -1)]));
   }
   return new Blob([...parts, "]}"], { type: "application/json" });
 }

@@ -9,6 +9,17 @@ import { Tally } from "./tally.js";
 
 /** No panel looks further back at a camera. Older frames go into blobs, which a browser can keep on disk. */
 const AT_HAND_MS = 30_000;
+/** Few enough that the page goes on drawing while they are saved. */
+const BATCH_FRAMES = 200;
+
+/** Lets the page draw. A timer would do, but a hidden tab gets only one a second. */
+function nextTask() {
+  const { port1, port2 } = new MessageChannel();
+  port2.postMessage(null);
+  return new Promise((resolve) => {
+    port1.onmessage = resolve;
+  }).then(() => port1.close());
+}
 
 export class Recording {
   begun = new Date();
@@ -80,8 +91,12 @@ export class Recording {
    * @returns {(() => Promise<FrameResult[]>)[]}
    */
   batches() {
-    const newest = [...this.#frames];
-    return [...this.#packed.map((blob) => () => blob.text().then(JSON.parse)), async () => newest];
+    const batches = this.#packed.map((blob) => () => blob.text().then(JSON.parse));
+    for (let start = 0; start < this.#frames.length; start += BATCH_FRAMES) {
+      const frames = this.#frames.slice(start, start + BATCH_FRAMES);
+      batches.push(() => nextTask().then(() => frames));
+    }
+    return batches;
   }
 
   /**

@@ -59,6 +59,9 @@ function csvCell(cell) {
 
 /** @param {number} value */
 function csvNumber(value) {
+  // Nearly all come rounded already, and rounding is most of the work of a large table.
+  const plain = `${value}`;
+  if (plain.length <= "0.1234567".length && !plain.includes("e")) return plain;
   const text = value.toFixed(7).replace(/\.?0+$/, "");
   return text === "-0" ? "0" : text;
 }

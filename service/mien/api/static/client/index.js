@@ -30,7 +30,7 @@ export { Watch } from "./watch.js";
  * @typedef {Schemas["Preset"]["name"]} PresetName
  * @typedef {Schemas["Preset"]} Preset
  * @typedef {Schemas["Problem"]} Problem
- * @typedef {Schemas["Region"]} Region
+ * @typedef {Schemas["FrameRegion"]} Region
  * @typedef {Schemas["SessionSummary"]} SessionSummary
  * @typedef {Schemas["Verdict"]} Verdict
  * @typedef {Schemas["VideoResult"]} VideoResult

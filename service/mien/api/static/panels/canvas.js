@@ -28,10 +28,10 @@ export function measure(canvas) {
  * @returns {Context}
  */
 export function blank(canvas, { width, height }) {
-  // Setting the size also clears the canvas and its state.
-  canvas.width = Math.round(width * devicePixelRatio);
-  canvas.height = Math.round(height * devicePixelRatio);
+  const size = { width: Math.round(width * devicePixelRatio), height: Math.round(height * devicePixelRatio) };
+  if (canvas.width !== size.width || canvas.height !== size.height) Object.assign(canvas, size);
   const context = /** @type {Context} */ (canvas.getContext("2d"));
+  context.reset();
   context.scale(devicePixelRatio, devicePixelRatio);
   return Object.assign(context, { lineJoin: "round", lineCap: "round", textBaseline: "middle" });
 }

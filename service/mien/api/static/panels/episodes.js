@@ -1,6 +1,6 @@
 // Every face's episodes. In a video, each is a button that goes to its peak.
 
-import { byId, element, setColor, setText, syncChildren } from "../dom.js";
+import { byId, element, hasChanged, setColor, setText, syncChildren } from "../dom.js";
 import { clock } from "../format.js";
 
 /**
@@ -8,27 +8,43 @@ import { clock } from "../format.js";
  * @import { View } from "../dashboard.js"
  */
 
+const list = byId("episodes");
+
+/** @type {[Episode, HTMLElement][]} */
+let items = [];
+
 /** @param {View} view */
 export function drawEpisodes(view) {
   const { recording, timeMs, player } = view;
   const { faces } = recording.summary;
+  const count = faces.reduce((sum, { episodes }) => sum + episodes.length, 0);
+  if (hasChanged(list, [faces, count, player])) items = listEpisodes(view);
+  list.classList.toggle("of-one-face", faces.length < 2);
+  setText(byId("episode-count"), `${count || ""}`);
+  for (const [episode, item] of items) {
+    const endMs = episode.end_ms ?? Math.max(recording.endMs, episode.start_ms);
+    const isCurrent = episode.start_ms <= timeMs && timeMs <= endMs;
+    if (!hasChanged(item, [endMs, isCurrent])) continue;
+    const row = /** @type {HTMLElement} */ (item.firstChild);
+    row.ariaCurrent = String(isCurrent);
+    setText(row.lastChild, `${((endMs - episode.start_ms) / 1000).toFixed(1)} s`);
+  }
+}
+
+/** @param {View} view */
+function listEpisodes(view) {
+  const { recording, player } = view;
+  const { faces } = recording.summary;
   const owners = new Map(faces.flatMap(({ id, episodes }) => episodes.map((episode) => [episode, id])));
   const episodes = [...owners.keys()].sort((a, b) => a.start_ms - b.start_ms);
   if (recording.kind === "camera") episodes.reverse();
-  const list = byId("episodes");
-  list.classList.toggle("of-one-face", faces.length < 2);
-  for (const [episode, item] of syncChildren(list, episodes, (each) =>
-    createItem(each, owners.get(each), view),
-  )) {
+  const listed = syncChildren(list, episodes, (episode) => createItem(episode, owners.get(episode), view));
+  for (const [episode, item] of listed) {
     const row = /** @type {HTMLButtonElement} */ (item.firstChild);
-    const endMs = episode.end_ms ?? Math.max(recording.endMs, episode.start_ms);
-    const isCurrent = String(episode.start_ms <= timeMs && timeMs <= endMs);
-    if (row.ariaCurrent !== isCurrent) row.ariaCurrent = isCurrent;
     row.disabled = !player;
     row.onclick = () => showPeak(episode, owners.get(episode), view);
-    setText(row.lastChild, `${((endMs - episode.start_ms) / 1000).toFixed(1)} s`);
   }
-  setText(byId("episode-count"), `${episodes.length || ""}`);
+  return listed;
 }
 
 /** @type {(episode: Episode, faceId: number | undefined, view: View) => HTMLElement} */

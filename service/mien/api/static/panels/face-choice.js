@@ -1,6 +1,6 @@
 // Lets the user choose which of several faces the panels show.
 
-import { byId, element, syncChildren } from "../dom.js";
+import { byId, element, hasChanged, syncChildren } from "../dom.js";
 
 /** @param {import("../dashboard.js").View} view */
 export function drawFaceChoice({ recording, frame, chosenId, choose }) {
@@ -10,6 +10,7 @@ export function drawFaceChoice({ recording, frame, chosenId, choose }) {
   if (chosenId !== null) ids.add(chosenId);
   const group = byId("faces");
   group.hidden = ids.size < 2 && chosenId === null && !group.contains(document.activeElement);
+  if (!hasChanged(group, [chosenId, ...ids])) return;
   const create = (/** @type {number | null} */ id) => {
     const radio = element("input", { type: "radio", name: "face", onchange: () => choose(id) });
     return element("label", {}, radio, id === null ? "Main face" : `Face ${id}`);

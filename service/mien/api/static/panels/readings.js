@@ -1,6 +1,6 @@
 // The bars of the face on show: its posterior, its valence and its actions.
 
-import { byId, element, setColor, setText, syncChildren } from "../dom.js";
+import { byId, element, hasChanged, setColor, setText, syncChildren } from "../dom.js";
 import { inWords, NOTHING, percent } from "../format.js";
 import { keysOf } from "../table.js";
 
@@ -12,13 +12,9 @@ import { keysOf } from "../table.js";
 /** Below this an action is hard to see in the face itself. */
 const ACTIVE = 0.3;
 
-/** @type {Model | undefined} */
-let barsOf;
-
 /** @param {View} view */
 export function drawExpression({ model, face }) {
-  if (barsOf !== model) byId("bars").replaceChildren();
-  barsOf = model;
+  if (hasChanged(byId("bars"), [model])) byId("bars").replaceChildren();
   setText(byId("subject"), face ? `face ${face.id}` : "");
   drawHeadline(byId("label"), face?.label, model);
   for (const [label, bar] of syncChildren(byId("bars"), model.labels, (label) => createBar(label, "bar"))) {

@@ -1,6 +1,6 @@
 // The verdict of the whole recording, and of each face that it has held.
 
-import { byId, element, setColor, setText, syncChildren } from "../dom.js";
+import { byId, element, hasChanged, setColor, setText, syncChildren } from "../dom.js";
 import { percent } from "../format.js";
 import { drawHeadline } from "./readings.js";
 
@@ -22,6 +22,7 @@ export function drawVerdicts(view) {
   const verdicts = new Map(faces.length > 1 ? faces.map((face) => [face.id, face.verdict]) : []);
   const ids = [...verdicts.keys()].sort((a, b) => a - b);
   for (const [id, row] of syncChildren(byId("face-verdicts"), ids, createRow)) {
+    if (!hasChanged(row, [verdicts.get(id), id === shown?.id])) continue;
     const { label = "", confidence, share } = verdicts.get(id) ?? {};
     setColor(row, model.colors.get(label)).ariaCurrent = String(id === shown?.id);
     setText(row.children[1], label);

@@ -1,0 +1,1 @@
+"""What the live page and the JavaScript client cost, in Chromium."""
