@@ -153,6 +153,33 @@ def test_a_link_that_loses_replies_changes_no_result_and_a_token_resumes(script,
     assert endings == [["MienError", "forbidden"], "accepted", ["MienError", "session_not_found"]]
 
 
+def test_a_burst_of_pixels_keeps_its_order_and_another_sites_picture_spoils_none(keyed, elsewhere, visit):
+    refusal, labels = visit(elsewhere).page.evaluate(
+        """async ([url, apiKey, pictures]) => {
+            const { Client } = await import(`${url}/mien.js`);
+            const session = await new Client(url, { apiKey }).session({ fps: 1, baseline: "off" });
+            const load = async (src) => {
+                const image = Object.assign(new Image(640, 480), { src });
+                return image.decode().then(() => image);
+            };
+            const context = Object.assign(document.createElement("canvas"), { width: 640, height: 480 })
+                .getContext("2d");
+            const foreign = context.canvas.cloneNode();
+            foreign.getContext("2d").drawImage(await load(`${url}/static/icon.svg`), 0, 0);
+            const refusal = await session.frame(foreign, { longestSide: 300 }).catch(({ name }) => name);
+            const images = await Promise.all(pictures.map((text) => load(`data:image/jpeg;base64,${text}`)));
+            const results = images.map((image) => {
+                context.drawImage(image, 0, 0);
+                return session.frame(context.canvas, { longestSide: 300 });
+            });
+            return [refusal, (await Promise.all(results)).map(({ faces }) => faces[0].label)];
+        }""",
+        [keyed.url, KEY, [as_text(jpeg(who)) for who in [CALM, SMILING] * 6]],
+    )
+    assert refusal == "SecurityError"
+    assert labels == ["neutral", "joy"] * 6
+
+
 def test_a_watch_keeps_its_pace_and_ends_all_that_it_starts(keyed, elsewhere, visit):
     tab = visit(elsewhere)
     tab.sees(pair())

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import ExifTags, Image
 
+from tests import browser_regions
 from tests.browser import DROP, STAGE, as_text
 from tests.faces import CALM, SMILING, encode, face, pair, scene, story, write_video
 from tests.firefox import Firefox
@@ -35,6 +36,14 @@ def test_the_camera_is_followed_given_a_neutral_face_and_saved(firefox):
     saved = json.loads(firefox.download("#json", "mien-camera.json"))
     assert saved["summary"]["faces"][0]["episodes"][0]["label"] == "joy"
     assert saved["summary"]["frame_count"] == len(saved["frames"])
+
+
+def test_regions_read_as_whole_frames_do_through_leaps_resizing_and_lost_replies(firefox):
+    browser_regions.check_a_story(firefox.call)
+
+
+def test_fine_detail_is_shrunk_smoothly(firefox):
+    browser_regions.check_smoothing(firefox.call)
 
 
 def test_pictures_and_videos_are_read_shown_and_saved(firefox, tmp_path):

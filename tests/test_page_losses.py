@@ -80,11 +80,11 @@ def test_changing_the_controls_or_leaving_the_page_loses_nothing_unasked(server,
 
 def test_a_hung_or_busy_server_is_named_as_the_cause(server, browser):
     # A window of its own, since the clock that skips the waiting holds for a whole one.
-    tab, sockets, frames = Tab(browser.new_page()), [], []
+    tab, sockets, messages = Tab(browser.new_page()), [], []
 
     def listen(socket):
         sockets.append(socket)
-        socket.on_message(lambda text: frames.append(json.loads(text)))
+        socket.on_message(lambda message: messages.append(message))
 
     def says_in_time(part, text):
         wait_until(lambda: tab.page.clock.fast_forward(3000) or text in tab[part].inner_text())
@@ -99,11 +99,11 @@ def test_a_hung_or_busy_server_is_named_as_the_cause(server, browser):
     tab.reaches("connecting")
     says_in_time("#hint", "The server is not answering")
 
-    wait_until(lambda: tab.page.wait_for_timeout(20) or frames)
+    wait_until(lambda: tab.page.wait_for_timeout(20) or messages)
     sockets[-1].send(json.dumps({"error": {"status": 503, "detail": "<b>Busy</b>."}, "seq": 0}))
     expect(tab["#hint"]).to_contain_text("<b>Busy</b>.")
     says_in_time("#hint", "The server is not answering")
-    assert len(frames) > 1 and all(frame == frames[0] for frame in frames), "resent, and nothing piles up"
+    assert len(messages) > 2 and set(messages) == set(messages[:2]), "resent, and nothing piles up"
 
     tab.page.route(pattern("/v1/images|/healthz"), lambda _: None)
     with tab.page.expect_request(pattern("/v1/images")):

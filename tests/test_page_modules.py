@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from mien.output.csv_text import csv_line
+from tests import browser_regions
 from tests.browser import Tab
 
 
@@ -14,6 +15,15 @@ def tab(server, browser):
     page = browser.new_page()
     page.goto(server.url)
     return Tab(page)
+
+
+@pytest.mark.parametrize("transport", ["stream", "http"])
+def test_regions_read_as_whole_frames_do_through_leaps_resizing_and_lost_replies(tab, transport):
+    browser_regions.check_a_story(tab.page.evaluate, transport)
+
+
+def test_fine_detail_is_shrunk_smoothly(tab):
+    browser_regions.check_smoothing(tab.page.evaluate)
 
 
 def test_a_long_session_keeps_few_frames_at_hand_and_saves_them_all(tab):
@@ -44,9 +54,9 @@ def test_any_cell_is_written_as_the_command_line_writes_it(tab):
 
 def test_the_manifold_view_keeps_classes_apart_however_many_there_are(tab):
     random = np.random.default_rng(0)
-    for count in (2, 3, 4, 7):
+    for count, scatter in ((2, 0.03), (3, 0.03), (4, 0.03), (7, 0.03), (7, 0.16)):
         classes = np.repeat(np.arange(count), 40)
-        points = np.eye(7)[classes, 1:] + random.normal(0, 0.03, (len(classes), 6))
+        points = np.eye(7)[classes, 1:] + random.normal(0, scatter, (len(classes), 6))
         gallery = {"points": points.tolist(), "labels": [str(index or "neutral") for index in classes]}
         clusters = tab.call("projection.js", "({ flatten }, gallery) => flatten(gallery).clusters", gallery)
         flat = np.concatenate([cluster["points"] for cluster in clusters])

@@ -27,6 +27,8 @@ still.faces[0].posterior.joy.toFixed();
 (await mien.video(photo, { sample_fps: 5 }, { onFrame: ({ seq }) => seq.toFixed() })).frames.at(0);
 const session = await mien.session({ fps: 15 });
 await session.frame(photo, { timestamp_ms: 0 }).catch((error) => error instanceof MienError && error.code);
+const whole = await new Client("http://127.0.0.1:8000", { regions: false }).session();
+await whole.frame(video, { longestSide: 960 });
 const pout = await mien.teachGesture({ name: "pout", rest: [video], examples: [photo] });
 const watch = mien.watch(video, { gestures: ["smile", pout], remember: "game" });
 watch.on("gesture_started", ({ label, face_id }) => `${label} ${face_id.toFixed()}`);

@@ -6,7 +6,7 @@
  */
 
 /** Enough for all that one frame needs, at 1080p. */
-const KEPT = { canvases: 16, pixels: 2 ** 23 };
+const KEPT = { canvases: 24, pixels: 2 ** 23 };
 
 /**
  * The latest first.

@@ -9,6 +9,8 @@ import { borrow, discardSpares, giveBack } from "./canvases.js";
  */
 
 const JPEG_QUALITY = 0.85;
+/** How much one step may shrink. Faces come out as smooth as by averaging; a large picture takes fewer steps. */
+const STRIDE = { fine: 1.6, quick: 2 };
 /** The canvases for the steps of shrinking are multiples of this, so that a face which sways reuses them. */
 const STEP_GRID = 64;
 
@@ -24,10 +26,10 @@ export function snapshot(source, longestSide = Infinity) {
   const [width, height] = [whole.width, whole.height].map((side) => Math.max(1, Math.round(side * scale)));
   const context = borrow({ width, height });
   try {
-    drawSmoothly(context, source, { from: whole, to: boxOf(context.canvas) });
+    drawSmoothly(context, source, { from: whole, to: boxOf(context.canvas), stride: STRIDE.quick });
+    // This throws for another site's picture, which leaves every canvas that it has touched unreadable.
     context.getImageData(0, 0, 1, 1);
   } catch (error) {
-    // Another site's picture cannot be read, and nor can any canvas that it has touched.
     discardSpares();
     throw error;
   }
@@ -35,17 +37,18 @@ export function snapshot(source, longestSide = Infinity) {
 }
 
 /**
- * Firefox blends only the four nearest pixels, whatever `imageSmoothingQuality` says. That makes a face jagged
- * at less than half its size, so it is shrunk in equal steps, none by more than half.
+ * Firefox blends only the four nearest pixels, whatever `imageSmoothingQuality` says. That makes a much
+ * smaller copy jagged, so it is shrunk in several equal steps.
  * @param {Context} context
  * @param {Drawable} source
- * @param {{ from: Box, to: Box }} boxes
+ * @param {{ from: Box, to: Box, stride?: number }} how
  */
-export function drawSmoothly(context, source, { from, to }) {
-  const steps = Math.ceil(Math.log2(Math.max(from.width / to.width, from.height / to.height)));
+export function drawSmoothly(context, source, { from, to, stride = STRIDE.fine }) {
+  const ratio = Math.max(from.width / to.width, from.height / to.height);
+  const steps = Math.ceil(Math.log(ratio) / Math.log(stride));
   if (steps <= 1) return drawPart(context, source, { from, to });
   const [width, height] = /** @type {const} */ (["width", "height"]).map((side) =>
-    Math.ceil(from[side] * (to[side] / from[side]) ** (1 / steps)),
+    Math.floor(from[side] * (to[side] / from[side]) ** (1 / steps)),
   );
   const onGrid = (/** @type {number} */ side) => STEP_GRID * Math.ceil(side / STEP_GRID);
   const [step, between] = [
@@ -53,7 +56,7 @@ export function drawSmoothly(context, source, { from, to }) {
     { x: 0, y: 0, width, height },
   ];
   drawPart(step, source, { from, to: between });
-  drawSmoothly(context, step.canvas, { from: between, to });
+  drawSmoothly(context, step.canvas, { from: between, to, stride });
   giveBack(step);
 }
 

@@ -44,11 +44,10 @@ export const isFile = (picture) => typeof picture === "string" || isBytes(pictur
 
 /**
  * @param {Picture} picture
- * @param {number} [longestSide] For pixels; a file stays as it is.
  * @returns {Encoded}
  */
-export function encode(picture, longestSide) {
-  if (!isFile(picture)) return fromBase64(capture(picture, { longestSide }));
+export function encode(picture) {
+  if (!isFile(picture)) return fromBase64(capture(picture));
   return typeof picture === "string" ? picture : asBlob(picture);
 }
 

@@ -71,11 +71,7 @@ export class Session {
    * @returns {Promise<FrameResult>}
    */
   async frame(picture, { timestamp_ms, longestSide, ...call } = {}) {
-    const inRegions = this.#sendsRegions && !isFile(picture) && this.#unanswered < HELD_AS_PIXELS;
-    // Taken at once, because a video moves on while its frame waits.
-    const taken = inRegions
-      ? { pixels: snapshot(picture, longestSide) }
-      : { image: encode(picture, longestSide) };
+    const taken = this.#take(picture, longestSide);
     this.#unanswered += 1;
     const result = this.#turn.then(() => {
       // Spent even if this call fails: the frame may be in, and its number must not pass for the next.
@@ -86,6 +82,20 @@ export class Session {
     });
     this.#turn = result.catch(ignore).then(() => this.#unanswered--);
     return result;
+  }
+
+  /**
+   * At the moment of the call, because a video moves on while its frame waits.
+   * @param {Picture} picture
+   * @param {number} [longestSide]
+   */
+  #take(picture, longestSide) {
+    if (isFile(picture)) return { image: encode(picture) };
+    const pixels = snapshot(picture, longestSide);
+    if (this.#sendsRegions && this.#unanswered < HELD_AS_PIXELS) return { pixels };
+    const { image } = cutOut(pixels, []);
+    giveBack(pixels);
+    return { image };
   }
 
   /**
