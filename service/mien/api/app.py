@@ -11,6 +11,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect
+from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mien import paths
@@ -62,11 +63,22 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         exception_handlers=dict.fromkeys(refusals, handle),
     )
     app.state.worker = worker
+    app.routes.append(_Shortcut(paths.FRAMES, sessions.send_frame, methods=["POST"]))
+    app.routes.append(_Shortcut(paths.IMAGES, images.analyze_image_by_query, methods=["POST"]))
     for module in (sessions, stream, images, videos, gestures, models, health):
         app.include_router(module.router)
     add_page(app)
     app.openapi = functools.cache(lambda: schema.openapi(app))  # type: ignore[method-assign]
     return app
+
+
+class _Shortcut(Route):
+    """To a route that FastAPI describes too, but would take a twentieth of a frame's time to reach."""
+
+    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # The log names a request by its route, which Starlette does not note.
+        scope["route"] = self
+        await super().handle(scope, receive, send)
 
 
 class _RestorePrefix:

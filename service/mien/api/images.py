@@ -11,7 +11,7 @@ from mien.api.presence import while_connected
 from mien.api.schema import GUARDED, STILL_BODY, WITH_BODY, refusals
 from mien.api.worker import caller_of, worker_of
 from mien.arrays import Grey
-from mien.options import StillOptions
+from mien.options import StillOptions, checked
 from mien.pipeline.observe import ObservedFrame
 from mien.pipeline.still import observe_still, report_still
 from mien.results import FrameResult
@@ -43,3 +43,7 @@ async def analyze_image(request: Request, options: Annotated[StillOptions, Query
         observed = await worker.observer.look_at_still(caller_of(request), body.image, observe, max_faces)
     worker.metrics.stills.inc()
     return Response(report_still(model, observed, options, rest).to_json(), media_type="application/json")
+
+
+async def analyze_image_by_query(request: Request) -> Response:
+    return await analyze_image(request, checked(StillOptions, dict(request.query_params)))
