@@ -104,10 +104,8 @@ class Model:
         The projection is linear, so this is the embedding of the differential features (Cheon 2009). With a
         gain, the difference is amplified as far as the face is holding still, in the baseline's pose.
         """
-        relative: Floats = (1 - trust) * embedding + trust * (
-            self.rest + amplified(embedding - baseline, self.gain, steadiness)
-        )
-        return relative
+        relative: Floats = self.rest + amplified(embedding - baseline, self.gain, steadiness)
+        return relative if trust == 1 else (1 - trust) * embedding + trust * relative
 
     def likelihood(self, embedding: Floats) -> Floats:
         shares = self._neighbourhood(embedding, self.settings.k)
@@ -137,7 +135,7 @@ class Model:
         return min(max(float(along), 0.0), 1.0)
 
     def by_label(self, values: Floats | list[float], digits: int = 7) -> dict[str, float]:
-        return dict(zip(self.labels, np.round(values, digits).tolist(), strict=True))
+        return dict(zip(self.labels, np.asarray(values).round(digits).tolist(), strict=True))
 
     @functools.cached_property
     def _expression_axes(self) -> tuple[Floats, Floats]:

@@ -2,7 +2,7 @@
 
 import io
 import pkgutil
-from typing import Literal, Self
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -43,7 +43,6 @@ _READERS = {
     "PPM": ("PIL.PpmImagePlugin:PpmImageFile", 8),
 }
 _SEND_A_PICTURE = "Send JPEG, PNG, WebP, BMP, TIFF, GIF, AVIF or HEIC."
-_QUICK_BYTES, _QUICK_PIXELS = 300_000, 1280 * 800
 
 
 def decode_image(data: bytes, max_pixels: int = MAX_PIXELS) -> Grey:
@@ -74,18 +73,6 @@ class EncodedImage:
         self._has_several_scans = self._format == "JPEG" and _has_several_scans(
             self._image, data, file.tell()
         )
-
-    @staticmethod
-    def may_be_quick(data: bytes) -> bool:
-        return len(data) <= _QUICK_BYTES and data.startswith(b"\xff\xd8\xff")
-
-    @classmethod
-    def if_quick(cls, data: bytes, max_pixels: int) -> Self | None:
-        """The image, if it decodes in a millisecond or two: a plain JPEG of webcam size."""
-        if not cls.may_be_quick(data):
-            return None
-        opened = cls(data, max_pixels)
-        return opened if opened.pixel_count <= _QUICK_PIXELS and not opened._has_several_scans else None
 
     @property
     def memory_bytes(self) -> int:

@@ -18,6 +18,7 @@ from mien.arrays import Grey
 from mien.errors import TooLargeError
 from mien.media.images import EncodedImage
 from mien.media.memory import reporting_lack_of_memory
+from mien.media.webcam_jpeg import decode_webcam_jpeg, may_be_webcam_jpeg
 from mien.metrics import Metrics
 from mien.pipeline.observe import ObservedFrame
 from mien.scheduling.budget import Budget
@@ -67,11 +68,11 @@ class Observer:
     ) -> _Seen:
         """`begin` is called when the frame's turn has come, and returns what to do with its pixels."""
         self._last_frame_s = monotonic()
-        if max_faces <= _BRIEF_FACES and EncodedImage.may_be_quick(frame.image):
+        if max_faces <= _BRIEF_FACES and may_be_webcam_jpeg(frame.image):
             async with self._brief.turn(session_id):
-                if opened := EncodedImage.if_quick(frame.image, self._max_pixels):
-                    with self.right_of_way:
-                        return self._look(opened, begin())
+                with self.right_of_way:
+                    if (pixels := self._decode_briefly(frame.image)) is not None:
+                        return self._look(pixels, begin())
         if followed <= _LIVE_FACES:
             # A large picture may hold a crowd, unless earlier frames or the session's limit say otherwise.
             allowed = _LIGHT_BYTES if followed or max_faces <= _LIVE_FACES else _LIGHT_BYTES // 2
@@ -91,10 +92,10 @@ class Observer:
         self, caller: str, image: bytes, observe: Callable[[Grey, int], ObservedFrame], max_faces: int
     ) -> ObservedFrame:
         """Most small pictures hold few faces, so on a quiet worker each is first tried without a thread."""
-        if monotonic() - self._last_frame_s > _QUIET_S and EncodedImage.may_be_quick(image):
+        if monotonic() - self._last_frame_s > _QUIET_S and may_be_webcam_jpeg(image):
             async with self._brief.turn(caller):
-                if opened := EncodedImage.if_quick(image, self._max_pixels):
-                    few = self._look(opened, lambda pixels: observe(pixels, min(max_faces, _BRIEF_FACES)))
+                if (small := self._decode_briefly(image)) is not None:
+                    few = self._look(small, lambda pixels: observe(pixels, min(max_faces, _BRIEF_FACES)))
                     if not few.ignored or max_faces <= _BRIEF_FACES:
                         return few
         return await self.look_at_upload(caller, image, lambda pixels: observe(pixels, max_faces))
@@ -131,17 +132,25 @@ class Observer:
     ) -> _Seen | _NeedsMemory:
         def work() -> _Seen | _NeedsMemory:
             opened = EncodedImage(image, self._max_pixels)
-            needed = opened.memory_bytes
-            return self._look(opened, observe) if needed <= memory_bytes else _NeedsMemory(needed)
+            if opened.memory_bytes > memory_bytes:
+                return _NeedsMemory(opened.memory_bytes)
+            with self._metrics.decoding.time():
+                pixels = opened.decode()
+            return self._look(pixels, observe)
 
         return await queue.run(work)
 
-    def _look(self, image: EncodedImage, observe: Callable[[Grey], _Seen]) -> _Seen:
+    def _decode_briefly(self, image: bytes) -> Grey | None:
         began = perf_counter()
-        pixels = image.decode()
-        decoded = perf_counter()
+        with reporting_lack_of_memory:
+            pixels = decode_webcam_jpeg(image, self._max_pixels)
+        if pixels is not None:
+            self._metrics.decoding.observe(perf_counter() - began)
+        return pixels
+
+    def _look(self, pixels: Grey, observe: Callable[[Grey], _Seen]) -> _Seen:
+        began = perf_counter()
         with reporting_lack_of_memory:
             seen = observe(pixels)
-        self._metrics.decoding.observe(decoded - began)
-        self._metrics.observing.observe(perf_counter() - decoded)
+        self._metrics.observing.observe(perf_counter() - began)
         return seen
