@@ -37,7 +37,9 @@ def time_yardsticks(images: list[bytes], paths: list[Path]) -> None:
 def time_frames(server: Server, redis: RedisServer, pixels: list, clips: service.Clips, human: Timer) -> None:
     long = [inputs.to_and_fro(clip, seconds=10) for clip in clips]
     empty = [[inputs.jpeg(np.tile(frame[:, :160], (1, 4, 1))) for frame in clip] for clip in pixels]
+    arrays = [inputs.to_and_fro(inputs.grey(clip), seconds=10) for clip in pixels]
     paths = {
+        "Our clients": partial(service.through_client, server, arrays),
         "Stream, one face": partial(service.stream, server, long),
         "Stream, a new session every 2 s": partial(service.stream, server, clips),
         "HTTP frames": partial(service.post_frames, server, long),
@@ -46,13 +48,30 @@ def time_frames(server: Server, redis: RedisServer, pixels: list, clips: service
         "Stream, `lbp`": partial(service.stream, server, long[:2], model="lbp"),
         "Stream, `daf`": partial(service.stream, server, long[:2], model="daf"),
     }
-    for _ in range(5):
-        paths["Stream, one face"]()
+    for _ in range(3):
+        paths["Our clients"]()
     service.report_stages(server)
     times = in_turns({"human": human} | {name: timer(work, server, redis) for name, work in paths.items()})
     report("human", times["human"], note="without decoding")
     for name in paths:
         report(name, times[name], note=f"{spread(times['human'] / times[name])} human's rate")
+
+
+def time_cameras(server: Server, redis: RedisServer, pixels: list) -> None:
+    def filmed(width: int, height: int) -> list:
+        sized = ([inputs.enlarge(frame, width, height) for frame in clip] for clip in pixels[:3])
+        return [inputs.to_and_fro(inputs.grey(clip), seconds=10) for clip in sized]
+
+    times = in_turns(
+        {
+            f"{width}×{height}": timer(
+                partial(service.through_client, server, filmed(width, height)), server, redis
+            )
+            for width, height in ((640, 480), (1280, 960), (1920, 1080))
+        }
+    )
+    for size, each in times.items():
+        report(f"Our clients, {size}", each, note=f"{spread(each / times['640×480'])} the 640×480 cost")
 
 
 def time_larger(server: Server, redis: RedisServer, pixels: list, clips: service.Clips) -> None:
@@ -113,10 +132,12 @@ def main() -> None:
         if arguments.quick:
             return
         time_yardsticks(images, paths)
+        time_cameras(server, redis, pixels)
         time_larger(server, redis, pixels, clips)
         service.report_footprint(server, "Worker, after large photos")
         service.report_start(redis)
-        service.report_live(server, clips)
+        service.report_live(server, [inputs.grey(clip) for clip in pixels], "regions", (10, 25, 30))
+        service.report_live(server, clips, "whole JPEGs", (10, 15, 20))
         service.report_two_workers(redis, server, clips)
         time_library(server, pixels, clips)
         library.report_video(inputs.write_720p(Path(folder, "720p.mp4"), pixels[0], seconds=10))

@@ -33,6 +33,10 @@ def jpeg(frame: np.ndarray, quality: int = 85) -> bytes:
     return cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
 
 
+def grey(clip: list[np.ndarray]) -> list[np.ndarray]:
+    return [cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY) for frame in clip]
+
+
 def enlarge(frame: np.ndarray, width: int, height: int) -> np.ndarray:
     """With sensor noise, without which an enlarged frame would be unfairly easy to decode."""
     large = cv2.resize(frame, (width, width * 3 // 4), interpolation=cv2.INTER_CUBIC)[:height]

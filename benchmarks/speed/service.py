@@ -29,6 +29,16 @@ def stream(server: Server, clips: Clips, faces: int = 1, **options) -> int:
     return sum(map(len, clips))
 
 
+def through_client(server: Server, clips: list[list[np.ndarray]], faces: int = 1, **options) -> int:
+    """Given pixels, the client sends only the regions that the server asks for."""
+    with mien.Client(server.url) as client:
+        for clip in clips:
+            with client.session(**options) as session:
+                for seq, pixels in enumerate(clip):
+                    assert len(session.frame(pixels, timestamp_ms=seq * 1000 / 30).faces) == faces
+    return sum(map(len, clips))
+
+
 def post_frames(server: Server, clips: Clips) -> int:
     for clip in clips:
         session = server.session()
@@ -54,7 +64,7 @@ def report_stages(server: Server) -> None:
             report(f"of which {stage}", 1000 * total["sum"] / total["count"], note="elapsed time")
 
 
-def live_streams(url: str, clips: Clips, count: int, seconds: int) -> list[float]:
+def live_streams(url: str, clips: list[list], count: int, seconds: int) -> list[float]:
     """Each frame's delay in ms, from when a 30 fps camera would have taken it."""
 
     async def camera(client: mien.AsyncClient, index: int) -> list[float]:
@@ -75,12 +85,11 @@ def live_streams(url: str, clips: Clips, count: int, seconds: int) -> list[float
     return list(itertools.chain(*asyncio.run(cameras())))
 
 
-def report_live(server: Server, clips: Clips) -> None:
-    for count in (10, 15):
+def report_live(server: Server, clips: list[list], form: str, counts: tuple[int, ...]) -> None:
+    for count in counts:
         delays = live_streams(server.url, clips, count, seconds=15)
-        report(
-            f"{count} live streams, p99", np.percentile(delays, 99), note=f"median {np.median(delays):.1f} ms"
-        )
+        note = f"median {np.median(delays):.1f} ms"
+        report(f"{count} live streams of {form}, p99", np.percentile(delays, 99), note=note)
 
 
 def report_two_workers(redis: RedisServer, one: Server, clips: Clips) -> None:
