@@ -3,6 +3,7 @@
 import io
 import itertools
 import warnings
+from importlib.metadata import version
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -13,6 +14,7 @@ from mien.errors import InvalidRequestError
 from mien.output.figures import as_svg, save_figure
 from mien.output.files import check_outputs, replacing, replacing_folder
 from mien.output.terminal import printable
+from tests.commands import call_mien
 from tests.processes import run_mien
 
 OLD = {"a": "old", "b": "old", "stale": "old", "notes.txt": "mine", "photos/1.jpg": "mine"}
@@ -89,6 +91,15 @@ def test_a_name_cannot_steer_the_terminal_and_ordinary_ones_are_unchanged():
 def test_an_error_cannot_steer_the_terminal(tmp_path):
     run = run_mien("train", "a\x1b[2Jb", "--out", tmp_path / "model")
     assert (run.returncode, run.stderr) == (1, "mien: There is no file or folder a\\x1b[2Jb.\n")
+
+
+def test_a_missing_file_is_named_in_words(tmp_path):
+    run = run_mien("analyze", "--design", "gone.csv", cwd=tmp_path)
+    assert (run.returncode, run.stderr) == (1, "mien: gone.csv: No such file or directory.\n")
+
+
+def test_the_version_is_printed(capsys):
+    assert (call_mien("--version"), capsys.readouterr().out) == (0, f"mien {version('mien')}\n")
 
 
 def test_a_figure_takes_any_text_without_warnings():

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from typing import Annotated
 
 import typer
 
@@ -28,6 +29,21 @@ app.command()(train)
 app.command()(evaluate)
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"mien {version('mien')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
+
+
 def main() -> None:
     # Work is spread over processes. Libraries' threads would only spin beside them, and slow every start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -41,5 +57,8 @@ def main() -> None:
         app()
     except SystemExit as end:
         sys.exit(stopping.status(end.code))
-    except (MienError, OSError) as error:
+    except MienError as error:
         sys.exit(printable(f"mien: {error}"))
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(printable(f"mien: {place}{error.strerror or error}."))

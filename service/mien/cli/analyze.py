@@ -17,7 +17,7 @@ def _file(help_text: str) -> Any:
 def analyze(
     options: VideoOptions,
     paths: Annotated[
-        list[Path] | None, Argument(metavar="[FILE_OR_FOLDER]...", help="Images, videos, or folders of them.")
+        list[Path] | None, Argument(metavar="FILE_OR_FOLDER", help="Images, videos, or folders of them.")
     ] = None,
     design: Annotated[
         Path | None,
@@ -45,7 +45,9 @@ def analyze(
     report_faces: Annotated[
         bool, Option("--report-faces", help="Show in the report whose face was followed.")
     ] = False,
-    plot: Annotated[Path | None, Option(help="Plot the posterior; for several inputs, a folder.")] = None,
+    plot: Annotated[
+        Path | None, Option(help="Plot each label over time; for several inputs, a folder.")
+    ] = None,
     annotate: Annotated[
         Path | None, Option(help="Draw boxes and labels; for several inputs, a folder.")
     ] = None,

@@ -14,7 +14,7 @@ def watch(
     sources: Annotated[
         list[str],
         Argument(
-            metavar="SOURCE...",
+            metavar="SOURCE",
             envvar="MIEN_WATCH_SOURCES",
             help="A webcam's number, an rtsp:// or http(s):// stream, or a video file. NAME=SOURCE names it.",
         ),

@@ -40,7 +40,8 @@ class _Mirror(NamedTuple):
 
     def show(self, image: Grey) -> Grey:
         bent = cv2.resize(image[:, ::-1], None, fx=self.wider, fy=self.taller)
-        return np.asarray((255 * (bent / 255) ** self.gamma).round(), np.uint8)
+        levels = (255 * np.linspace(0, 1, 256) ** self.gamma).round().astype(np.uint8)
+        return np.asarray(cv2.LUT(bent, levels), np.uint8)
 
 
 _PLAIN_MIRROR = _Mirror()
