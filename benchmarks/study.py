@@ -1,6 +1,6 @@
 """What a study costs beside plain `mien analyze`, and its memory as recordings get longer.
 
-python -m benchmarks.study [--recordings 100] [--seconds 6] [--rounds 3] [--long-minutes 10]
+python -m benchmarks.study [--recordings 100] [--seconds 6] [--rounds 3] [--long-minutes 10] [--trials 3000]
 """
 
 import argparse
@@ -85,12 +85,23 @@ def compare_memory(scratch: Path, piece: Path, seconds: int, long_minutes: float
         print(f"| {copies * seconds} s | {megabytes:.0f} MB |", flush=True)
 
 
+def compare_trials(folder: Path, piece: Path, seconds: int, trials: int) -> None:
+    """One recording with a window of half a second every tenth of one."""
+    (folder / "videos").mkdir(parents=True)
+    (folder / "videos/0.ts").write_bytes(piece.read_bytes() * (trials // 10 // seconds + 1))
+    rows = (f"videos/0.ts,P0,c{trial % 4},{100 * trial},{100 * trial + 500}" for trial in range(trials))
+    (folder / "study.csv").write_text("\n".join(["path,participant,condition,start_ms,end_ms", *rows]))
+    plain_s, study_s = (measure(folder, COMMANDS[name])[0] for name in ("plain", "study, every table"))
+    print(f"\nOne recording with {trials:,} windows and every table: {study_s / plain_s:.2f}× plain")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--recordings", type=int, default=100)
     parser.add_argument("--seconds", type=int, default=6)
     parser.add_argument("--rounds", type=int, default=3, help="0 leaves the times out")
     parser.add_argument("--long-minutes", type=float, default=10, help="0 leaves the memory out")
+    parser.add_argument("--trials", type=int, default=3000, help="0 leaves the large design out")
     given = parser.parse_args()
     frames = story(*((who, 10 * given.seconds) for who in (CALM, SMILING, CALM)))
     with tempfile.TemporaryDirectory() as name:
@@ -99,10 +110,11 @@ def main() -> None:
             recording = write_video(scratch / "piece.mp4", frames)
             write_study(scratch / "timed", recording, given.recordings, given.seconds)
             compare_times(scratch / "timed", given.rounds)
+        piece = write_video(scratch / "piece.ts", frames)
         if given.long_minutes:
-            compare_memory(
-                scratch, write_video(scratch / "piece.ts", frames), given.seconds, given.long_minutes
-            )
+            compare_memory(scratch, piece, given.seconds, given.long_minutes)
+        if given.trials:
+            compare_trials(scratch / "trials", piece, given.seconds, given.trials)
 
 
 if __name__ == "__main__":

@@ -68,7 +68,8 @@ class Workers:
                 if kind == "error":
                     raise value
                 index = busy.pop(pipe)
-                idle += [pipe] * (kind == "result")
+                if kind != "crash":
+                    idle.append(pipe)
                 hand_out()
                 yield index, value
 

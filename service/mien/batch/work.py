@@ -66,8 +66,11 @@ def _analyse(job: Job, progress: Progress) -> Outcome:
 
 
 def _as_playback(job: Job, still: FrameResult) -> Playback:
+    """A still as a recording of one frame, so that every output serves both."""
     faces = [
-        FaceSummary(face.id, face.posterior, face.verdict, dict.fromkeys(face.posterior, 0), [])
+        FaceSummary(
+            face.id, face.posterior, face.verdict, time_ms=dict.fromkeys(face.posterior, 0), episodes=[]
+        )
         for face in still.faces
     ]
     summary = Summary(1, still.verdict, faces, episodes_omitted=0, faces_omitted=0, options=job.task.options)

@@ -2,11 +2,14 @@
 
 import importlib.util
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Option
 
 from mien.errors import MienError
+
+if TYPE_CHECKING:
+    from mien.datasets.layouts import Naming
 
 Data = Annotated[
     Path,
@@ -37,19 +40,23 @@ Onset = Annotated[
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The same data and seed give the same result.")]
 
 
-def read_renamings(pairs: list[str] | None) -> dict[str, str]:
+def read_naming(
+    *, subject_pattern: str | None, label_pattern: str | None, renamings: list[str] | None
+) -> "Naming":
+    from mien.datasets.layouts import Naming
+
     renamed = {}
-    for pair in pairs or []:
+    for pair in renamings or []:
         old, _, new = pair.rpartition("=")
         if not (old.strip() and new.strip()) or "=" in old:
             raise BadParameter(f"--rename-label takes one OLD=NEW, such as 03=joy, and not {pair!r}.")
         renamed[old] = new
-    return renamed
+    return Naming(subject_pattern=subject_pattern, label_pattern=label_pattern, renamed_labels=renamed)
 
 
 def require_train_extra() -> None:
     if missing := [name for name in ("scipy", "sklearn", "matplotlib") if not importlib.util.find_spec(name)]:
         raise MienError(
             f"Training and evaluation need {', '.join(missing)}. "
-            "Install mien with its `train` extra; in a checkout: pip install '.[train]'"
+            "Install mien with its `train` extra; in a clone: pip install '.[train]'"
         )

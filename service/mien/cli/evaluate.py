@@ -14,7 +14,7 @@ from mien.cli.data_options import (
     RenameLabel,
     Seed,
     SubjectPattern,
-    read_renamings,
+    read_naming,
     require_train_extra,
 )
 from mien.manifest import RecipeName
@@ -44,14 +44,10 @@ def evaluate(
     if folds and model:
         raise BadParameter("--folds goes with --recipe. A --model is scored as it is.")
     require_train_extra()
-    from mien.datasets.layouts import Naming
     from mien.evaluation.command import Candidate, run_evaluation
     from mien.training.corpus import Viewing
 
-    naming = Naming(
-        subject_pattern=subject_pattern,
-        label_pattern=label_pattern,
-        renamed_labels=read_renamings(rename_label),
-    )
-    candidate = Candidate(recipe, folds or 10, model, seed)
-    run_evaluation(data, naming, Viewing(cropped, fps, onset), candidate, report, as_json=json, force=force)
+    naming = read_naming(subject_pattern=subject_pattern, label_pattern=label_pattern, renamings=rename_label)
+    viewing = Viewing(cropped=cropped, fps=fps, onset=onset)
+    candidate = Candidate(recipe=recipe, folds=folds or 10, model=model, seed=seed)
+    run_evaluation(data, naming, viewing, candidate, report, as_json=json, force=force)

@@ -14,7 +14,7 @@ from mien.cli.data_options import (
     RenameLabel,
     Seed,
     SubjectPattern,
-    read_renamings,
+    read_naming,
     require_train_extra,
 )
 from mien.manifest import RecipeName
@@ -38,22 +38,9 @@ def train(
 ) -> None:
     """Train a model on your own labelled faces."""
     require_train_extra()
-    from mien.datasets.layouts import Naming
     from mien.training.commands import run_training
     from mien.training.corpus import Viewing
 
-    naming = Naming(
-        subject_pattern=subject_pattern,
-        label_pattern=label_pattern,
-        renamed_labels=read_renamings(rename_label),
-    )
-    run_training(
-        data,
-        naming,
-        Viewing(cropped, fps, onset),
-        recipe,
-        out,
-        seed=seed,
-        force=force,
-        keep_failed=keep_failed,
-    )
+    naming = read_naming(subject_pattern=subject_pattern, label_pattern=label_pattern, renamings=rename_label)
+    viewing = Viewing(cropped=cropped, fps=fps, onset=onset)
+    run_training(data, naming, viewing, recipe, out, seed=seed, force=force, keep_failed=keep_failed)

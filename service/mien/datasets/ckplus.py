@@ -9,6 +9,7 @@ from mien.text import counted
 
 IMAGES, EMOTIONS = "cohn-kanade-images", "Emotion"
 _LABELS = {1: "anger", 3: "disgust", 4: "fear", 5: "joy", 6: "sadness", 7: "surprise"}
+"""By CK+'s own numbers, of which 2 is contempt."""
 
 
 def read_ckplus(root: Path) -> Dataset:

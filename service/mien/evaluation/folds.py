@@ -26,6 +26,5 @@ def split_folds(corpus: Corpus, folds: int, seed: int = 0) -> list[set[str]]:
 
 def hold_out(corpus: Corpus, people: set[str]) -> tuple[Corpus, Corpus]:
     """The others, to train on, and these people."""
-    return corpus.only(lambda each: person_of(each) not in people), corpus.only(
-        lambda each: person_of(each) in people
-    )
+    others = corpus.only(lambda each: person_of(each) not in people)
+    return others, corpus.only(lambda each: person_of(each) in people)

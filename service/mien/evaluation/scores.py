@@ -48,11 +48,11 @@ def score(trials: list[Trial], labels: tuple[str, ...]) -> Score:
     }
     correct = int(confusion.trace())
     return Score(
-        len(trials),
-        correct,
-        round(correct / len(trials), 4),
-        wilson_interval(correct / len(trials), len({trial.clip for trial in trials})),
-        round(float(np.mean(list(recall.values()))), 4),
-        {label: round(rate, 4) for label, rate in recall.items()},
-        confusion.tolist(),
+        count=len(trials),
+        correct=correct,
+        accuracy=round(correct / len(trials), 4),
+        interval=wilson_interval(correct / len(trials), len({trial.clip for trial in trials})),
+        mean_recall=round(float(np.mean(list(recall.values()))), 4),
+        recall={label: round(rate, 4) for label, rate in recall.items()},
+        confusion=confusion.tolist(),
     )

@@ -22,6 +22,7 @@ from mien.training.parallel import in_parallel
 from mien.training.recipes import Recipe, train
 
 _SWEPT_DIMENSIONS = (1, 2, 3, 4, 5, 6, 8, 10, 14, 20)
+"""For the report's plot of accuracy against the manifold's dimensions."""
 _MAX_FOLDS_AT_ONCE = 4
 """Each holds a copy of its training features."""
 _OPTIMISTIC = (

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 THRESHOLD = 0.5
 """The score at which a face matches a gesture."""
 _NEARLY = 0.49
+"""The highest score of a gesture that is not under way."""
 
 
 @dataclass(slots=True)

@@ -23,7 +23,9 @@ _LOWEST_MARK = 0.12
 _NEGLIGIBLE = 0.05
 """Of the strongest action. Weaker ones would only make the definition longer."""
 _SHUT = 0.65
+"""The level of an eye that is shut, and not merely narrowed."""
 _CLEARLY_MORE = 0.3
+"""An action that is this much higher in another face than in any example can rule that face out."""
 _SMALLEST_GAP = 0.1
 """In likeness or strength, between the examples and what must not trigger the gesture."""
 _MARGIN = 0.9

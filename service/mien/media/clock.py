@@ -5,6 +5,7 @@ _USUAL_FRAME_MS = 40.0
 _RESTART_MS = 500.0
 """A smaller step back is a muxer's slip in the order of frames."""
 _LEAP_MS = 60_000.0
+"""A longer step forward in a broadcast is a join, and a shorter one a gap in the recording."""
 
 
 class Clock:

@@ -6,6 +6,7 @@ from mien.errors import TooLargeError
 
 _MOST_REFERENCES = {"h264": 16, "hevc": 16, "vvc": 16, "vp9": 8, "libdav1d": 8}
 _FEW_REFERENCES = 4
+"""For any other codec."""
 _TABLES = 1.3
 """A decoder keeps motion vectors and block types beside each frame."""
 _WORKING_BYTES_A_PIXEL = 5

@@ -28,6 +28,7 @@ _ORIENTATION_OF_MATRIX = {
 _CONVERTIBLE_COLOUR_SPACES = {1, 2, 4, 5, 6, 7, 9}
 """In H.273's numbers. FFmpeg converts no others, such as YCgCo, but they too put brightness first."""
 _MOST_STRETCH = 4
+"""No real pixel is further from square, and a damaged header must not make a huge picture."""
 
 
 class FrameConverter:

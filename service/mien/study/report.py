@@ -190,7 +190,9 @@ def _timelines(
             caption = f"{_portrait(each)}{text(each.name)} {who} {_tags(each)}"
             figures.append(f'<div id="recording-{place}">{timeline(each, labels, colours, caption)}</div>')
     key = [(label, BACKGROUND if label == NEUTRAL else colour_of(label, labels), "") for label in labels]
-    key += [("no face", GAP_COLOUR, "")] + [("gesture", GESTURE_COLOUR, "")] * bool(options.gestures)
+    key.append(("no face", GAP_COLOUR, ""))
+    if options.gestures:
+        key.append(("gesture", GESTURE_COLOUR, ""))
     return _legend(key) + "".join(figures) if figures else "<p>Still pictures have no timeline.</p>"
 
 

@@ -47,20 +47,21 @@ class Tables:
             *("duration_ms", "tracked_share", "onset_ms", "frame_count", "picture_ids"),
             *(f"mean_{column.name}" for column in measures(self.columns)),
         ]
-        return self._with_design(own + ["error"] * bool(self.design_headings))
+        return self._with_design([*own, "error"] if self.design_headings else own)
 
     def episode_header(self) -> list[str]:
         return self._with_design(["file", *(field.name for field in fields(Occurrence))])
 
     def summary_line(self, file: str, window: Window, face: FaceInWindow) -> str:
         verdict = astuple(face.verdict) if face.verdict else (None, None, None)
+        no_error = [None] if self.design_headings else []
         return csv_line(
             [
                 *(file, face.face_id, *verdict[:3], face.episodes, *face.time_ms),
                 *(face.duration_ms, face.tracked_share, face.onset_ms, face.frame_count),
                 " ".join(map(str, face.picture_ids)),
                 *face.means,
-                *[None] * bool(self.design_headings),
+                *no_error,
                 *window.cells,
             ]
         )

@@ -50,8 +50,10 @@ class WindowTotals:
         faces.sort(key=lambda face: (face.is_picture, -round(sum(self._time_ms(face))), face.id))
         pictures = [face.id for face in faces if face.is_picture]
         if faces and summary.options.max_faces > 1:
-            groups = [([face], face.verdict, [face.id] * face.is_picture) for face in faces]
-            return [self._row(*group, extent, occurrences) for group in groups]
+            return [
+                self._row([face], face.verdict, [face.id] if face.is_picture else [], extent, occurrences)
+                for face in faces
+            ]
         people = [face for face in faces if not face.is_picture]
         return [self._row(people, summary.verdict, pictures, extent, occurrences)]
 

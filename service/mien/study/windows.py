@@ -63,8 +63,9 @@ class Window:
         ends_late = extent.end_ms + _OVERRUN_MS < self.end_ms < math.inf
         if self.is_whole or not (starts_early or ends_late or inside.start_ms >= inside.end_ms):
             return None
+        where = "partly outside" if inside.start_ms < inside.end_ms else "outside"
         return (
-            f"the window {self} lies {'partly ' * (inside.start_ms < inside.end_ms)}outside the recording, "
+            f"the window {self} lies {where} the recording, "
             f"which runs from {extent.start_ms:.0f} to {extent.end_ms:.0f} ms."
         )
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from mien.datasets.dataset import Clip, DataError, Dataset
 from mien.features.extractor import Extractor
 from mien.labels import NEUTRAL
+from mien.media.frame_files import USUAL_FPS
 from mien.training.onset import seem_to_rise
 from mien.training.parallel import in_parallel
 from mien.training.recording import Recorder, Recording
@@ -22,7 +23,7 @@ class Viewing:
     """What the user says about the data."""
 
     cropped: bool = False
-    fps: float = 30.0
+    fps: float = USUAL_FPS
     onset: bool | None = None
 
 

@@ -14,8 +14,8 @@ from mien.training.examples import Example
 from mien.training.recording import Recording
 
 _PATH_STEPS = 8
-_PATHS_PER_CLASS = 96
-_STEPS_PER_CLASS = 16
+_PATHS_PER_CLASS, _STEPS_PER_CLASS = 96, 16
+"""A live face is compared with all of them, so they bound what a frame costs."""
 
 
 class References:

@@ -12,6 +12,7 @@ from mien.training.corpus import Corpus
 from mien.training.fitting import DWELL_S
 
 EPSILON = 0.02
+"""The probability of a start or a transition that the data never shows."""
 _LONGEST_STEP_S = 0.25
 """Frames further apart say nothing of when the change between them came."""
 

@@ -9,6 +9,7 @@ from mien.training.corpus import Corpus
 from mien.training.recording import Frame, Recording
 
 _FRAME_BUDGET, _FEWEST_PER_CLIP = 600, 2
+"""For each label: the frames that all sequences share, and the least that one gets however many they are."""
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from mien.temporal.filter import dwell_transitions
 from mien.training.embedding import ManifoldPlan, fit_projection
 
 DWELL_S = 2.0
+"""How long a label is taken to last, where no sequence says."""
 _MIN_DIMENSIONS = 3
 
 

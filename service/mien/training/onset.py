@@ -9,6 +9,7 @@ from mien.labels import NEUTRAL
 from mien.training.recording import Recording
 
 _FALL_IN_NEUTRAL = 0.15
+"""In the likelihood of neutral, from the first frame to the apex."""
 _RISE_IN_DISTANCE = 1.2
 """In CK+, an apex is typically 2.6 times as far as its first frame from the person's resting face, and 1.3
 times as far from a stranger's. While an expression is held, the factor stays near 1."""

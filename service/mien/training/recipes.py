@@ -23,8 +23,11 @@ from mien.training.fitting import balanced_weights, fit_manifold
 from mien.training.recording import Recorder
 
 TAU = 0.05
+"""The likelihood that is kept for a class with no neighbour near the face (Shan 2006, Eq. 6)."""
 _LARGEST_K = 25
+"""The neighbours that vote on a face. Small sets get fewer, or every class would always be among them."""
 _NEIGHBOURS = 400
+"""Those of its own class that each face is joined to in SLPP's graph."""
 _MIN_EXAMPLES = 4
 _SAMPLED_CLIPS = 100
 

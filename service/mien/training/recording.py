@@ -30,6 +30,7 @@ from mien.pipeline.sequence import Sequence
 from mien.pipeline.still import observe_still
 
 _LARGEST_LIKELY_CROP = 128
+"""In pixels. Sets of ready-cut faces are this small, and no camera's picture is."""
 _THUMBNAIL_SIDE = 32
 _CROP = StillChoices(cropped=True, actions=False)
 
@@ -136,11 +137,8 @@ class Recorder:
         for index, (picture, frame) in enumerate(self._track(pictures, recording.frames)):
             is_further = picture.label in (None, clip.label) and frame.departure >= farthest
             if not ends or is_further or clip.ends_at_apex:
-                ends, recording.apex, farthest = (
-                    [ends[0] if ends else picture, picture],
-                    index,
-                    frame.departure,
-                )
+                ends = [ends[0] if ends else picture, picture]
+                recording.apex, farthest = index, frame.departure
         recording.ends = [self._still(picture, clip) for picture in ends]
 
     def _track(self, pictures: Iterable[Picture], frames: list[Frame]) -> Iterator[tuple[Picture, Frame]]:

@@ -16,7 +16,7 @@ CONNECTING_S = 5
 _WORTH_SKIPPING_MS = 500
 """A shorter backlog is decoded, because some encoders refer to frames before a key frame."""
 _BACKLOG_BYTES = 32 * 2**20
-"""For a stream that sends no key frames."""
+"""The most that is kept of a stream that sends no key frames."""
 
 
 class Feed:
