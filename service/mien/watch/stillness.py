@@ -1,4 +1,4 @@
-"""Notices that nothing moves. A search for faces costs ten times as much as following one."""
+"""Notices that nothing moves. A search for faces costs several times as much as following one."""
 
 import cv2
 import numpy as np
