@@ -1,6 +1,7 @@
-"""The sessions whose HTTP frames all come to this worker, which can therefore skip reading them."""
+"""The sessions of recent HTTP frames. One whose frames all come to this worker need not be read again."""
 
 import asyncio
+from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 _Session = TypeVar("_Session")
@@ -8,28 +9,42 @@ _Session = TypeVar("_Session")
 _FRAMES_IN_A_ROW = 8
 """A stale copy has its frame observed twice, so frames that are dealt at random must seldom reach this."""
 _MOST = 256
-"""Each takes about 0.1 MB."""
+"""Each takes about 0.2 MB."""
 _FORGET_EVERY_S = 10.0
-"""So that a session that has ended elsewhere does not linger here, nor the ids of its writes."""
+"""So that a session that has ended elsewhere does not linger here."""
+
+
+@dataclass(slots=True)
+class _Visit(Generic[_Session]):
+    session: _Session
+    write_id: bytes
+    in_a_row: int
+    """How many of this worker's writes led up to it, with no other between."""
+    is_taken: bool = False
 
 
 class Regulars(Generic[_Session]):
+    """Sessions that also go to other workers are held too, since the store then reuses their bases."""
+
     def __init__(self) -> None:
-        self._runs: dict[bytes, int] = {}
-        """By the id of a write, how many of this worker's led up to it with no other between."""
-        self._sessions: dict[str, _Session] = {}
+        self._visits: dict[str, _Visit[_Session]] = {}
         self._forgetting: asyncio.TimerHandle | None = None
 
     def take(self, session_id: str) -> _Session | None:
         """A frame changes the session that it is given, so no second frame gets it."""
-        return self._sessions.pop(session_id, None)
+        visit = self._visits.get(session_id)
+        if visit is None or visit.in_a_row < _FRAMES_IN_A_ROW or visit.is_taken:
+            return None
+        visit.is_taken = True
+        return visit.session
 
     def note(self, session_id: str, session: _Session, *, write_id: bytes, replaced_id: bytes) -> None:
-        run = self._runs[write_id] = self._runs.pop(replaced_id, 0) + 1
-        if run >= _FRAMES_IN_A_ROW and len(self._sessions) < _MOST:
-            self._sessions[session_id] = session
+        last = self._visits.pop(session_id, None)
+        in_a_row = last.in_a_row + 1 if last and last.write_id == replaced_id else 1
+        if len(self._visits) < _MOST:
+            self._visits[session_id] = _Visit(session, write_id, in_a_row)
         if self._forgetting is None:
             self._forgetting = asyncio.get_running_loop().call_later(_FORGET_EVERY_S, self._forget)
 
     def _forget(self) -> None:
-        self._runs, self._sessions, self._forgetting = {}, {}, None
+        self._visits, self._forgetting = {}, None

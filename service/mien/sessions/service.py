@@ -128,7 +128,6 @@ class Sessions:
         )
 
     async def delete(self, session_id: str) -> None:
-        self._regulars.take(session_id)
         await self._store.delete(session_id)
 
     async def _observe(self, session: OpenSession, frame: Frame) -> ObservedFrame:

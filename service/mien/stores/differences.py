@@ -15,6 +15,7 @@ class Base:
     """A record and reply that are stored whole, and that zstd uses as its dictionary for later ones."""
 
     def __init__(self, record: bytes, reply: bytes) -> None:
+        self.record, self.reply = record, reply
         self._dictionary = zstandard.ZstdCompressionDict(
             _joined(record, reply), dict_type=zstandard.DICT_TYPE_RAWCONTENT
         )
@@ -24,9 +25,13 @@ class Base:
 
     def changed_by(self, difference: bytes) -> tuple[bytes, bytes]:
         """The record and the reply. Raises ZstdError if the difference is not from this base."""
-        joined = zstandard.ZstdDecompressor(dict_data=self._dictionary).decompress(difference)
+        joined = self._decompressor.decompress(difference)
         end = _LENGTH_BYTES + int.from_bytes(joined[:_LENGTH_BYTES])
         return joined[_LENGTH_BYTES:end], joined[end:]
+
+    @cached_property
+    def _decompressor(self) -> zstandard.ZstdDecompressor:
+        return zstandard.ZstdDecompressor(dict_data=self._dictionary)
 
     @cached_property
     def _compressor(self) -> zstandard.ZstdCompressor:

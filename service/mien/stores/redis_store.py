@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 from importlib import resources
 from typing import Any
+from weakref import WeakValueDictionary
 
 from redis.exceptions import NoScriptError
 from zstandard import ZstdError
@@ -36,6 +37,8 @@ _PROBE = "mien:ready"
 class RedisStore:
     def __init__(self, url: str, max_sessions: int) -> None:
         self._link, self._max_sessions = RedisLink(url), max_sessions
+        self._bases: WeakValueDictionary[str, Base] = WeakValueDictionary()
+        """Setting zstd up for a base costs more than using it, so one that a caller still holds is reused."""
 
     async def create(self, session_id: str, record: bytes, ttl_ms: int) -> Stored:
         _, stored = await self.write(session_id, _NOTHING, record, b"", ttl_ms)
@@ -47,7 +50,7 @@ class RedisStore:
 
     async def read(self, session_id: str) -> Stored:
         (_, *answer), _ = await self._run_script(session_id)
-        return _latest(*answer)
+        return self._latest(session_id, *answer)
 
     async def write(
         self, session_id: str, expected: Stored, record: bytes, reply: bytes, ttl_ms: int | None
@@ -58,6 +61,7 @@ class RedisStore:
             version = [base.difference_to(record, reply)]
         else:
             version, base, since_base = [b"", record, reply], Base(record, reply), 0
+            self._bases[session_id] = base
         (outcome, seconds, micros, ttl_left, *newer), repeated = await self._run_script(
             session_id, write_id, expected.write_id, ttl_ms or b"", *version
         )
@@ -67,7 +71,7 @@ class RedisStore:
         if outcome == _FORGOTTEN and repeated:
             # So many writes have followed that the first attempt's id would have left the list.
             raise unavailable("lost a reply")
-        return False, _latest(seconds, micros, ttl_left, *newer)
+        return False, self._latest(session_id, seconds, micros, ttl_left, *newer)
 
     async def delete(self, session_id: str) -> None:
         deleted, repeated = await self._link.call(lambda send: send("DEL", _key(session_id)))
@@ -82,6 +86,36 @@ class RedisStore:
     async def close(self) -> None:
         await self._link.close()
 
+    def _latest(
+        self,
+        session_id: str,
+        seconds: bytes,
+        micros: bytes,
+        ttl_ms: int,
+        writes: bytes,
+        record: bytes,
+        reply: bytes,
+        difference: bytes | None,
+    ) -> Stored:
+        base = self._bases.get(session_id)
+        if base is None or (base.record, base.reply) != (record, reply):
+            base = self._bases[session_id] = Base(record, reply)
+        try:
+            record, reply = base.changed_by(difference) if difference else (record, reply)
+        except ZstdError:
+            raise from_later_release() from None
+        return Stored(
+            write_id=writes[:WRITE_ID_BYTES],
+            record=record,
+            reply=reply,
+            now_ms=_milliseconds(seconds, micros),
+            ttl_ms=ttl_ms,
+            # A release that knows no differences wrote this. It would take its own record for the latest
+            # version, so the next write replaces that with one that it refuses.
+            base=None if difference is None else base,
+            writes_since_base=len(writes) // WRITE_ID_BYTES - 1,
+        )
+
     async def _run_script(self, session_id: str, *arguments: bytes | int) -> tuple[list[Any], bool]:
         async def run(send: Send) -> Any:
             try:
@@ -94,33 +128,6 @@ class RedisStore:
         if answer is None:
             raise no_such_session()
         return answer, repeated
-
-
-def _latest(
-    seconds: bytes,
-    micros: bytes,
-    ttl_ms: int,
-    writes: bytes,
-    record: bytes,
-    reply: bytes,
-    difference: bytes | None,
-) -> Stored:
-    base = Base(record, reply)
-    try:
-        record, reply = base.changed_by(difference) if difference else (record, reply)
-    except ZstdError:
-        raise from_later_release() from None
-    return Stored(
-        write_id=writes[:WRITE_ID_BYTES],
-        record=record,
-        reply=reply,
-        now_ms=_milliseconds(seconds, micros),
-        ttl_ms=ttl_ms,
-        # A release that knows no differences wrote this. It would take its own record for the latest version,
-        # so the next write replaces that with one that it refuses.
-        base=None if difference is None else base,
-        writes_since_base=len(writes) // WRITE_ID_BYTES - 1,
-    )
 
 
 async def _enter_in_index(send: Send, session_id: str, stored: Stored) -> int:
