@@ -22,11 +22,14 @@ _PLAY = """async ({ pictures, shots, regions, transport, lostReplies }) => {
     };
     let sockets = 0;
     window.WebSocket = transport === "http" ? undefined : class extends real.WebSocket {
-        number = ++sockets;
+        constructor(...given) {
+            super(...given);
+            sockets += 1;
+        }
         send(message) {
             super.send(message);
-            if (typeof message === "string") this.label = JSON.parse(message);
-            else if (losesReply(this.label, message)) this.onmessage = () => this.close();
+            const label = JSON.parse(new TextDecoder().decode(message).split("\\n")[0]);
+            if (losesReply(label, message)) this.onmessage = () => this.close();
         }
     };
     window.fetch = async (address, request) => {

@@ -103,7 +103,7 @@ def test_a_hung_or_busy_server_is_named_as_the_cause(server, browser):
     sockets[-1].send(json.dumps({"error": {"status": 503, "detail": "<b>Busy</b>."}, "seq": 0}))
     expect(tab["#hint"]).to_contain_text("<b>Busy</b>.")
     says_in_time("#hint", "The server is not answering")
-    assert len(messages) > 2 and set(messages) == set(messages[:2]), "resent, and nothing piles up"
+    assert len(messages) > 1 and len(set(messages)) == 1, "resent, and nothing piles up"
 
     tab.page.route(pattern("/v1/images|/healthz"), lambda _: None)
     with tab.page.expect_request(pattern("/v1/images")):

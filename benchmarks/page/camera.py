@@ -16,7 +16,7 @@ from benchmarks.speed.inputs import enlarge, jpeg, read_clips, to_and_fro
 from tests.browser import Tab, as_text, chromium
 from tests.processes import Server
 
-SETTLE_S, WATCH_S, CLIP_S = 2, 8, 6
+SETTLE_S, WATCH_S, CLIP_S = 2, 6, 4
 WATCH = """async (regions) => {
     const { Client } = await import("./mien.js");
     const video = Object.assign(document.body.appendChild(document.createElement("video")), { muted: true });
@@ -96,15 +96,18 @@ def replayed(server, browser, clips):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clips", type=Path)
+    parser.add_argument("--live-only", action="store_true", help="leave out the comparison of labels")
+    arguments = parser.parse_args()
     clips = [
         [jpeg(enlarge(frame, 1280, 720), quality=92) for frame in clip]
-        for clip in read_clips(parser.parse_args().clips)
+        for clip in read_clips(arguments.clips)[: 1 if arguments.live_only else None]
     ]
     with tempfile.TemporaryDirectory() as folder, Server() as server:
         (camera := Path(folder, "camera.mjpeg")).write_bytes(b"".join(clips[0] + clips[0][::-1]))
         with chromium(camera) as browser:
             live(server, browser)
-            replayed(server, browser, clips)
+            if not arguments.live_only:
+                replayed(server, browser, clips)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,21 @@ import { asksForWhole, connectionLost, MienError, serverSilent, until } from "./
  * @typedef {Payload & { seq: number, timestamp_ms?: number }} Frame
  */
 
+/**
+ * Bytes follow their label, which is one line of JSON.
+ * @param {Frame} frame
+ */
+function asMessage({ image, ...label }) {
+  if (typeof image === "string") return JSON.stringify({ ...label, image });
+  const line = new TextEncoder().encode(`${JSON.stringify(label)}\n`);
+  if (image instanceof Blob) return new Blob([line, image]);
+  // A Blob would do here too, but a browser takes longer to send one.
+  const message = new Uint8Array(line.length + image.length);
+  message.set(line);
+  message.set(image, line.length);
+  return message;
+}
+
 export class Stream {
   #address;
   #protocols;
@@ -29,14 +44,11 @@ export class Stream {
    * @param {AbortSignal} [signal]
    * @returns {Promise<FrameResult>}
    */
-  async exchange({ image, ...label }, signal) {
+  async exchange(frame, signal) {
     if (this.#socket?.readyState !== WebSocket.OPEN)
       this.#socket = new WebSocket(this.#address, this.#protocols);
     const socket = this.#socket;
-    const send = () => {
-      socket.send(JSON.stringify(typeof image === "string" ? { ...label, image } : label));
-      if (typeof image !== "string") socket.send(image);
-    };
+    const send = () => socket.send(asMessage(frame));
     try {
       return await until(signal, (resolve, reject) => {
         socket.onmessage = ({ data }) => {
@@ -47,7 +59,7 @@ export class Stream {
         socket.onclose = socket.onerror = () => reject(connectionLost());
         socket.onopen = send;
         if (socket.readyState === WebSocket.OPEN) send();
-        const timer = setTimeout(() => reject(serverSilent()), replyDueMs(image));
+        const timer = setTimeout(() => reject(serverSilent()), replyDueMs(frame.image));
         return () => clearTimeout(timer);
       });
     } catch (error) {
