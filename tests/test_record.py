@@ -184,8 +184,8 @@ def test_a_model_that_the_release_trained_gives_the_same_answers(recipe):
         for answer, old in zip(answers[kind], expected, strict=True):
             assert (answer.label, answer.baseline) == (old["label"], old["baseline"])
             for name in ("posterior", "embedding", "intensity"):
-                # Processors round the face networks differently.
-                assert getattr(answer, name) == pytest.approx(old[name], abs=0.05)
+                # Key points that are rounded differently can flip the steps of an 8-bit network.
+                assert getattr(answer, name) == pytest.approx(old[name], abs=0.1)
 
 
 @pytest.mark.parametrize(

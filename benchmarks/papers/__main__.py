@@ -14,7 +14,7 @@ from mien.datasets.fer import read_fer
 def main(
     ckplus: Path, fer: Path | None = None, only: Literal["shan", "cheon", "shipped"] | None = None
 ) -> None:
-    """Print the figures of docs/accuracy.md that compare with the papers, each with its 95% interval."""
+    """Print the figures of docs/papers.md that compare with the papers, each with its 95% interval."""
     data = read_ckplus(ckplus)
     with threadpool_limits(1):
         for name, experiments in {"shan": shan, "cheon": cheon, "shipped": shipped}.items():

@@ -18,6 +18,8 @@ STEPS_PER_DRAW = 16
 """Scenes for several steps are made at once, because a GPU idles between small operations."""
 STEADINESS = 0.5
 """Weight on agreement between two views of a scene, which is what keeps a still face from jittering."""
+POINT_SCALE, USUAL_LOG_ERROR = 0.2, -4.0
+"""They bring an untrained network's outputs near to the truth."""
 ANCHOR_POINTS = 8
 """The first key points are the eyes and mouth, on which alignment rests."""
 
@@ -51,28 +53,35 @@ class Student(nn.Module):
         self.hidden = nn.Sequential(nn.Flatten(), nn.Linear(last * (SIDE // 16) ** 2, 160), nn.ReLU())
         self.points, self.trust = nn.Linear(160, 3 * len(KEY_POINTS)), nn.Linear(160, 2)
 
-    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Points in a view that spans -1 to 1, the log-odds of a face, and the log of the likely error."""
+    def describe(self, pixels: Tensor) -> Tensor:
         # The large epsilon keeps a blank frame's noise from being stretched into features.
         standard = functional.layer_norm(pixels, (SIDE, SIDE), eps=4.0)
         with torch.autocast("cuda", torch.bfloat16, enabled=pixels.is_cuda):
             features = self.body(standard)
-        hidden = self.hidden(features.float())
+        return self.hidden(features.float())
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Points in a view that spans -1 to 1, the log-odds of a face, and the log of the likely error."""
+        hidden = self.describe(pixels)
         trust = self.trust(hidden)
-        return 0.2 * self.points(hidden).view(-1, len(KEY_POINTS), 3), trust[:, 0], trust[:, 1] - 4
+        points = POINT_SCALE * self.points(hidden).view(-1, len(KEY_POINTS), 3)
+        return points, trust[:, 0], trust[:, 1] + USUAL_LOG_ERROR
 
 
 class Served(nn.Module):
-    """The student as `mien.face.tracker` calls it: bytes in, patch pixels out."""
+    """The student as `mien.face.tracker` calls it: bytes in; out, one row of the points in patch pixels, the
+    log-odds and the log of the error. Each further operation would cost as much as a convolution."""
 
     def __init__(self, student: Student) -> None:
         super().__init__()
-        self.student = student
-        self.centre = torch.tensor([1.0, 1.0, 0.0]) * (SIDE - 1) / 2
+        self.student, points, trust = student, student.points, student.trust
+        scale, centre = POINT_SCALE * SIDE / 2, torch.tensor([1.0, 1.0, 0.0]) * (SIDE - 1) / 2
+        self.weight = torch.cat([scale * points.weight, trust.weight]).detach()
+        offsets = torch.cat([centre.repeat(len(KEY_POINTS)), torch.tensor([0, USUAL_LOG_ERROR])])
+        self.bias = torch.cat([scale * points.bias, trust.bias]).detach() + offsets
 
-    def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        points, presence, log_error = self.student(image.float())
-        return points * (SIDE / 2) + self.centre, presence, log_error.exp()
+    def forward(self, image: Tensor) -> Tensor:
+        return functional.linear(self.student.describe(image.float()), self.weight, self.bias)
 
 
 def losses(student: Student, batch: Batch) -> Tensor:
@@ -123,10 +132,9 @@ def train(student: Student, scenes: Scenes) -> None:
 
 
 def export(student: Student) -> bytes:
-    served = Served(copy.deepcopy(student)).to("cpu", memory_format=torch.contiguous_format).eval()
+    served = Served(copy.deepcopy(student).to("cpu", memory_format=torch.contiguous_format)).eval()
     blank, onnx = torch.zeros(1, 1, SIDE, SIDE, dtype=torch.uint8), io.BytesIO()
-    outputs = ["points", "presence", "error"]
     torch.onnx.export(
-        served, (blank,), onnx, input_names=["image"], output_names=outputs, opset_version=17, dynamo=False
+        served, (blank,), onnx, input_names=["image"], output_names=["fit"], opset_version=17, dynamo=False
     )
     return onnx.getvalue()

@@ -1,5 +1,6 @@
 """Follows a known face with a network that imitates the landmark network at a fraction of its cost."""
 
+import math
 from typing import cast
 
 import cv2
@@ -37,12 +38,10 @@ class Tracker:
         window = Region(region.x, region.y, WINDOW * region.size, region.angle)
         fine = warp(image, window.to_image(_SAMPLES * SIDE), (_SAMPLES * SIDE, _SAMPLES * SIDE))
         patch = cast(Grey, cv2.resize(fine, (SIDE, SIDE), interpolation=cv2.INTER_AREA))
-        points, presence, error = self._network(patch)
-        return (
-            Face.from_points(to_image_space(points[0], window.to_image(SIDE))),
-            presence.item(),
-            error.item(),
-        )
+        (fit,) = self._network(patch)
+        presence, log_error = fit[0, -2:].tolist()
+        points = to_image_space(fit[0, :-2].reshape(-1, 3), window.to_image(SIDE))
+        return Face.from_points(points), presence, math.exp(log_error)
 
 
 def is_sure(face: Face, presence: float, error: float, expected: Region) -> bool:
