@@ -250,14 +250,15 @@ def test_time_never_runs_backwards_whatever_the_stamps(stamps, is_arbitrary):
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="It needs a timer that sends a signal")
 def test_an_interrupt_is_never_swallowed_inside_ffmpeg():
-    video = record("avi", "rawvideo")
+    # Long enough that the end is not reached: PyAV raises there, and can lose a signal while it does.
+    video = record("avi", "rawvideo", frames=[av.VideoFrame(16, 16, "yuv420p") for _ in range(5000)])
     previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     try:
-        for _ in range(30):
-            with pytest.raises(KeyboardInterrupt):
+        for _ in range(100):
+            with open_video(video) as opened, pytest.raises(KeyboardInterrupt):
                 signal.setitimer(signal.ITIMER_VIRTUAL, 0.001)
-                for _ in range(200):
-                    read(video)
+                for _, frame in opened.frames():
+                    opened.upright(frame)
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, previous)

@@ -57,8 +57,11 @@ class FrameConverter:
         elif (pixels := self._if_partly_filled(frame, width, pixel_format)) is None:
             pixels = self._convert(frame, width, pixel_format)
         # Some codecs state the matrix only when it changes.
-        if stated := frame.side_data.get("DISPLAYMATRIX"):
-            self._matrix = _without_scale(np.frombuffer(stated, np.int32)) or self._matrix
+        # Asking for it by name would raise inside PyAV on most frames, and a Ctrl-C just then would be lost.
+        notes = frame.side_data
+        for note in (notes[index] for index in range(len(notes))):
+            if note.type.name == "DISPLAYMATRIX":
+                self._matrix = _without_scale(np.frombuffer(bytes(note), np.int32)) or self._matrix
         return _apply(self._matrix, pixels)
 
     def _stretch(self) -> float:
