@@ -8,8 +8,8 @@ _Session = TypeVar("_Session")
 
 _FRAMES_IN_A_ROW = 8
 """A stale copy has its frame observed twice, so frames that are dealt at random must seldom reach this."""
-_MOST = 256
-"""Each takes about 0.2 MB."""
+_MOST = 48
+"""More than a worker can serve at a camera's rate. Each takes about 0.2 MB."""
 _FORGET_EVERY_S = 10.0
 """So that a session that has ended elsewhere does not linger here."""
 
