@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+import av
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
 import mien
 from benchmarks.accuracy.plays import FPS, photo
 from mien.actions import ACTIONS
+from mien.face.finder import shared_finder
 from mien.face.geometry import Face
-from recipes.network.faces import video_faces
 from recipes.network.teacher import Scores, Teacher
 
 _SENSOR_NOISE, _STEADY = 4, 0.03
@@ -65,9 +66,20 @@ def speech(analyzer: mien.Analyzer, teacher: Teacher, videos: list[Path]) -> Ite
 
 def _frames(analyzer: mien.Analyzer, teacher: Teacher, video: Path) -> Iterator[Frame]:
     session = analyzer.session(fps=_SPEECH_FPS)
-    for image, face in video_faces(video):
+    for image, face in _video_faces(video):
         if (faces := session.frame(image).faces) and (scores := teacher.read(image, face)):
             yield Frame(image, face, scores, faces[0].actions)
+
+
+def _video_faces(path: Path) -> Iterator[tuple[np.ndarray, Face]]:
+    """Each frame that has a face, with its mesh."""
+    finder, faces = shared_finder(), []
+    with av.open(str(path)) as video:
+        for frame in video.decode(video=0):
+            image = frame.to_ndarray(format="gray")
+            followed = finder.follow(image, [face.region for face in faces], quickly=False)
+            faces = followed or finder.search(image, 1)[0]
+            yield from ((image, face) for face in faces)
 
 
 def _winks(analyzer: mien.Analyzer, clip: list[Frame]) -> Iterator[tuple[float, float]]:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import benchmarks.gestures
 import mien
+from benchmarks.accuracy.sets import speech_clips
 from benchmarks.gestures import posed, speech, still
 from benchmarks.gestures.blinks import teachers_closures
 from benchmarks.gestures.plays import Play, events_of, timed
@@ -26,12 +27,10 @@ def main() -> None:
     arguments = parser.parse_args()
     analyzer, parts = mien.Analyzer(), set(arguments.only)
 
-    takes, videos = read_takes(arguments.ckplus), sorted(arguments.speech.glob("*.mp4"))
+    takes, clips = read_takes(arguments.ckplus), speech_clips(arguments.speech)
 
     def spoken(gestures: list) -> list[Play]:
-        return [
-            Play(speech.is_new(video), events_of(analyzer, video_frames(video), gestures)) for video in videos
-        ]
+        return [Play(clip.held_out, events_of(analyzer, video_frames(clip.last), gestures)) for clip in clips]
 
     def acted(gestures: list, step: int) -> list[Play]:
         return [
@@ -43,10 +42,10 @@ def main() -> None:
         heading("CK+", "All", "Held-out half")
         posed.report_presets(takes, acted(list(PRESETS), step=1))
     if "speech" in parts:
-        heading("Calm speech", "All", "Speakers not trained on")
-        closures = [teachers_closures(video, arguments.task, arguments.cache) for video in videos]
+        heading("Calm speech", "All", "Held-out speakers")
+        closures = [teachers_closures(clip.last, arguments.task, arguments.cache) for clip in clips]
         speech.report_speech(spoken(list(PRESETS)), closures)
-        speech.report_held_eyes(analyzer, videos, closures)
+        speech.report_held_eyes(analyzer, clips, closures)
     if "taught" in parts:
         heading("Taught gestures", "All", "Held-out half")
         lessons = posed.teach(analyzer, takes)

@@ -1,24 +1,17 @@
 """Calm speech: what must stay silent, the blinks, and winks that are put together from them."""
 
-from pathlib import Path
-
 import cv2
 import numpy as np
 
 import mien
+from benchmarks.accuracy.sets import Item
 from benchmarks.gestures.blinks import Closures, blinks_in, found_in
 from benchmarks.gestures.plays import Play, events_of, report, timed
 from benchmarks.gestures.takes import filmed, video_frames
 from mien.gestures.presets import PRESETS
 
-_TRAINED_ON = ("s1", "s2", "s29")
 _SILENT = ("mouth_open", "pucker", "wink_left", "wink_right", "eyes_closed")
 _NEARBY_FRAMES = 8
-
-
-def is_new(video: Path) -> bool:
-    """Whether its speaker is one that the network cannot have seen."""
-    return video.stem.partition("_")[0] not in _TRAINED_ON
 
 
 def report_speech(plays: list[Play], teachers: list[Closures]) -> None:
@@ -47,13 +40,13 @@ def report_speech(plays: list[Play], teachers: list[Closures]) -> None:
     )
 
 
-def report_held_eyes(analyzer: mien.Analyzer, videos: list[Path], teachers: list[Closures]) -> None:
+def report_held_eyes(analyzer: mien.Analyzer, clips: list[Item], teachers: list[Closures]) -> None:
     """From the frame that MediaPipe finds most shut, one eye or both are pasted into the most open nearby."""
     outcomes: dict[str, list[tuple[bool, bool]]] = {"wink": [], "eyes_closed": []}
-    for video, closures in zip(videos, teachers, strict=True):
+    for clip, closures in zip(clips, teachers, strict=True):
         if not blinks_in(closures):
             continue
-        frames, closure = [frame for _, frame in video_frames(video)], np.array(closures)[:, 1]
+        frames, closure = [frame for _, frame in video_frames(clip.last)], np.array(closures)[:, 1]
         peak = closure.argmax()
         first = max(peak - _NEARBY_FRAMES, 0)
         opened, shut = frames[first + closure[first : peak + _NEARBY_FRAMES].argmin()], frames[peak]
@@ -65,7 +58,7 @@ def report_held_eyes(analyzer: mien.Analyzer, videos: list[Path], teachers: list
             pictures = [opened] * 12 + [with_eyes_of(analyzer, opened, shut, sides)] * count + [opened] * 6
             events = events_of(analyzer, timed(filmed(pictures)), list(PRESETS))
             outcomes["wink" if len(sides) == 1 else name].append(
-                (is_new(video), [event.label for event in events] == [name, name])
+                (clip.held_out, [event.label for event in events] == [name, name])
             )
     report("One eye pasted shut gives that eye's wink, and nothing else", outcomes["wink"])
     report("Both give `eyes_closed`, and nothing else", outcomes["eyes_closed"])

@@ -10,11 +10,14 @@ from recipes.network.canvas import MARGIN
 _WIDTH, _HEIGHT = PATCH_SIZE
 _YAW, _PITCH = 0.16, 0.13
 """Standard deviations, in radians."""
-_OCCLUDED = 0.2
+_OCCLUDED, _HANDS = 0.2, 0.12
 
 
 class Dice:
-    """Random numbers for each face. Faces of one sitting get similar ones, as frames of one video would."""
+    """Random numbers for each face. Faces of one sitting get similar ones, as frames of one video would.
+
+    `sittings` numbers the faces, from 0, with one number for all those of one person.
+    """
 
     def __init__(self, sittings: Tensor) -> None:
         self._sittings = sittings
@@ -41,15 +44,16 @@ class Dice:
         return (torch.rand(len(self._sittings), device=self._sittings.device) < 0.5)[self._sittings]
 
 
-def random_view(canvases: Tensor, sittings: Tensor) -> tuple[Tensor, Tensor]:
-    """(n, 1, height, width) patches, from 0 to 255, of uint8 canvases; and which of them are mirrored.
-
-    `sittings` numbers the canvases, from 0, with one number for all those of one person.
-    """
-    dice = Dice(sittings)
+def clear_view(canvases: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
+    """(n, 1, height, width) patches, from 0 to 1, of uint8 canvases; and which of them are mirrored."""
     mirrored = dice.coin()
-    patches = _misalign(canvases[:, None].float(), mirrored, dice) / 255
-    return 255 * _degrade(_occlude(_relight(patches, dice), dice), dice).clamp(0, 1), mirrored
+    return _relight(_misalign(canvases[:, None].float(), mirrored, dice) / 255, dice), mirrored
+
+
+def disturbed(patches: Tensor, hands: Tensor, dice: Dice) -> Tensor:
+    """The same faces as a poor camera sees them, some with one of `covers.passing_hand`'s at their edge."""
+    patches = _occlude(_shade(_pass_hands(patches, hands), dice), dice)
+    return _degrade(_blur(patches, dice), dice).clamp(0, 1)
 
 
 def _pixel_grid(like: Tensor) -> tuple[Tensor, Tensor]:
@@ -88,6 +92,31 @@ def _relight(patches: Tensor, dice: Dice) -> Tensor:
     return (logs.exp() * dice.uniform(0.7, 1.3)).clamp(max=1)
 
 
+def _shade(patches: Tensor, dice: Dice) -> Tensor:
+    """Light that comes from elsewhere than it did."""
+    return (patches * (0.35 * dice.uniform() ** 2 * dice.smooth(4)).exp()).clamp(max=1)
+
+
+def _pass_hands(patches: Tensor, hands: Tensor) -> Tensor:
+    count, device = len(patches), patches.device
+    shape, shading = hands[torch.randint(len(hands), (count,), device=device)].float().chunk(2, dim=1)
+    skin = patches[..., _HEIGHT // 3 : -_HEIGHT // 2, _WIDTH // 4 : -_WIDTH // 4].mean((2, 3), keepdim=True)
+    passing = torch.rand(count, 1, 1, 1, device=device) < _HANDS
+    return torch.where(passing, patches.lerp(skin, shape) * shading, patches)
+
+
+def _blur(patches: Tensor, dice: Dice) -> Tensor:
+    """A small face is soft all over, and a moving one is smeared along its way."""
+    softness = 0.2 + 0.9 * dice.uniform() ** 5
+
+    def smear(along: Tensor) -> Tensor:
+        radius = softness + 0.7 * dice.uniform() ** 10
+        return (-(((along - along.T) / radius) ** 2) / 2).softmax(-1)
+
+    x, y = _pixel_grid(patches)
+    return smear(y) @ patches @ smear(x).mT
+
+
 def _occlude(patches: Tensor, dice: Dice) -> Tensor:
     """A lock of hair or a glint: too small to count as a cover."""
     x, y = _pixel_grid(patches)
@@ -101,6 +130,6 @@ def _degrade(patches: Tensor, dice: Dice) -> Tensor:
     padded = functional.pad(patches, (1, 1, 1, 1), mode="replicate")
     rows = padded[..., :-2, :] + padded[..., 1:-1, :] + padded[..., 2:, :]
     soft = (rows[..., :-2] + rows[..., 1:-1] + rows[..., 2:]) / 9
-    patches = soft.lerp(patches, dice.uniform(0.1, 2))
+    patches = soft.lerp(patches, dice.uniform(0.5, 2))
     contrast = (soft - soft.mean((2, 3), keepdim=True)).square().mean((2, 3), keepdim=True).sqrt()
     return patches + dice.uniform() ** 3 * 0.25 * contrast * torch.randn_like(patches)

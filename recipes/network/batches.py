@@ -2,25 +2,24 @@
 
 import numpy as np
 import torch
-from numpy.random import Generator
 from torch import Tensor
 
 from mien.actions import ACTIONS
 from mien.arrays import Floats
 from mien.labels import LABELS, NEUTRAL
 from mien.training.fitting import balanced_weights
-from recipes.network.augmentation import random_view
+from recipes.network.augmentation import Dice, clear_view, disturbed
 from recipes.network.bank import Bank
-from recipes.network.examples import Examples, join, take
+from recipes.network.examples import Examples, take
 from recipes.network.synthesis import POSES_EACH
 
-PEOPLE, REAL, TWINS, COVERED = 12, 40, 6, 6
+PEOPLE, REAL, TWINS, COVERED = 30, 112, 10, 14
 DRAWN = PEOPLE * (1 + POSES_EACH)
 _REAL_ROWS = np.r_[:REAL, REAL - TWINS : REAL]
 """The last real faces come twice, in slightly different views."""
-_SOURCE_SHARES = {"web": 0.97, "speech": 0.02, "studio": 0.01}
+_SOURCE_SHARES = {"web": 0.99, "studio": 0.01}
 _BALANCE = 0.7
-_SAMPLE_BATCHES = 8
+_SAMPLE_BATCHES = 4
 _CALM_WEIGHT = 0.4
 """Of a drawn face labelled neutral. They are so many that the network would be slow to leave neutral."""
 _TIGHT_LIPPED = 3
@@ -30,36 +29,45 @@ _MIRRORED = [ACTIONS.index(_OTHER_SIDE.get(name, name)) for name in ACTIONS]
 
 
 class Batches:
-    def __init__(self, bank: Bank, people: Examples, covered: Examples, device: str) -> None:
-        self._real, self._people, self._covered, self._device = bank.examples, people, covered, device
-        self._cumulative = np.cumsum(_chances(bank))[:-1]
+    def __init__(self, bank: Bank, people: Examples, covered: Examples, hands: Floats, device: str) -> None:
+        self._real, self._people, self._covered = (
+            Examples(*(torch.tensor(part, device=device) for part in examples))
+            for examples in (bank.examples, people, covered)
+        )
         sittings = np.r_[
             np.arange(DRAWN) // (1 + POSES_EACH), PEOPLE + _REAL_ROWS, PEOPLE + REAL + np.arange(COVERED)
         ]
-        self._sittings = torch.as_tensor(sittings, device=device)
-
-    def sample(self, rng: Generator) -> Tensor:
-        """Enough views to measure the range of each layer on."""
-        return torch.cat([self.draw(rng).canvas for _ in range(_SAMPLE_BATCHES)])
-
-    def draw(self, rng: Generator) -> Examples:
-        """Tensors, with random views in place of the canvases."""
-        people = take(self._people, rng.integers(len(self._people.canvas), size=PEOPLE))
-        parts = (
-            Examples(*(part.reshape(DRAWN, *part.shape[2:]) for part in people)),
-            take(self._real, np.searchsorted(self._cumulative, rng.random(REAL))[_REAL_ROWS]),
-            take(self._covered, rng.integers(len(self._covered.canvas), size=COVERED)),
+        self._hands, self._cumulative, self._sittings = (
+            torch.tensor(part, device=device) for part in (hands, np.cumsum(_chances(bank))[:-1], sittings)
         )
-        batch = Examples(*(torch.as_tensor(part, device=self._device) for part in join(parts)))
-        views, mirrored = random_view(batch.canvas, self._sittings)
+
+    def sample(self) -> Tensor:
+        """Enough views to measure the range of each layer on."""
+        return torch.cat([self.draw().canvas for _ in range(_SAMPLE_BATCHES)])
+
+    def draw(self) -> Examples:
+        """Tensors, with random views in place of the canvases."""
+        batch, dice = self._choose(), Dice(self._sittings)
+        views, mirrored = clear_view(batch.canvas, dice)
         levels, trust = (
             torch.where(mirrored[:, None], part[:, _MIRRORED], part) for part in (batch.levels, batch.trust)
         )
         batch = batch._replace(canvas=views, label=batch.label.float(), levels=levels, trust=trust)
-        calm = batch.label[:DRAWN, LABELS.index(NEUTRAL)] == 1
+        weight = torch.where(batch.label[:DRAWN, LABELS.index(NEUTRAL)] == 1, _CALM_WEIGHT, 1)
         _mix(batch, self._sittings[: DRAWN + REAL // 2])
-        batch.label[:DRAWN][calm] *= _CALM_WEIGHT
-        return batch
+        batch.label[:DRAWN] *= weight[:, None]
+        return batch._replace(canvas=255 * disturbed(views, self._hands, dice))
+
+    def _choose(self) -> Examples:
+        device = self._sittings.device
+        people, covered = (
+            take(examples, torch.randint(len(examples.canvas), (count,), device=device))
+            for examples, count in ((self._people, PEOPLE), (self._covered, COVERED))
+        )
+        rows = torch.searchsorted(self._cumulative, torch.rand(REAL, device=device))
+        real = take(self._real, rows[_REAL_ROWS])
+        drawn = (part.flatten(0, 1) for part in people)
+        return Examples(*map(torch.cat, zip(drawn, real, covered, strict=True)))
 
 
 def _chances(bank: Bank) -> Floats:

@@ -56,6 +56,11 @@ def sample(field: Floats, places: Floats) -> Floats:
     return cv2.remap(field, pixels, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
+def as_patch(field: Floats) -> Floats:
+    """The part that the network sees."""
+    return cv2.warpAffine(field, _TO_PATCH[:2], PATCH_SIZE)
+
+
 def _to_pixels(places: Floats) -> Floats:
     return places * _SPAN + _ORIGIN
 

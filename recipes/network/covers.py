@@ -6,20 +6,37 @@ import numpy as np
 from numpy.random import Generator
 
 from mien.arrays import Floats
-from recipes.network.canvas import GRID, Canvas, X, Y, blur, ramp, sample
+from recipes.network.canvas import GRID, Canvas, X, Y, as_patch, blur, ramp, sample
 
 _PARTS = ((33, 133, 159, 145), (263, 362, 386, 374), (61, 291, 0, 17, 13, 40, 270))
 """The mesh vertices of each eye and of the mouth."""
+_GRAZED, _SEEN = 0.16, 0.03
+"""A passing hand hides no more of any of those than this, and at least so much of the patch."""
 
 
 def cover(face: Canvas, rng: Generator) -> float:
     """Draw something on or near the face. Returns how much of the worst hidden eye or mouth is lost."""
     draw = (_mask, _hands, _object)[rng.choice(3, p=(0.35, 0.55, 0.1))]
     hidden = draw(face, rng)
-    share = max(float(sample(hidden, face.mesh[None, list(part)]).mean()) for part in _PARTS)
+    share = _worst_hidden(face, hidden)
     # Landmarks are less exact on a covered face.
     face.resample(GRID * complex(*rng.normal((1, 0), 0.035)) + complex(*rng.normal(0, 0.04, 2)))
     return share
+
+
+def passing_hand(mesh: Floats, rng: Generator) -> Floats:
+    """A hand at the chin, a cheek or the brow, to lay on any face: its shape, and its light as a factor."""
+    while True:
+        blank = Canvas(np.ones(GRID.shape, np.float32), mesh)
+        bearing = rng.normal(0, 0.35) if rng.random() < 0.5 else rng.uniform(-np.pi, np.pi)
+        aim = 0.5j + cmath.rect(rng.uniform(1, 2), np.pi / 2 + bearing)
+        shape = _hand(blank, rng, aim, rng.normal(bearing, 0.7), tone=np.exp(rng.normal(0.05, 0.25)))
+        if _worst_hidden(blank, shape) < _GRAZED and as_patch(shape).mean() > _SEEN:
+            return np.array([as_patch(shape), as_patch(blank.pixels)], np.float16)
+
+
+def _worst_hidden(face: Canvas, hidden: Floats) -> float:
+    return max(float(sample(hidden, face.mesh[None, list(part)]).mean()) for part in _PARTS)
 
 
 def _noise(rng: Generator, radius: float) -> Floats:

@@ -52,13 +52,13 @@ class Donors:
         self._bank = bank
         votes = dict(zip(LABELS, bank.votes.T, strict=True))
         level = dict(zip(ACTIONS, bank.examples.levels.T, strict=True))
-        stills, awake = bank.sources != "speech", level["left_eye_close"] < 0.7
+        awake = level["left_eye_close"] < 0.7
         unmoved = (level["smile"] < 0.2) & (votes[NEUTRAL] + votes["surprise"] > 0.75)
-        pools = {label: stills & awake & (shares > 0.45) for label, shares in votes.items()} | {
-            "speaking": (~stills if (~stills).any() else unmoved) & (level["lips_part"] > 0.2),
+        pools = {label: awake & (shares > 0.45) for label, shares in votes.items()} | {
+            "speaking": unmoved & (level["lips_part"] > 0.2),
             "pursed": level["pucker"] > 0.2,
-            "ajar": stills & unmoved & (level["lips_part"] > 0.3) & (level["jaw_drop"] < 0.3),
-            "gaping": stills & unmoved & (level["jaw_drop"] >= 0.3),
+            "ajar": unmoved & (level["lips_part"] > 0.3) & (level["jaw_drop"] < 0.3),
+            "gaping": unmoved & (level["jaw_drop"] >= 0.3),
             "grinning": (votes["joy"] > 0.45) & (level["lips_part"] > 0.6) & (level["jaw_drop"] < 0.15),
             "shut": (level["left_eye_close"] > 0.85) & (level["brow_lower"] < 0.3),
         }

@@ -1,24 +1,24 @@
-"""Joins two networks into one file: python -m recipes.network.join FIRST SECOND
+"""Joins two quantised networks into one file.
 
 Networks that were trained differently err on different faces, so the mean of their logits beats either.
 """
 
-from pathlib import Path
-
 import numpy as np
 import onnx
-import typer
 from onnx import TensorProto, compose, helper, numpy_helper
+from onnx.utils import Extractor
 
 _OUTPUTS = ("features", "logits", "actions", "covered")
 
 
 def join(first: onnx.ModelProto, second: onnx.ModelProto) -> onnx.ModelProto:
     """Both networks' features, the mean of their logits, and the actions and cover of the first."""
-    one, two = (
-        compose.add_prefix_graph(model.graph, prefix, rename_inputs=False)
-        for model, prefix in ((first, "1/"), (second, "2/"))
-    )
+    # Both standardise the patch alike, so the second begins where the first has done so.
+    layers = Extractor(onnx.shape_inference.infer_shapes(second))
+    second = layers.extract_model([_standardised(second.graph)], ["features", "logits"])
+    one = compose.add_prefix_graph(first.graph, "1/", rename_inputs=False)
+    two = compose.add_prefix_graph(second.graph, "2/")
+    shared = helper.make_node("Identity", [_standardised(one)], [_standardised(two)])
     nodes = [
         helper.make_node("Concat", ["1/features", "2/features"], ["features"], axis=1),
         helper.make_node("Add", ["1/logits", "2/logits"], ["summed"]),
@@ -27,7 +27,7 @@ def join(first: onnx.ModelProto, second: onnx.ModelProto) -> onnx.ModelProto:
         helper.make_node("Identity", ["1/covered"], ["covered"]),
     ]
     graph = helper.make_graph(
-        [*one.node, *two.node, *nodes],
+        [*one.node, shared, *two.node, *nodes],
         "joined",
         inputs=one.input,
         outputs=[helper.make_tensor_value_info(name, TensorProto.FLOAT, (1, None)) for name in _OUTPUTS],
@@ -38,10 +38,6 @@ def join(first: onnx.ModelProto, second: onnx.ModelProto) -> onnx.ModelProto:
     return onnx.shape_inference.infer_shapes(joined)
 
 
-def main(first: Path, second: Path, out: Path = Path("model_store/default/network.onnx")) -> None:
-    """The manifold of `default` must be refitted afterwards."""
-    onnx.save(join(onnx.load(first), onnx.load(second)), out)
-
-
-if __name__ == "__main__":
-    typer.run(main)
+def _standardised(graph: onnx.GraphProto) -> str:
+    """The name of the patch as the first layer takes it."""
+    return next(node.input[0] for node in graph.node if node.op_type == "QuantizeLinear")

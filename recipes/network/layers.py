@@ -1,5 +1,6 @@
 """The network's layers, and their export to ONNX."""
 
+import copy
 import math
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,8 @@ from mien.labels import LABELS
 FEATURES = 160
 _STEM, _STAGES = 32, (48, 96, 128)
 """Channels. Each stage halves the picture; multiples of 16 channels run fastest."""
+_LEAST_VARIANCE = 4
+"""Keeps the noise of a blank patch from being magnified into a face."""
 
 
 class Answers(NamedTuple):
@@ -42,12 +45,11 @@ class Residual(nn.Module):
 class ExpressionNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.stem = nn.Conv2d(1, _STEM, 5, stride=2, padding=2)
-        layers: list[nn.Module] = [nn.ReLU(inplace=True)]
+        layers: list[nn.Module] = [nn.Conv2d(1, _STEM, 5, stride=2, padding=2), nn.ReLU(inplace=True)]
         for before, width in zip((_STEM, *_STAGES), _STAGES, strict=False):
             layers += [*_convolution(before, width, stride=2), Residual(width)]
         cells = math.prod(math.ceil(side / 2 ** (1 + len(_STAGES))) for side in PATCH_SIZE)
-        head = [nn.Flatten(), nn.Dropout(0.15), nn.Linear(width * cells, FEATURES), nn.BatchNorm1d(FEATURES)]
+        head = [nn.Flatten(), nn.Linear(width * cells, FEATURES), nn.BatchNorm1d(FEATURES)]
         self.body = nn.Sequential(*layers, *head, nn.ReLU())
         self.classifier = nn.Linear(FEATURES, len(LABELS))
         self.actions = nn.Linear(FEATURES, len(ACTIONS))
@@ -56,9 +58,8 @@ class ExpressionNetwork(nn.Module):
             nn.init.constant_(rare.bias, -2.5)
 
     def forward(self, image: Tensor) -> Answers:
-        centred = image.float() - image.float().mean((2, 3), keepdim=True)
-        standard = centred / ((centred * centred).mean((2, 3), keepdim=True) + 4).sqrt()
-        features = self.body(self.stem(standard)).float()
+        standard = nn.functional.layer_norm(image.float(), PATCH_SIZE[::-1], eps=_LEAST_VARIANCE)
+        features = self.body(standard).float()
         with torch.autocast(image.device.type, enabled=False):
             return Answers(
                 features, self.classifier(features), self.actions(features), self.covered(features)
@@ -73,11 +74,13 @@ class ExpressionNetwork(nn.Module):
 
 
 class _Served(nn.Module):
-    """The network with its actions as levels from 0 to 1."""
+    """The network with its actions as levels from 0 to 1, and its last norm folded into the layer before."""
 
     def __init__(self, network: ExpressionNetwork) -> None:
         super().__init__()
-        self.network = network
+        self.network = copy.deepcopy(network).eval()
+        *before, linear, norm, after = self.network.body
+        self.network.body = nn.Sequential(*before, nn.utils.fuse_linear_bn_eval(linear, norm), after)
 
     def forward(self, image: Tensor) -> Answers:
         answers = self.network(image)

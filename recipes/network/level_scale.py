@@ -11,19 +11,20 @@ STRETCH = {
     "brow_lower": 1.3,
     "eye_widen": 1.2,
     "cheek_raise": 1.2,
-    "lid_tighten": 1.5,
+    "lid_tighten": 1.6,
     "nose_wrinkle": 1.5,
     "upper_lip_raise": 1.5,
-    "lip_corner_depress": 1.4,
-    "chin_raise": 1.7,
+    "lip_corner_depress": 1.7,
+    "chin_raise": 1.85,
     "pucker": 1.5,
     "lip_stretch": 1.25,
     "lip_press": 1.8,
 }
 """Real units differ from drawn ones, and the network reads them weaker. Set on the tuning half of CK+."""
 _EYES = [ACTIONS.index("left_eye_close"), ACTIONS.index("right_eye_close")]
-_EYE_CONTRAST = 0.4
-"""Real faces teach only that both eyes shut together, so a wink leaks into the open eye's level."""
+_EYE_CONTRAST = 0.15
+"""Real faces teach only that both eyes shut together, so a wink leaks into the open eye's level. With more
+contrast, uneven blinks read as winks."""
 _AT_REST = -3.5
 """The log-odds of a level of 0.03, which stays where it is."""
 

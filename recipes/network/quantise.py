@@ -22,7 +22,7 @@ def quantise(path: Path, patches: Grey) -> None:
     nodes = onnx.load(path).graph.node
     kinds = [node.op_type for node in nodes]
     # The standardisation at the start and the layers that give the outputs stay exact.
-    exact = [*nodes[: kinds.index("Conv")], *nodes[kinds.index("BatchNormalization") :]]
+    exact = [*nodes[: kinds.index("Conv")], *nodes[len(kinds) - kinds[::-1].index("Relu") :]]
     with tempfile.TemporaryDirectory() as folder:
         quantize_static(
             path,

@@ -13,7 +13,7 @@ from mien.arrays import Floats
 from mien.labels import LABELS, NEUTRAL
 from recipes.network.bank import Bank
 from recipes.network.canvas import Canvas
-from recipes.network.covers import cover
+from recipes.network.covers import cover, passing_hand
 from recipes.network.examples import Examples, join, stack, take
 from recipes.network.expressions import choose_form, choose_freely
 from recipes.network.faces import ONE_HOT
@@ -47,10 +47,10 @@ _CHUNK = 250
 class Synthesiser:
     def __init__(self, bank: Bank) -> None:
         self._bank, self._donors = bank, Donors(bank)
-        levels, stills = bank.examples.levels, bank.sources != "speech"
+        levels = bank.examples.levels
         calm = (levels.max(axis=1) < 0.45) & (levels[:, ACTIONS.index("smile")] < 0.2)
-        resting = bank.frontal & stills & calm & (bank.votes[:, LABELS.index(NEUTRAL)] > 0.65)
-        self._resting, self._speaking = np.flatnonzero(resting), np.flatnonzero(~stills)
+        resting = bank.frontal & calm & (bank.votes[:, LABELS.index(NEUTRAL)] > 0.65)
+        self._resting = np.flatnonzero(resting)
         self._studio = np.flatnonzero(resting & (bank.sources == "studio"))
 
     def people(self, count: int, seed: int) -> Examples:
@@ -60,6 +60,13 @@ class Synthesiser:
     def covered(self, count: int, seed: int) -> Examples:
         """Real faces with something drawn over them, or just beside them."""
         return _in_chunks(self._covered, count, [seed, 1])
+
+    def hands(self, count: int, seed: int) -> Floats:
+        """Hands that pass by a face without covering it."""
+        rng = np.random.default_rng([seed, 2])
+        return np.array(
+            [passing_hand(self._bank.meshes[row], rng) for row in rng.choice(self._resting, count)]
+        )
 
     def _person(self, rng: Generator) -> Examples:
         row = rng.choice(self._studio if rng.random() < _STUDIO_SHARE else self._resting)
@@ -81,8 +88,8 @@ class Synthesiser:
         return Examples(face.pixels, *_labels(label, strength), levels, trust, np.float32(0))
 
     def _covered(self, rng: Generator) -> Examples:
-        pools = (self._studio, self._speaking, self._resting, len(self._bank.votes))
-        row = rng.choice(pools[rng.choice(len(pools), p=(0.1, 0.08, 0.5, 0.32))])
+        pools = (self._studio, self._resting, len(self._bank.votes))
+        row = rng.choice(pools[rng.choice(len(pools), p=(0.08, 0.52, 0.4))])
         face, bare = self._bank.canvas(row), take(self._bank.examples, row)
         hidden = cover(face, rng)
         bare = bare._replace(canvas=face.grey())

@@ -5,45 +5,51 @@ from pathlib import Path
 import numpy as np
 import torch
 from rich.progress import track
+from torch import nn
 
 from recipes.network.batches import Batches
 from recipes.network.cache import save
 from recipes.network.layers import ExpressionNetwork
 from recipes.network.losses import total_loss
-from recipes.network.warm_start import start_from
+from recipes.network.muon import Muon
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-_PEAK_RATE, _WARM_UP, _WEIGHT_DECAY = 1.2e-3, 0.03, 0.05
-_CHECKPOINT_STEPS = 500
+_PEAK_RATE, _WARM_UP, _LONGEST_GRADIENT = 4e-3, 0.05, 5
+_ADAM_DECAY, _MUON_DECAY = 0.05, 0.1
+_CHECKPOINT_STEPS = 400
 
 
-def train(batches: Batches, steps: int, seed: int, checkpoint: Path, start: Path | None) -> ExpressionNetwork:
+def train(batches: Batches, steps: int, seed: int, checkpoint: Path) -> ExpressionNetwork:
     torch.manual_seed(seed)
     # Weights that decay towards zero would slow a CPU many times over.
     torch.set_flush_denormal(True)
     network = ExpressionNetwork().to(DEVICE, memory_format=torch.channels_last)
-    if start:
-        start_from(network, start, batches.sample(np.random.default_rng(seed)))
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=_WEIGHT_DECAY, fused=True)
-    done = 0
+    optimisers, done = _optimisers(network), 0
     if checkpoint.exists():
-        done, weights, moments = torch.load(checkpoint, DEVICE)
-        network.load_state_dict(weights)
-        optimiser.load_state_dict(moments)
+        done, *states = torch.load(checkpoint, DEVICE)
+        for part, state in zip((network, *optimisers), states, strict=True):
+            part.load_state_dict(state)
 
-    for step in track(range(done, steps), "Training", refresh_per_second=0.5):
+    for step in track(range(done + 1, steps + 1), "Training", refresh_per_second=0.5):
         # Each step has its own seed, so that a resumed run is the same run.
-        rng = np.random.default_rng([seed, step])
-        torch.manual_seed(rng.integers(2**62))
-        batch = batches.draw(rng)
+        torch.manual_seed(np.random.default_rng([seed, step]).integers(2**62))
+        batch = batches.draw()
         with torch.autocast(DEVICE, torch.bfloat16):
             answers = network(batch.canvas)
-        optimiser.param_groups[0]["lr"] = (
-            _PEAK_RATE * np.interp(step / steps, [0, _WARM_UP, 1], [0, 1, 0]).item()
-        )
-        optimiser.zero_grad()
+        network.zero_grad()
         total_loss(answers, batch).backward()
-        optimiser.step()
-        if (step + 1) % _CHECKPOINT_STEPS == 0:
-            save(checkpoint, (step + 1, network.state_dict(), optimiser.state_dict()), torch.save)
+        nn.utils.clip_grad_norm_(network.parameters(), _LONGEST_GRADIENT)
+        rate = _PEAK_RATE * np.interp(step / (steps + 1), [0, _WARM_UP, 1], [0, 1, 0]).item()
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = rate
+            optimiser.step()
+        if step % _CHECKPOINT_STEPS == 0:
+            save(checkpoint, (step, *(part.state_dict() for part in (network, *optimisers))), torch.save)
     return network.eval()
+
+
+def _optimisers(network: ExpressionNetwork) -> list[torch.optim.Optimizer]:
+    """Muon suits the weights between hidden layers. The first layer, the outputs and all biases get Adam."""
+    hidden = [weights for weights in network.body[1:].parameters() if weights.ndim > 1]
+    others = [weights for weights in network.parameters() if all(weights is not each for each in hidden)]
+    return [Muon(hidden, _MUON_DECAY), torch.optim.AdamW(others, weight_decay=_ADAM_DECAY, fused=True)]

@@ -1,7 +1,7 @@
 """FER2013 as its publishers lay it out, with the FER+ votes if they lie beside it."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,15 +16,15 @@ _BY_NUMBER = dict(
     zip("0123456", ("anger", "disgust", "fear", "joy", "sadness", "surprise", "neutral"), strict=True)
 )
 _SIDE = 48
-_VOTES_NEEDED = {"train": 5, "test": 6}
+VOTES_NEEDED = {"train": 5, "test": 6}
 """Of ten. A test image needs a majority to have a right answer."""
 
 
-def read_fer(root: Path) -> Dataset:
+def read_fer(root: Path, votes_needed: Mapping[str, int] = VOTES_NEEDED) -> Dataset:
     clips, notes, dropped = list(read_images(root / IMAGES)), [], {}
     seen = {np.asarray(clip.source).tobytes() for clip in clips if clip.split == "train"}
     if (root / VOTES).exists():
-        voted = _with_votes(clips, root / VOTES)
+        voted = _with_votes(clips, root / VOTES, votes_needed)
         notes.append("Labels are the FER+ votes.")
         dropped["too few of the FER+ votes agree on one of the seven labels"] = len(clips) - len(voted)
         clips = voted
@@ -47,7 +47,7 @@ def read_images(path: Path) -> Iterator[Clip]:
             ) from None
 
 
-def _with_votes(clips: list[Clip], path: Path) -> list[Clip]:
+def _with_votes(clips: list[Clip], path: Path, votes_needed: Mapping[str, int]) -> list[Clip]:
     rows, voted = list(_rows(path)), []
     if len(rows) != len(clips):
         raise DataError(
@@ -59,7 +59,7 @@ def _with_votes(clips: list[Clip], path: Path) -> list[Clip]:
         except (KeyError, ValueError):
             raise DataError(f"{path}, line {line}: expected a count of votes for each expression.") from None
         label = max(votes, key=votes.__getitem__)
-        if votes[label] >= _VOTES_NEEDED[clip.split]:
+        if votes[label] >= votes_needed[clip.split]:
             voted.append(replace(clip, label=label, votes=votes))
     return voted
 

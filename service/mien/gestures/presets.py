@@ -10,7 +10,7 @@ class Preset(NamedTuple):
     definition: Gesture | HeadGesture
 
 
-_CLOSING, _SHUT = 0.5, 0.6
+_SHUT = 0.5
 """A camera seldom catches a blink at its lowest, and a winking eye reads lower than two that are shut."""
 _OPEN = 0.4
 """Few people can wink without narrowing the other eye."""
@@ -20,7 +20,7 @@ def _wink(own: str, other: str) -> Preset:
     # In a blink one eye can lag the other, but not for this long.
     definition = Gesture(
         name=f"wink_{own}",
-        actions={f"{own}_eye_close": _CLOSING},
+        actions={f"{own}_eye_close": _SHUT},
         below={f"{other}_eye_close": _OPEN},
         hold_ms=150,
     )
@@ -46,7 +46,7 @@ _PRESETS = (
     ),
     Preset(
         "Both eyes shut, and open again within 0.6 s.",
-        Gesture(name="blink", actions=dict.fromkeys(EYES, _CLOSING), hold_ms=0, max_ms=LONGEST_BLINK_MS),
+        Gesture(name="blink", actions=dict.fromkeys(EYES, _SHUT), hold_ms=0, max_ms=LONGEST_BLINK_MS),
     ),
     Preset(
         "Both eyes stay shut for longer than a blink.",
