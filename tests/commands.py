@@ -26,8 +26,6 @@ def mien_in_a_terminal(*arguments, environment, cwd=None):
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        # A shell ignores Ctrl-C in what it runs in the background, as it may run these tests.
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as command:
         try:
             yield command

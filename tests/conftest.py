@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -11,6 +12,9 @@ from tests.processes import RedisServer, Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
+
+# A shell ignores Ctrl-C in what it runs in the background, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _LONG_FILES = ("watch_command", "topology", "fuzz", "faults", "page", "limits", "cluster", "operations")
 """They start first, so that no worker is left to finish one alone."""
