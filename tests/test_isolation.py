@@ -168,3 +168,13 @@ def test_requests_that_are_sent_ahead_and_never_read_do_not_pile_up(narrow, requ
             connection.sendall(request_text * (100 * MB // len(request_text)))
         # The server holds 4 MiB at most, but copies of that as it grows can leave 20 MB with the allocator.
         assert process.memory_info().rss - before < 40 * MB
+
+
+def test_a_crowd_that_is_applied_on_a_thread_gets_the_same_results(any_server, analyzer):
+    places = [(80 + 160 * column, 60 + 120 * row) for column in range(4) for row in range(4)]
+    image = encode(scene(*(face(CALM, x, y, width=56) for x, y in places)))
+    session, local = any_server.session(max_faces=16, fps=30), analyzer.session(max_faces=16, fps=30)
+    for _ in range(3):
+        served = any_server.frame(session, image).json()
+        assert len(served["faces"]) == 16
+        assert served == local.frame(image).to_dict()

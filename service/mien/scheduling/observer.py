@@ -7,8 +7,10 @@ live    Other frames of sessions, up to a 4K JPEG or a 1080p PNG, on threads.
 heavy   Stills, baselines and the remaining frames, on other threads; large ones within the memory budget.
 """
 
+import asyncio
 import math
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from time import monotonic, perf_counter
@@ -55,6 +57,7 @@ class Observer:
         self.right_of_way = RightOfWay()
         queue = partial(Scheduler, settings.threads, settings.max_queue, metrics)
         self._brief, self._live, self._heavy = queue(), queue(), queue(self.right_of_way.yield_on_this_thread)
+        self._aside = ThreadPoolExecutor(1, thread_name_prefix="aside")
         self._last_frame_s = -math.inf
 
     async def look_at_frame(
@@ -123,7 +126,12 @@ class Observer:
             async with self._heavy.turn(lane):
                 return await self._heavy.run(work)
 
+    async def run_aside(self, work: Callable[[], _Seen]) -> _Seen:
+        """For the rest of a frame that has had its turn, and so must neither queue again nor be refused."""
+        return await asyncio.get_running_loop().run_in_executor(self._aside, work)
+
     def close(self) -> None:
+        self._aside.shutdown(cancel_futures=True)
         self._live.close()
         self._heavy.close()
 

@@ -30,6 +30,8 @@ from mien.text import rfc_3339
 
 _COMMIT_DEADLINE_S = 1.8
 """So that a caller hears of an outage within two seconds."""
+_FACES_ON_THE_LOOP = 12
+"""Each takes about half a millisecond to apply, during which no other stream would be served."""
 
 
 @dataclass(slots=True)
@@ -85,12 +87,14 @@ class Sessions:
                 return session
             observed = await self._observe(session, frame)
             if session is remembered:
-                written, session = await self._write(session, partial(_apply, observed, frame))
+                written, session = await self._write(
+                    session, partial(_apply, observed, frame), len(observed.faces)
+                )
                 if written or session.has(frame):
                     return session
                 # The faces were sought where an old version expected them.
                 observed = await self._observe(session, frame)
-            return await self._commit(session, partial(_apply, observed, frame), frame)
+            return await self._commit(session, partial(_apply, observed, frame), frame, len(observed.faces))
         finally:
             self._crowd.leave(session_id)
 
@@ -149,7 +153,11 @@ class Sessions:
         )
 
     async def _commit(
-        self, session: OpenSession, change: Callable[[OpenSession], bytes | None], frame: Frame | None = None
+        self,
+        session: OpenSession,
+        change: Callable[[OpenSession], bytes | None],
+        frame: Frame | None = None,
+        faces: int = 0,
     ) -> OpenSession:
         """Redo `change` on each newer version until it is written, or its frame turns out to be in."""
         # With one contender from each worker, a write rarely needs a third try.
@@ -158,18 +166,21 @@ class Sessions:
             async with asyncio.timeout(_COMMIT_DEADLINE_S), lock:
                 written = False
                 while not (written or (frame and session.has(frame))):
-                    written, session = await self._write(session, change)
+                    written, session = await self._write(session, change, faces)
         except TimeoutError:
             raise unavailable("did not answer") from None
         return session
 
     async def _write(
-        self, session: OpenSession, change: Callable[[OpenSession], bytes | None]
+        self, session: OpenSession, change: Callable[[OpenSession], bytes | None], faces: int
     ) -> tuple[bool, OpenSession]:
         """`change` returns a frame's reply, or None if it is no frame. The latest version comes back."""
         began, sequence = perf_counter(), session.sequence
-        reply = change(session)
-        record = _record(sequence)
+
+        def update() -> tuple[bytes | None, bytes]:
+            return change(session), _record(sequence)
+
+        reply, record = await self._observer.run_aside(update) if faces > _FACES_ON_THE_LOOP else update()
         updated = perf_counter()
         ttl_ms = _ttl_ms(sequence.options) if reply else None
         written, stored = await self._store.write(
