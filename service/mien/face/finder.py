@@ -9,7 +9,7 @@ from mien.arrays import Grey
 from mien.face.detector import SAME_FACE, Detector, Proposal, is_new
 from mien.face.geometry import Face, Region
 from mien.face.landmarks import Landmarker
-from mien.face.tracker import Tracker, is_sure
+from mien.face.tracker import Tracker, is_trusted
 from mien.face.views import Depth, propose
 from mien.manifest import SHIPPED, read_folder
 
@@ -57,12 +57,12 @@ class FaceFinder:
         """
         faces, ignored, misses = list(known), 0, 0
         for proposal in sorted(propose(self.detector, image, depth), key=_largest_sure_then_surest):
-            is_clear, has_room = proposal.is_sure, len(faces) - len(known) < limit
-            if not is_new(proposal.region, faces, SAME_FACE if is_clear else _PART_OF_A_FACE):
+            is_sure, has_room = proposal.is_sure, len(faces) - len(known) < limit
+            if not is_new(proposal.region, faces, SAME_FACE if is_sure else _PART_OF_A_FACE):
                 continue
             if misses > _MAX_MISSES + 2 * len(faces):
                 break
-            if is_clear and not has_room:
+            if is_sure and not has_room:
                 ignored += 1
             elif (face := self._confirm(image, proposal, quickly)) is None:
                 misses += 1
@@ -80,7 +80,7 @@ class FaceFinder:
 
     def _follow(self, image: Grey, region: Region, quickly: bool) -> Face | None:
         glance, presence, error = self.tracker.fit_once(image, region)
-        if quickly and is_sure(glance, presence, error, region):
+        if quickly and is_trusted(glance, presence, error, region):
             return glance
         if presence >= 0:
             return self.landmarker.fit(image, region)

@@ -31,7 +31,7 @@ class Tracker:
     def fit(self, image: Grey, region: Region) -> Face | None:
         """The face expected in `region`, without a mesh, or None where the landmark network should decide."""
         face, presence, error = self.fit_once(image, region)
-        return face if is_sure(face, presence, error, region) else None
+        return face if is_trusted(face, presence, error, region) else None
 
     def fit_once(self, image: Grey, region: Region) -> tuple[Face, float, float]:
         """The best fit, the log-odds that a face is there, and the anchors' likely error in face widths."""
@@ -44,7 +44,7 @@ class Tracker:
         return Face.from_points(points), presence, math.exp(log_error)
 
 
-def is_sure(face: Face, presence: float, error: float, expected: Region) -> bool:
+def is_trusted(face: Face, presence: float, error: float, expected: Region) -> bool:
     if presence < _MIN_PRESENCE or error > _MAX_ERROR or face.region.change(expected) > _MAX_CHANGE:
         return False
     yaw, pitch, _ = face.pose()

@@ -67,9 +67,9 @@ def observe_regions(
 
     faces, thumbnail = list[ObservedFace](), None
     for expected in plan.expected:
-        part, fit = _follow(extractor, parts, expected.scaled(width), plan)
-        whole = Whole(overview.pixels, width, height, part.in_picture(fit))
-        if not is_new(whole.face.region, [face.fit for face in faces]):
+        part, fit, placed = _follow(extractor, parts, expected.scaled(width), plan)
+        whole = Whole(overview.pixels, width, height, placed)
+        if not is_new(placed.region, [face.fit for face in faces]):
             raise _whole_needed("two faces have met")
         faces.append(describe(extractor, part.pixels, fit, actions=plan.actions, whole=whole))
         if thumbnail is None:
@@ -126,8 +126,10 @@ class _Part:
         return Face(points, Region(x + self._x, y + self._y, size, angle))
 
 
-def _follow(extractor: Extractor, parts: list[_Part], expected: Region, plan: Plan) -> tuple[_Part, Face]:
-    """The face that is expected there, in the pixels of the part that shows it best."""
+def _follow(
+    extractor: Extractor, parts: list[_Part], expected: Region, plan: Plan
+) -> tuple[_Part, Face, Face]:
+    """The part that best shows the face expected there, and that face in its pixels and in the picture's."""
     whole, coarsest = parts[-1].region, _zoom_for(extractor, expected) / _LEAST_DETAIL
     usable = [
         part
@@ -137,8 +139,10 @@ def _follow(extractor: Extractor, parts: list[_Part], expected: Region, plan: Pl
     if usable:
         part = min(usable, key=lambda part: _off_centre(part.region, expected))
         fits = shared_finder().follow(part.pixels, [part.in_part(expected)], quickly=plan.tracks(extractor))
-        if fits and not fits[0].is_doubtful and part.holds(part.in_picture(fits[0]).region, whole):
-            return part, fits[0]
+        if fits and not fits[0].is_doubtful:
+            placed = part.in_picture(fits[0])
+            if part.holds(placed.region, whole):
+                return part, fits[0], placed
     raise _whole_needed("a face has left its region")
 
 
