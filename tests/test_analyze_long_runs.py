@@ -8,10 +8,10 @@ import psutil
 import pytest
 
 from mien.batch import local, run, work
-from mien.batch.pool import Workers
 from mien.client import Client
 from mien.errors import OverloadedError, UnauthorizedError
 from mien.manifest import SHIPPED
+from mien.workers import Workers
 from tests.commands import mien_in_a_terminal
 from tests.crashing import halve_or_crash
 from tests.faces import CALM, SMILING, jpeg

@@ -100,11 +100,11 @@ def test_a_stopped_command_leaves_no_worker_and_no_file(tmp_path, command, send,
     clip = write_video(tmp_path / "clip.mp4", story((SMILING, 20)))
     (tmp_path / "data.csv").write_text("path,label\n" + f"{clip},joy\n{clip},neutral\n" * 500)
     (scratch := tmp_path / "scratch").mkdir()
-    environment = {"TMPDIR": str(scratch), "JOBLIB_TEMP_FOLDER": str(scratch)}
+    environment = {"TMPDIR": str(scratch)}
     with mien_in_a_terminal(*command, scratch / "out", tmp_path / "data.csv", environment=environment) as run:
         family = psutil.Process(run.pid)
-        wait_until(lambda: sum("LokyProcess" in " ".join(each.cmdline()) for each in family.children()) > 1)
+        wait_until(lambda: sum("spawn_main" in " ".join(each.cmdline()) for each in family.children()) > 1)
         send(run.pid, number)
         # Every worker holds the pipe, so it closes only when the last has gone.
-        run.communicate(timeout=30)
-    assert (run.returncode, list(scratch.iterdir())) == (128 + number, [])
+        _, said = run.communicate(timeout=30)
+    assert (run.returncode, said, list(scratch.iterdir())) == (128 + number, "", [])

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from mien.batch.inputs import open_footage
 from mien.batch.job import Engine, Failure, Job
-from mien.batch.pool import Progress, Workers
 from mien.errors import InvalidRequestError, MienError
 from mien.study.design import Design, DesignError
 from mien.study.windows import Extent
 from mien.temporal.baseline import RestingFace
+from mien.workers import Progress, Workers
 
 CRASHED = "The process that read this file died. Its decoder may have crashed, or memory run out."
 

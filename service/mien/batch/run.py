@@ -5,7 +5,6 @@ from mien.batch.checkpoints import Checkpoints
 from mien.batch.delivery import Delivery
 from mien.batch.job import Failure, Job, Outcome
 from mien.batch.plan import Plan, plan
-from mien.batch.pool import Workers
 from mien.batch.preflight import CRASHED, count_steps, prepared
 from mien.batch.request import Request
 from mien.batch.work import run_job
@@ -13,6 +12,7 @@ from mien.errors import MienError
 from mien.output.terminal import say
 from mien.study.design import DesignError
 from mien.text import counted
+from mien.workers import Workers
 
 _BYTES_WORTH_WORKERS = 40_000_000
 _STILLS_WORTH_WORKERS = 200

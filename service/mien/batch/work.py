@@ -7,7 +7,6 @@ from contextlib import ExitStack, closing
 
 from mien.batch.annotate import Portrait, draw
 from mien.batch.job import Failure, Job, Outcome, Picture, Playback
-from mien.batch.pool import Progress
 from mien.batch.readable import describe_sequence, describe_still, describe_windows
 from mien.errors import (
     DamagedModelError,
@@ -27,6 +26,7 @@ from mien.study.overview import Overviewer
 from mien.study.tables import FrameLines, episode_lines
 from mien.study.tally import Tally
 from mien.study.windows import Extent
+from mien.workers import Progress
 
 _NOT_THE_INPUTS_FAULT = (
     DamagedModelError,

@@ -1,6 +1,7 @@
 """The `mien` command. Commands import their machinery when they run, so that `--help` is quick."""
 
 import os
+import signal
 import sys
 from typing import Annotated
 
@@ -8,12 +9,12 @@ import typer
 
 from mien.cli.analyze import analyze
 from mien.cli.evaluate import evaluate
-from mien.cli.process import Stopping, print_any_letter
 from mien.cli.serve import serve
 from mien.cli.train import train
 from mien.cli.watch import watch
 from mien.errors import MienError
-from mien.output.terminal import printable
+from mien.interrupts import Stopping, heed
+from mien.output.terminal import print_any_letter, printable
 
 app = typer.Typer(
     help="Facial expression recognition in video.",
@@ -55,10 +56,13 @@ def main() -> None:
         stopping.listen()
     try:
         app()
-    except SystemExit as end:
-        sys.exit(stopping.status(end.code))
-    except MienError as error:
-        sys.exit(printable(f"mien: {error}"))
-    except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        sys.exit(printable(f"mien: {place}{error.strerror or error}."))
+    except BaseException as error:
+        # A library that is interrupted may fail in any way as it cleans up.
+        if heed(error):
+            sys.exit(stopping.status or 128 + signal.SIGINT)
+        if isinstance(error, MienError):
+            sys.exit(printable(f"mien: {error}"))
+        if isinstance(error, OSError):
+            place = f"{error.filename}: " if error.filename else ""
+            sys.exit(printable(f"mien: {place}{error.strerror or error}."))
+        raise

@@ -18,7 +18,7 @@ from mien.model import Model
 from mien.results import FrameResult
 from mien.training.corpus import Corpus
 from mien.training.examples import choose_examples
-from mien.training.parallel import in_parallel
+from mien.training.parallel import in_threads
 from mien.training.recipes import Recipe, train
 
 _SWEPT_DIMENSIONS = (1, 2, 3, 4, 5, 6, 8, 10, 14, 20)
@@ -67,7 +67,7 @@ def cross_validate(
     notes = [f"The data allows only {len(people)} folds."] if len(people) < folds else []
     if unknown := sum(recording.clip.subject is None for recording in corpus.recordings):
         notes.append(_OPTIMISTIC.format(unknown))
-    results = list(in_parallel(work, people, "Training folds", "threads", _MAX_FOLDS_AT_ONCE))
+    results = in_threads(work, people, "Training folds", _MAX_FOLDS_AT_ONCE)
     return _gather(corpus, results, len(people), notes)
 
 

@@ -57,7 +57,7 @@ class FrameConverter:
         elif (pixels := self._if_partly_filled(frame, width, pixel_format)) is None:
             pixels = self._convert(frame, width, pixel_format)
         # Some codecs state the matrix only when it changes.
-        # Asking for it by name would raise inside PyAV on most frames, and a Ctrl-C just then would be lost.
+        # Asking for it by name would raise inside PyAV on most frames, which swallows a Ctrl-C just then.
         notes = frame.side_data
         for note in (notes[index] for index in range(len(notes))):
             if note.type.name == "DISPLAYMATRIX":

@@ -10,8 +10,9 @@ from mien.features.extractor import Extractor
 from mien.labels import NEUTRAL
 from mien.media.frame_files import USUAL_FPS
 from mien.training.onset import seem_to_rise
-from mien.training.parallel import in_parallel
+from mien.training.parallel import in_processes
 from mien.training.recording import Recorder, Recording
+from mien.workers import Progress
 
 _STILL_AT_REST, _TURNING_POINT, _FULLY_SHOWN = 0.35, 0.5, 0.7
 """Fractions of the way from a sequence's first frame to its apex."""
@@ -52,7 +53,7 @@ class Corpus:
 
 def record_all(clips: list[Clip], extractor: Extractor, viewing: Viewing) -> list[Recording]:
     work = functools.partial(_record, extractor, viewing)
-    return list(itertools.chain(*in_parallel(work, list(_jobs(clips)), "Finding faces", "processes")))
+    return list(itertools.chain(*in_processes(work, list(_jobs(clips)), "Finding faces")))
 
 
 def build_corpus(data: Dataset, extractor: Extractor, viewing: Viewing) -> Corpus:
@@ -104,7 +105,7 @@ def _explain_onset(onset: bool, has_neutral: bool) -> str:
     return f"Sequences are taken to begin at rest, and their early frames {early}. If not, add --no-onset."
 
 
-def _record(extractor: Extractor, viewing: Viewing, clips: list[Clip]) -> list[Recording]:
+def _record(extractor: Extractor, viewing: Viewing, clips: list[Clip], _: Progress) -> list[Recording]:
     recorder = Recorder(extractor, cropped=viewing.cropped, fps=viewing.fps)
     return [recorder.record(clip) for clip in clips]
 

@@ -1,38 +1,46 @@
-"""Work spread over every core, with a progress bar."""
+"""Work spread over every core, with a progress bar.
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures.process import BrokenProcessPool
-from typing import Literal, TypeVar
+Results come in the order of the jobs, so they do not depend on the number of cores.
+"""
 
-from joblib import Parallel, cpu_count, delayed
+from collections.abc import Callable, Iterable, Sequence
+from multiprocessing.pool import ThreadPool
+from typing import TypeVar
+
+from joblib import cpu_count
 from rich.console import Console
 from rich.progress import track
 
 from mien.errors import MienError
+from mien.workers import Progress, Workers
 
 _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
 
 
-def in_parallel(
-    work: Callable[[_Job], _Result],
-    jobs: Sequence[_Job],
-    title: str,
-    prefer: Literal["processes", "threads"],
-    at_most: int | None = None,
-) -> Iterator[_Result]:
-    """Results come in the order of `jobs`, so they do not depend on the number of cores."""
-    workers = max(min(cpu_count(), len(jobs), at_most or len(jobs)), 1)
-    results = Parallel(workers, prefer=prefer, return_as="generator", max_nbytes=None)(
-        map(delayed(work), jobs)
-    )
+def in_processes(
+    work: Callable[[_Job, Progress], _Result], jobs: Sequence[_Job], title: str
+) -> list[_Result]:
+    count, results = min(cpu_count(), len(jobs)), dict[int, _Result]()
+    with Workers(count if count > 1 else 0) as workers:
+        for index, result in _with_bar(workers.map(work, jobs), title, len(jobs)):
+            if result is None:
+                raise MienError(
+                    f"{title}: a worker process died. The machine may be out of memory, or a file may have "
+                    "crashed a decoder."
+                )
+            results[index] = result
+    return [results[index] for index in range(len(jobs))]
+
+
+def in_threads(
+    work: Callable[[_Job], _Result], jobs: Sequence[_Job], title: str, at_most: int
+) -> list[_Result]:
+    # Unlike an executor's, these threads do not hold up a command that is stopped.
+    with ThreadPool(min(cpu_count(), at_most)) as pool:
+        return list(_with_bar(pool.imap(work, jobs), title, len(jobs)))
+
+
+def _with_bar(results: Iterable[_Result], title: str, total: int) -> Iterable[_Result]:
     console = Console(stderr=True)
-    try:
-        yield from track(
-            results, title, len(jobs), console=console, transient=True, disable=not console.is_terminal
-        )
-    except BrokenProcessPool:
-        raise MienError(
-            f"{title}: a worker process died. The machine may be out of memory, or a file may have crashed "
-            "a decoder."
-        ) from None
+    return track(results, title, total, console=console, transient=True, disable=not console.is_terminal)

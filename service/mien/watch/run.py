@@ -3,9 +3,9 @@
 import os
 import threading
 import time
-from contextlib import suppress
 from dataclasses import dataclass
 
+from mien.interrupts import heed
 from mien.watch.engines import NewSession, in_process, on_server
 from mien.watch.options import WatchChoices
 from mien.watch.output import Output, warn
@@ -41,13 +41,15 @@ def run(request: Request) -> bool:
     threads = [_Thread(watcher) for watcher in watchers]
     patience_s = _WEBHOOK_WHEN_STOPPED_S
     try:
-        with suppress(KeyboardInterrupt):
+        try:
             for thread in threads:
                 thread.start()
             warn(f"Watching {', '.join(source.name for source in sources)}. Ctrl-C stops.")
             while any(thread.has_hope for thread in threads) and not _must_stop(threads, output):
                 time.sleep(_LOOK_EVERY_S)
             patience_s = _WEBHOOK_AT_THE_END_S
+        except KeyboardInterrupt as interrupt:
+            heed(interrupt)
         _stop(threads)
     finally:
         for watcher in watchers:

@@ -2,13 +2,16 @@
 
 import multiprocessing
 import signal
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from typing import Any, Self, TypeVar
 
 from mien.errors import MienError
+from mien.interrupts import uninterrupted
 
 Progress = Callable[[float], None]
 """Told what fraction of an item is done."""
@@ -39,7 +42,7 @@ class Workers:
         self,
         work: Callable[[_Item, Progress], _Result],
         items: Iterable[_Item],
-        progress: Callable[[int, float], None],
+        progress: Callable[[int, float], None] = lambda *_: None,
     ) -> Iterator[tuple[int, _Result | None]]:
         """Each item's index and result, as they are finished. None is for one that killed its worker."""
         waiting = enumerate(items)
@@ -77,13 +80,9 @@ class Workers:
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
         process = context.Process(target=_serve, args=(theirs,), daemon=True)
-        # Ctrl-C reaches every process of the terminal. A worker inherits this, so it is quiet as it loads.
-        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-        try:
+        with uninterrupted(), _deaf_children():
             process.start()
             self._processes[ours] = process
-        finally:
-            signal.signal(signal.SIGINT, handler)
         theirs.close()
         return ours
 
@@ -98,6 +97,21 @@ class Workers:
     def _bury(self, pipe: Any) -> None:
         self._processes.pop(pipe).join()
         pipe.close()
+
+
+@contextmanager
+def _deaf_children() -> Iterator[None]:
+    """Ctrl-C reaches every process of the terminal. One started here never hears it, even as it loads."""
+    if sys.platform == "win32":
+        yield
+        return
+    # The first worker would start this helper, which unblocks the signal.
+    resource_tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _serve(pipe: Connection) -> None:
