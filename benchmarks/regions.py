@@ -12,7 +12,7 @@ import psutil
 
 import mien
 from benchmarks.accuracy import plays
-from benchmarks.speed.inputs import enlarge, to_and_fro
+from benchmarks.speed.inputs import enlarge, to_and_fro, without_face
 from tests.processes import Server
 
 SIZES = ((640, 480), (1280, 720), (1280, 960), (1920, 1080))
@@ -81,6 +81,12 @@ def main() -> None:
         for width, height in SIZES:
             sized = ([enlarge(frame, width, height) for frame in clip] for clip in clips)
             compare(f"Clips, {width}×{height}", server, (to_and_fro(clip, 10) for clip in sized), model=model)
+        hd = [to_and_fro([enlarge(frame, 1280, 720) for frame in clip], 10) for clip in clips]
+        compare("720p, one person, `max_faces` 4", server, hd, model=model, max_faces=4)
+        empty = (
+            to_and_fro([enlarge(without_face(frame), 1280, 720) for frame in clip], 10) for clip in clips
+        )
+        compare("720p, nobody", server, empty, model=model)
         speech = map(read, half(arguments.speech.iterdir(), tuning=tuning))
         compare("Speech", server, speech, model=model)
         london = half(arguments.london.glob("*_neutral.jpg"), tuning=tuning)

@@ -63,7 +63,7 @@ def test_regions_read_as_whole_frames_do(server, model):
 
 
 def test_a_story_has_the_same_events_and_verdict(workers):
-    frames = story((None, 4), (CALM, 25), (SMILING, 35), (None, 35))
+    frames = story((None, 5), (CALM, 25), (SMILING, 35), (None, 35))
     parts, whole = (play(workers[0], frames, regions=each) for each in (True, False))
     assert parts[-1].verdict.label == whole[-1].verdict.label == "joy"
     for kind in ("face_found", "expression_started", "face_lost"):
@@ -94,6 +94,34 @@ def test_a_newcomer_is_noticed_within_half_a_second(server):
     assert events(results, "face_found")[1] - 2 <= 15
     assert len(results[-1].faces) == 2
     assert len(results[-1].next_regions) == 3
+
+
+def pixels_asked_for(result):
+    regions = result.next_regions
+    return sum(each.scaled_width * each.scaled_height for each in regions) or result.width * result.height
+
+
+@pytest.mark.parametrize(("width", "within"), [(200, 5), (40, 15)], ids=["at the camera", "far away"])
+def test_an_empty_scene_costs_little_and_still_shows_who_comes(server, width, within):
+    empty, entered = scene(size=HD), scene(face(CALM, 900, 300, width), size=HD)
+    results = play(server, [empty] * 30 + [entered] * 16)
+    assert np.mean([pixels_asked_for(result) for result in results[:29]]) < 0.03 * np.prod(HD)
+    assert events(results, "face_found")[0] - 30 <= within
+
+
+@pytest.mark.parametrize("back_at", [(640, 360), (300, 300)], ids=["in its place", "elsewhere"])
+def test_a_hidden_face_needs_no_whole_frames_until_it_is_back(server, back_at):
+    seen, back = (scene(face(CALM, *place, 200), size=HD) for place in ((640, 360), back_at))
+    frames, before = [seen] * 3 + [scene(size=HD)] * 20 + [back] * 2, resent(server)
+    results = play(server, frames)
+    assert resent(server) - before == 2
+    assert max(map(pixels_asked_for, results)) < 0.3 * np.prod(HD)
+    assert [len(result.faces) for result in results] == [1] * 3 + [0] * 20 + [1] * 2
+
+
+def test_room_for_a_newcomer_needs_no_whole_frames(server):
+    results = play(server, [scene(face(CALM, 640, 360, 200), size=HD)] * 32, max_faces=4)
+    assert max(map(pixels_asked_for, results)) < 0.3 * np.prod(HD)
 
 
 def test_a_bystander_is_counted_from_the_overview(server):

@@ -36,7 +36,7 @@ def time_yardsticks(images: list[bytes], paths: list[Path]) -> None:
 
 def time_frames(server: Server, redis: RedisServer, pixels: list, clips: service.Clips, human: Timer) -> None:
     long = [inputs.to_and_fro(clip, seconds=10) for clip in clips]
-    empty = [[inputs.jpeg(np.tile(frame[:, :160], (1, 4, 1))) for frame in clip] for clip in pixels]
+    empty = [[inputs.jpeg(inputs.without_face(frame)) for frame in clip] for clip in pixels]
     arrays = [inputs.to_and_fro(inputs.grey(clip), seconds=10) for clip in pixels]
     paths = {
         "Our clients": partial(service.through_client, server, arrays),

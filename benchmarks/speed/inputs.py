@@ -45,6 +45,11 @@ def enlarge(frame: np.ndarray, width: int, height: int) -> np.ndarray:
     return cv2.add(large, noise, dtype=cv2.CV_8U)
 
 
+def without_face(frame: np.ndarray) -> np.ndarray:
+    """The strip of wall beside the person, repeated."""
+    return np.tile(frame[:, :160], (1, 4, 1))
+
+
 def with_faces(clip: list[np.ndarray], count: int) -> list[np.ndarray]:
     """The strip that holds the face, `count` times side by side."""
     box = mien.Analyzer().image(clip[0], color="bgr").faces[0].box

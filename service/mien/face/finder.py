@@ -50,13 +50,15 @@ class FaceFinder:
         depth: Depth = Depth.THOROUGH,
         *,
         quickly: bool = False,
+        zoom: float = 1.0,
     ) -> tuple[list[Face], int]:
         """Up to `limit` further faces, largest first, and how many more the detector saw.
 
-        `quickly` allows a fit with no mesh where the detector and the tracker are both certain.
+        `quickly` allows a fit with no mesh where the detector and the tracker are both certain. `image` may
+        be a picture that was `zoom` times as large.
         """
         faces, ignored, misses = list(known), 0, 0
-        for proposal in sorted(propose(self.detector, image, depth), key=_largest_sure_then_surest):
+        for proposal in sorted(propose(self.detector, image, depth, zoom), key=_largest_sure_then_surest):
             is_sure, has_room = proposal.is_sure, len(faces) - len(known) < limit
             if not is_new(proposal.region, faces, SAME_FACE if is_sure else _PART_OF_A_FACE):
                 continue

@@ -30,11 +30,19 @@ class Plan:
     """Since the frame before."""
     may_wait: bool = False
     """The search has only just fallen due, and can be left to a frame that shows enough for it."""
+    hidden: frozenset[int] = frozenset()
+    """Which of the expected faces the frame before did not show."""
+    peeks: bool = False
+    """It is one of the frames of an empty scene that are worth sending between searches."""
 
     @property
     def looks_for_faces(self) -> bool:
         """Even if every expected one is there."""
         return self.search or not self.expected
+
+    @property
+    def in_view(self) -> int:
+        return len(self.expected) - len(self.hidden)
 
     def tracks(self, extractor: Extractor) -> bool:
         """Whether the tracker may follow a face, in place of the landmark network."""

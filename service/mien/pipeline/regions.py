@@ -16,7 +16,7 @@ from mien.face.finder import shared_finder
 from mien.face.geometry import Face, Region
 from mien.face.quality import Whole, visible_box
 from mien.face.tracker import WINDOW
-from mien.face.views import Depth, glance_view
+from mien.face.views import Depth, glance_view, thorough_view
 from mien.features.extractor import Extractor
 from mien.media.sheets import unpack
 from mien.options import FrameRegion
@@ -35,20 +35,22 @@ _GLANCE_SAMPLES = 2
 """Pixels a side for each that the detector sees, so that its smallest faces can still be confirmed."""
 _WORTH_PACKING = 0.6
 """Regions with more of the picture's pixels than this save too little to be worth a resend."""
+_HAS_LEFT = "a face has left its region"
 
 
 def regions_after(extractor: Extractor, last: ObservedFrame, plan: Plan) -> list[FrameRegion]:
     """What to send of the next frame, which will be observed by this plan. None at all means all of it."""
-    follows_all = sum(not face.fit.is_doubtful for face in last.faces) >= len(plan.expected)
+    follows_all = sum(not face.fit.is_doubtful for face in last.faces) >= plan.in_view
     return regions_for(extractor, plan, last.width, last.height) if follows_all else []
 
 
 def regions_for(extractor: Extractor, plan: Plan, width: int, height: int) -> list[FrameRegion]:
-    if plan.depth(len(plan.expected)) > Depth.GLANCE:
-        return []
     margin = (WINDOW if plan.tracks(extractor) else 1) + _SLACK + _SLACK_PER_S * plan.interval_s
     regions = [_around(extractor, face.scaled(width), margin, width, height) for face in plan.expected]
-    overview = _glance_size(width, height) if plan.looks_for_faces else SMALLEST_OVERVIEW
+    if _must_search(plan):
+        overview = _sized(_search_side(plan, width, height), width, height)
+    else:
+        overview = _sized(glance_view(width, height), width, height) if plan.peeks else SMALLEST_OVERVIEW
     regions.append(FrameRegion(0, 0, width, height, min(overview[0], width), min(overview[1], height)))
     pixels = sum(region.scaled_width * region.scaled_height for region in regions)
     return regions if pixels < _WORTH_PACKING * width * height else []
@@ -57,16 +59,19 @@ def regions_for(extractor: Extractor, plan: Plan, width: int, height: int) -> li
 def observe_regions(
     extractor: Extractor, sheet: Grey, regions: Sequence[FrameRegion], plan: Plan
 ) -> ObservedFrame:
-    """As `observe` would see the whole picture."""
+    """As `observe` would see the whole picture, except that an empty scene is searched only at times."""
     parts = [_Part(region, pixels) for region, pixels in zip(regions, unpack(sheet, regions), strict=True)]
     overview, width, height = parts[-1], regions[-1].width, regions[-1].height
-    if plan.search and plan.may_wait and not overview.serves(plan):
+    if plan.search and plan.may_wait and not overview.reaches(_search_side(plan, width, height)):
         plan = replace(plan, search=False, refit=False, bystanders=0)
-    if plan.looks_for_faces and not overview.serves(plan):
+    if _must_search(plan) and not overview.reaches(_search_side(plan, width, height)):
         raise _whole_needed("a search for faces is due")
 
     faces, thumbnail = list[ObservedFace](), None
-    for expected in plan.expected:
+    for index, expected in enumerate(plan.expected):
+        if index in plan.hidden:
+            _check_still_hidden(extractor, parts, expected.scaled(width), plan)
+            continue
         part, fit, placed = _follow(extractor, parts, expected.scaled(width), plan)
         whole = Whole(overview.pixels, width, height, placed)
         if not is_new(placed.region, [face.fit for face in faces]):
@@ -76,15 +81,8 @@ def observe_regions(
             box = visible_box(fit, part.region.scaled_width, part.region.scaled_height)
             thumbnail = thumbnail_of(overview.pixels, part.pixels, box)
 
-    ignored = None
-    if plan.looks_for_faces:
-        known = [replace(face.fit, region=overview.in_part(face.fit.region)) for face in faces]
-        wanted = plan.max_faces - len(faces) + plan.bystanders
-        newcomers, ignored = shared_finder().search(
-            overview.pixels, wanted, known, Depth.GLANCE, quickly=True
-        )
-        if newcomers:
-            raise _whole_needed("there is another face")
+    is_peek = not plan.expected and overview.reaches(glance_view(width, height))
+    ignored = _count_ignored(overview, faces, plan) if is_peek or _must_search(plan) else None
     return ObservedFrame(width, height, faces, ignored, plan, thumbnail)
 
 
@@ -100,11 +98,11 @@ class _Part:
     def is_undistorted(self) -> bool:
         return abs(self.region.height / self.zoom - self.region.scaled_height) <= 1
 
-    def serves(self, plan: Plan) -> bool:
-        """Whether the plan's search can be made in this overview."""
+    def reaches(self, long_side: int) -> bool:
+        """Whether this overview is the picture at that size or more."""
         region = self.region
-        is_large = region.scaled_width >= min(_glance_size(region.width, region.height)[0], region.width)
-        return is_large and self.is_undistorted and plan.depth(len(plan.expected)) is Depth.GLANCE
+        least_width, _ = _sized(long_side, region.width, region.height)
+        return region.scaled_width >= min(least_width, region.width) and self.is_undistorted
 
     def holds(self, face: Region, whole: FrameRegion) -> bool:
         """Whether it has all of the face that the picture has."""
@@ -130,20 +128,49 @@ def _follow(
     extractor: Extractor, parts: list[_Part], expected: Region, plan: Plan
 ) -> tuple[_Part, Face, Face]:
     """The part that best shows the face expected there, and that face in its pixels and in the picture's."""
+    part, fit = _look_at(extractor, parts, expected, plan)
+    if fit and not fit.is_doubtful:
+        placed = part.in_picture(fit)
+        if part.holds(placed.region, parts[-1].region):
+            return part, fit, placed
+    raise _whole_needed(_HAS_LEFT)
+
+
+def _check_still_hidden(extractor: Extractor, parts: list[_Part], expected: Region, plan: Plan) -> None:
+    if _look_at(extractor, parts, expected, plan)[1]:
+        raise _whole_needed("a face has come back")
+
+
+def _look_at(
+    extractor: Extractor, parts: list[_Part], expected: Region, plan: Plan
+) -> tuple[_Part, Face | None]:
     whole, coarsest = parts[-1].region, _zoom_for(extractor, expected) / _LEAST_DETAIL
     usable = [
         part
         for part in parts
         if part.zoom <= coarsest and part.holds(expected, whole) and part.is_undistorted
     ]
-    if usable:
-        part = min(usable, key=lambda part: _off_centre(part.region, expected))
-        fits = shared_finder().follow(part.pixels, [part.in_part(expected)], quickly=plan.tracks(extractor))
-        if fits and not fits[0].is_doubtful:
-            placed = part.in_picture(fits[0])
-            if part.holds(placed.region, whole):
-                return part, fits[0], placed
-    raise _whole_needed("a face has left its region")
+    if not usable:
+        raise _whole_needed(_HAS_LEFT)
+    part = min(usable, key=lambda part: _off_centre(part.region, expected))
+    fits = shared_finder().follow(part.pixels, [part.in_part(expected)], quickly=plan.tracks(extractor))
+    return part, fits[0] if fits else None
+
+
+def _must_search(plan: Plan) -> bool:
+    return plan.search or bool(plan.hidden)
+
+
+def _count_ignored(overview: _Part, faces: list[ObservedFace], plan: Plan) -> int:
+    """Searches the overview. A face that would be followed has to be seen whole."""
+    known = [replace(face.fit, region=overview.in_part(face.fit.region)) for face in faces]
+    wanted = plan.max_faces - len(faces) + plan.bystanders
+    newcomers, ignored = shared_finder().search(
+        overview.pixels, wanted, known, plan.depth(len(faces)), quickly=True, zoom=overview.zoom
+    )
+    if newcomers:
+        raise _whole_needed("there is another face")
+    return ignored
 
 
 def _off_centre(region: FrameRegion, face: Region) -> float:
@@ -170,9 +197,14 @@ def _around(extractor: Extractor, face: Region, margin: float, width: int, heigh
     return FrameRegion(x, y, across, down, scaled_width, scaled_height)
 
 
-def _glance_size(width: int, height: int) -> tuple[int, int]:
-    scale = _GLANCE_SAMPLES * glance_view(width, height) / max(width, height)
-    scaled_width = max(round(width * scale), 1)
+def _search_side(plan: Plan, width: int, height: int) -> int:
+    """The long side of an overview in which the smallest faces that the plan seeks can still be confirmed."""
+    closely = plan.depth(plan.in_view) > Depth.GLANCE
+    return max(_GLANCE_SAMPLES * glance_view(width, height), thorough_view(max(width, height)) * closely)
+
+
+def _sized(long_side: int, width: int, height: int) -> tuple[int, int]:
+    scaled_width = max(round(width * long_side / max(width, height)), 1)
     return scaled_width, max(round(height * scaled_width / width), 1)
 
 

@@ -28,6 +28,8 @@ _REFIT_EVERY_S = 1.8
 """A refit comes with a search, which keeps `faces_ignored` up to date."""
 _SEARCH_MAY_WAIT_S = 0.2
 """For a frame that shows enough. A client hears that one is wanted a round trip after it falls due."""
+_PEEK_EVERY_S = 0.15
+"""Someone who sits down at a camera is greeted with no delay that they would notice."""
 _BYSTANDERS = 3
 """Watched while a followed face may be only a picture."""
 
@@ -162,6 +164,8 @@ class Sequence:
             actions=options.actions or any(map(needs_actions, options.gestures)),
             interval_s=interval_s,
             may_wait=now_s < due_s + _SEARCH_MAY_WAIT_S,
+            hidden=frozenset(index for index, motion in enumerate(motions) if motion.missed),
+            peeks=not motions and now_s // _PEEK_EVERY_S > state.clock.now_s // _PEEK_EVERY_S,
         )
 
     def _is_cut(self, frame: ObservedFrame) -> bool:
