@@ -14,6 +14,7 @@ from recipes.network.faces import fer_faces, london_faces
 from recipes.network.join import join
 from recipes.network.level_scale import stretch_levels
 from recipes.network.quantise import quantise
+from recipes.network.stem import with_blocked_stem
 from recipes.network.synthesis import Synthesiser
 from recipes.network.teacher import Teacher
 from recipes.network.training import DEVICE, train
@@ -57,8 +58,8 @@ def main(
     network.export(out)
     torch.manual_seed(seed)
     quantise(out, batches.sample().round().byte().cpu().numpy())
-    if partner:
-        onnx.save(join(onnx.load(out), onnx.load(partner)), out)
+    served = with_blocked_stem(onnx.load(out))
+    onnx.save(join(served, with_blocked_stem(onnx.load(partner))) if partner else served, out)
 
 
 if __name__ == "__main__":
