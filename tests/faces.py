@@ -13,6 +13,8 @@ from skimage import data
 
 SMILING, CALM = "smiling", "calm"
 SIZE = (640, 480)
+MASK = [234, 118, 197, 347, 454, 397, 152, 172]
+"""The vertices of the mesh that outline a face mask."""
 _FACE_WIDTH = 200
 
 

@@ -4,10 +4,9 @@ import pytest
 
 from mien.face.finder import shared_finder
 from mien.face.quality import Whole, find_flaws, visible_box
-from tests.faces import CALM, SMILING, face, scene
+from tests.faces import CALM, MASK, SMILING, face, scene
 
 EYES = ([33, 160, 158, 133, 153, 144], [263, 387, 385, 362, 380, 373])
-MASK = [234, 118, 197, 347, 454, 397, 152, 172]
 
 
 def portrait(who, skin=1.0, surroundings=1.0):

@@ -4,6 +4,7 @@ import base64
 import json
 from dataclasses import asdict
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -11,12 +12,13 @@ from hypothesis import strategies as st
 
 import mien
 from mien.errors import WholeFrameNeededError
+from mien.face.finder import shared_finder
 from mien.face.geometry import Region
 from mien.media.sheets import pack, unpack
 from mien.options import FrameRegion, Stamp, checked
 from mien.pipeline.observe import Plan
 from mien.pipeline.regions import observe_regions, regions_for
-from tests.faces import CALM, SMILING, encode, face, jpeg, scene, story
+from tests.faces import CALM, MASK, SMILING, encode, face, jpeg, scene, story
 from tests.processes import exchange
 
 HD = (1280, 720)
@@ -122,6 +124,17 @@ def test_a_hidden_face_needs_no_whole_frames_until_it_is_back(server, back_at):
 def test_room_for_a_newcomer_needs_no_whole_frames(server):
     results = play(server, [scene(face(CALM, 640, 360, 200), size=HD)] * 32, max_faces=4)
     assert max(map(pixels_asked_for, results)) < 0.3 * np.prod(HD)
+
+
+def test_a_face_that_the_tracker_doubts_needs_no_whole_frames(server):
+    bare = scene(face(CALM, 640, 360, 200), size=HD)
+    (seen,), _ = shared_finder().search(grey(bare), 1)
+    masked = cv2.fillPoly(bare.copy(), [seen.mesh[MASK, :2].round().astype(np.int32)], (15, 15, 15))
+    assert shared_finder().follow(grey(masked), [seen.region], quickly=True)[0].is_doubtful
+    before, results = resent(server), play(server, [bare] * 2 + [masked] * 8)
+    assert resent(server) - before == 1
+    assert max(map(pixels_asked_for, results)) < 0.3 * np.prod(HD)
+    assert all("covered" in result.faces[0].quality for result in results[2:])
 
 
 def test_a_bystander_is_counted_from_the_overview(server):

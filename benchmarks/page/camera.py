@@ -12,7 +12,7 @@ import numpy as np
 import psutil
 
 from benchmarks.page.clock import ThreadClock
-from benchmarks.speed.inputs import enlarge, jpeg, read_clips, to_and_fro
+from benchmarks.speed.inputs import enlarge, jpeg, read_clips, to_and_fro, without_face
 from tests.browser import Tab, as_text, chromium
 from tests.processes import Server
 
@@ -39,12 +39,16 @@ REPLAY = """async ({ order, regions, max_faces }) => {
 }"""
 
 
+def in_720p(frames):
+    return [jpeg(enlarge(frame, 1280, 720), quality=92) for frame in frames]
+
+
 def received_bytes(server):
     return psutil.Process(server.process.pid).io_counters().read_chars
 
 
-def live(server, browser):
-    print("| Live | fps | Mbit/s | kB a frame | Browser's ms a frame |\n" + "| --- " * 5 + "|")
+def live(server, browser, title):
+    print(f"\n| {title} | fps | Mbit/s | kB a frame | Browser's ms a frame |\n" + "| --- " * 5 + "|")
     for name, regions in {"`watch`, whole": False, "`watch`": True, "The page": None}.items():
         tab = Tab(browser.new_page(permissions=["camera"]))
         tab.page.goto(server.url)
@@ -98,16 +102,15 @@ def main():
     parser.add_argument("clips", type=Path)
     parser.add_argument("--live-only", action="store_true", help="leave out the comparison of labels")
     arguments = parser.parse_args()
-    clips = [
-        [jpeg(enlarge(frame, 1280, 720), quality=92) for frame in clip]
-        for clip in read_clips(arguments.clips)[: 1 if arguments.live_only else None]
-    ]
+    pixels = read_clips(arguments.clips)[: 1 if arguments.live_only else None]
+    clips, empty = list(map(in_720p, pixels)), in_720p(map(without_face, pixels[0]))
     with tempfile.TemporaryDirectory() as folder, Server() as server:
-        (camera := Path(folder, "camera.mjpeg")).write_bytes(b"".join(clips[0] + clips[0][::-1]))
-        with chromium(camera) as browser:
-            live(server, browser)
-            if not arguments.live_only:
-                replayed(server, browser, clips)
+        for title, clip in {"Nobody": empty, "One person": clips[0]}.items():
+            (camera := Path(folder, "camera.mjpeg")).write_bytes(b"".join(clip + clip[::-1]))
+            with chromium(camera) as browser:
+                live(server, browser, title)
+                if clip is not empty and not arguments.live_only:
+                    replayed(server, browser, clips)
 
 
 if __name__ == "__main__":

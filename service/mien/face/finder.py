@@ -9,7 +9,7 @@ from mien.arrays import Grey
 from mien.face.detector import SAME_FACE, Detector, Proposal, is_new
 from mien.face.geometry import Face, Region
 from mien.face.landmarks import Landmarker
-from mien.face.tracker import Tracker, is_trusted
+from mien.face.tracker import WINDOW, Tracker, is_trusted
 from mien.face.views import Depth, propose
 from mien.manifest import SHIPPED, read_folder
 
@@ -26,6 +26,8 @@ _PART_OF_A_FACE = 0.4
 _CROP_MARGIN = 1.45
 _LEAP, _FURTHEST_LEAP = 0.4, 0.6
 """In sides of a region. The heads of two people who touch are two thirds of a side apart."""
+WIDE_WINDOW = WINDOW + 2 * _LEAP
+"""How much is looked at, in sides of its region, before a fit is called doubtful."""
 
 
 class FaceFinder:

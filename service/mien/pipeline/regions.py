@@ -1,7 +1,7 @@
 """Which parts of a frame a client need send, and what can be seen in them.
 
-Regions only ever continue what whole pictures began. Whenever they leave a doubt, as when a face has left
-its region or someone new has come, the frame is refused and sent again whole.
+Regions only ever continue what whole pictures began. When a face has left its region, or has just come
+into view, the frame is refused and sent again whole.
 """
 
 import math
@@ -12,7 +12,7 @@ from mien.arrays import Grey
 from mien.errors import WholeFrameNeededError
 from mien.face.cuts import SMALLEST_OVERVIEW, thumbnail_of
 from mien.face.detector import is_new
-from mien.face.finder import shared_finder
+from mien.face.finder import WIDE_WINDOW, shared_finder
 from mien.face.geometry import Face, Region
 from mien.face.quality import Whole, visible_box
 from mien.face.tracker import WINDOW
@@ -40,12 +40,18 @@ _HAS_LEFT = "a face has left its region"
 
 def regions_after(extractor: Extractor, last: ObservedFrame, plan: Plan) -> list[FrameRegion]:
     """What to send of the next frame, which will be observed by this plan. None at all means all of it."""
-    follows_all = sum(not face.fit.is_doubtful for face in last.faces) >= plan.in_view
-    return regions_for(extractor, plan, last.width, last.height) if follows_all else []
+    if len(last.faces) < plan.in_view:
+        return []
+    is_hard = any(face.fit.is_doubtful or "covered" in face.quality for face in last.faces)
+    return regions_for(extractor, plan, last.width, last.height, widely=is_hard)
 
 
-def regions_for(extractor: Extractor, plan: Plan, width: int, height: int) -> list[FrameRegion]:
-    margin = (WINDOW if plan.tracks(extractor) else 1) + _SLACK + _SLACK_PER_S * plan.interval_s
+def regions_for(
+    extractor: Extractor, plan: Plan, width: int, height: int, *, widely: bool = False
+) -> list[FrameRegion]:
+    """`widely` leaves room to see whether a face that the tracker doubts is only half of one beside it."""
+    window = WIDE_WINDOW if widely else WINDOW if plan.tracks(extractor) else 1
+    margin = window + _SLACK + _SLACK_PER_S * plan.interval_s
     regions = [_around(extractor, face.scaled(width), margin, width, height) for face in plan.expected]
     if _must_search(plan):
         overview = _sized(_search_side(plan, width, height), width, height)
@@ -104,9 +110,9 @@ class _Part:
         least_width, _ = _sized(long_side, region.width, region.height)
         return region.scaled_width >= min(least_width, region.width) and self.is_undistorted
 
-    def holds(self, face: Region, whole: FrameRegion) -> bool:
-        """Whether it has all of the face that the picture has."""
-        region, reach = self.region, WINDOW * face.size / 2
+    def holds(self, face: Region, whole: FrameRegion, window: float = WINDOW) -> bool:
+        """Whether it has all that the picture has of this window round the face."""
+        region, reach = self.region, window * face.size / 2
         return (
             region.x <= max(face.x - reach, 0)
             and region.y <= max(face.y - reach, 0)
@@ -129,9 +135,10 @@ def _follow(
 ) -> tuple[_Part, Face, Face]:
     """The part that best shows the face expected there, and that face in its pixels and in the picture's."""
     part, fit = _look_at(extractor, parts, expected, plan)
-    if fit and not fit.is_doubtful:
+    whole = parts[-1].region
+    if fit and (not fit.is_doubtful or part.holds(expected, whole, WIDE_WINDOW)):
         placed = part.in_picture(fit)
-        if part.holds(placed.region, parts[-1].region):
+        if part.holds(placed.region, whole):
             return part, fit, placed
     raise _whole_needed(_HAS_LEFT)
 
