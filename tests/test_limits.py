@@ -118,9 +118,11 @@ def test_a_small_file_that_declares_a_huge_picture_is_refused_by_its_header(smal
 def test_an_oversized_stream_message_is_explained(small, mode):
     with small.stream(small.session(), f"?mode={mode}") as stream:
         assert exchange(stream, padded(MB + 1), seq=0)["error"]["code"] == "too_large"
-        for message in (padded(MB), '{"seq": 5}', padded(20 * MB)):
+        assert exchange(stream, padded(MB))["seq"] == 0
+        # A small frame goes first, as a large one would take the room that the last needs to prove too long.
+        for message in (jpeg(CALM), '{"seq": 5}', padded(20 * MB)):
             stream.send(message)
-        assert json.loads(stream.recv(30))["seq"] == 0
+        assert json.loads(stream.recv(30))["seq"] == 1
         assert closing(stream) == ("too_large", 4413)
     wait_until(lambda: small.metric("mien_open_streams") == 0)
 
