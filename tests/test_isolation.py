@@ -13,6 +13,7 @@ from contextlib import ExitStack, closing
 import psutil
 import pytest
 
+from mien.media.webcam_jpeg import decode_webcam_jpeg
 from mien.options import VideoOptions
 from mien.scheduling import playback
 from mien.scheduling.budget import Budget
@@ -53,6 +54,12 @@ def test_live_frames_pass_heavy_pictures_and_those_are_dropped_when_their_client
     assert narrow.http.post("/v1/images", content=crowd, params={"max_faces": 1}).is_success
     wait_until(lambda: narrow.metric("mien_queue_depth") == 0)
     assert analysed() - before - len(frames) < 15
+
+
+def test_regions_that_hold_a_long_search_are_not_worked_on_the_event_loop():
+    picture = encode(scene(size=(1008, 567)))
+    assert decode_webcam_jpeg(picture, 10 * MB).shape == (567, 1008)
+    assert decode_webcam_jpeg(picture, 10 * MB, is_sheet=True) is None
 
 
 def test_what_a_header_shows_to_be_too_costly_is_refused(server):

@@ -121,9 +121,14 @@ def test_a_hidden_face_needs_no_whole_frames_until_it_is_back(server, back_at):
     assert [len(result.faces) for result in results] == [1] * 3 + [0] * 20 + [1] * 2
 
 
-def test_room_for_a_newcomer_needs_no_whole_frames(server):
-    results = play(server, [scene(face(CALM, 640, 360, 200), size=HD)] * 32, max_faces=4)
-    assert max(map(pixels_asked_for, results)) < 0.3 * np.prod(HD)
+@pytest.mark.parametrize("size", [HD, (1920, 1080)])
+def test_room_for_a_newcomer_needs_no_whole_frames(server, size):
+    before, results = (
+        resent(server),
+        play(server, [scene(face(CALM, 640, 360, 200), size=size)] * 18, max_faces=4),
+    )
+    assert resent(server) == before
+    assert max(map(pixels_asked_for, results)) < 0.3 * np.prod(size)
 
 
 def test_a_face_that_the_tracker_doubts_needs_no_whole_frames(server):

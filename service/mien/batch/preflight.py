@@ -18,9 +18,7 @@ CRASHED = "The process that read this file died. Its decoder may have crashed, o
 def prepared(jobs: list[Job], design: Design | None, workers: Workers, step: Callable[[], None]) -> list[Job]:
     """The jobs with their baselines read. `step` is called `count_steps` times."""
     files, rests = _baselines(jobs), dict[Path | None, RestingFace | str]()
-    for index, rest in workers.map(
-        _read_baseline, [(jobs[0].task.engine, file) for file in files], _unheeded
-    ):
+    for index, rest in workers.map(_read_baseline, [(jobs[0].task.engine, file) for file in files]):
         rests[files[index]] = rest or CRASHED
         step()
     refused = {file: f"the baseline {file}: {rest}" for file, rest in rests.items() if isinstance(rest, str)}
@@ -31,7 +29,7 @@ def prepared(jobs: list[Job], design: Design | None, workers: Workers, step: Cal
             if job.baseline in refused
             for each in job.windows
         ]
-        for index, found in workers.map(_check_recording, jobs, _unheeded):
+        for index, found in workers.map(_check_recording, jobs):
             problems += _for_every_row(jobs[index], CRASHED) if found is None else found
             step()
         _refuse(design, problems)
@@ -88,7 +86,3 @@ def _refuse(design: Design, problems: list[tuple[int, str]]) -> None:
     every = design.problems + [(row, f"{design.rows_by_number[row].place}: {text}") for row, text in problems]
     if every:
         raise DesignError(text for _, text in sorted(every))
-
-
-def _unheeded(*_: object) -> None:
-    """These steps are too short to report on within one."""

@@ -7,6 +7,8 @@ from mien.media.images import decode_image
 from mien.media.pixels import check_size
 
 _MOST_BYTES, _MOST_PIXELS = 300_000, 1280 * 800
+_MOST_OF_A_SHEET = 400_000
+"""Regions are sent no larger than they are searched, so each of their pixels takes several times the work."""
 _START, _SCAN, _EXIF = b"\xff\xd8\xff", b"\xff\xda", b"\xff\xe1"
 """JPEG's markers, which compressed pixels never hold."""
 
@@ -15,14 +17,14 @@ def may_be_webcam_jpeg(data: bytes) -> bool:
     return len(data) <= _MOST_BYTES and data.startswith(_START)
 
 
-def decode_webcam_jpeg(data: bytes, max_pixels: int) -> Grey | None:
+def decode_webcam_jpeg(data: bytes, max_pixels: int, *, is_sheet: bool = False) -> Grey | None:
     """None, at little cost, for anything but a small and sound JPEG of one scan."""
     scan = data.find(_SCAN) if may_be_webcam_jpeg(data) else -1
     if scan < 0 or data.find(_SCAN, scan + 1) > 0:
         return None
     try:
         height, width, colours, _ = simplejpeg.decode_jpeg_header(data)
-        if width * height > _MOST_PIXELS:
+        if width * height > (_MOST_OF_A_SHEET if is_sheet else _MOST_PIXELS):
             return None
         check_size(width, height, max_pixels)
         if data.find(_EXIF, 0, scan) > 0 or colours not in ("Gray", "YCbCr"):

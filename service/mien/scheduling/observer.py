@@ -22,6 +22,7 @@ from mien.media.images import EncodedImage
 from mien.media.memory import reporting_lack_of_memory
 from mien.media.webcam_jpeg import decode_webcam_jpeg, may_be_webcam_jpeg
 from mien.metrics import Metrics
+from mien.options import Stamp
 from mien.pipeline.observe import ObservedFrame
 from mien.scheduling.budget import Budget
 from mien.scheduling.crowd import Crowd
@@ -43,6 +44,9 @@ class WaitingFrame(Protocol):
     @property
     def image(self) -> bytes:
         """It may be replaced by a newer one until the work begins."""
+
+    @property
+    def stamp(self) -> Stamp: ...
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,8 @@ class Observer:
         if max_faces <= _BRIEF_FACES and may_be_webcam_jpeg(frame.image):
             async with self._brief.turn(session_id):
                 with self.right_of_way:
-                    if (pixels := self._decode_briefly(frame.image)) is not None:
+                    pixels = self._decode_briefly(frame.image, is_sheet=bool(frame.stamp.regions))
+                    if pixels is not None:
                         return self._look(pixels, begin())
         if followed <= _LIVE_FACES:
             # A large picture may hold a crowd, unless earlier frames or the session's limit say otherwise.
@@ -148,10 +153,10 @@ class Observer:
 
         return await queue.run(work)
 
-    def _decode_briefly(self, image: bytes) -> Grey | None:
+    def _decode_briefly(self, image: bytes, *, is_sheet: bool = False) -> Grey | None:
         began = perf_counter()
         with reporting_lack_of_memory:
-            pixels = decode_webcam_jpeg(image, self._max_pixels)
+            pixels = decode_webcam_jpeg(image, self._max_pixels, is_sheet=is_sheet)
         if pixels is not None:
             self._metrics.decoding.observe(perf_counter() - began)
         return pixels
