@@ -10,9 +10,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from playwright.sync_api import expect, sync_playwright
 
 from tests.faces import encode
-from tests.processes import require
+from tests.processes import PATIENCE_S, require
 
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=1000 * PATIENCE_S)
 
 _OFF_THE_NETWORK = [
     "--disable-quic",

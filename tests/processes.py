@@ -4,8 +4,8 @@ import contextlib
 import itertools
 import json
 import os
+import random
 import re
-import secrets
 import shutil
 import signal
 import socket
@@ -22,6 +22,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from redis.crc import key_slot
 from websockets.sync.client import connect
 
+PATIENCE_S = 90
+"""Long, because a worker gives videos and stills a tenth of a core while other tests keep it busy."""
+
 
 def require(program, *aliases):
     """The program's path. Without it the test is skipped, or under CI fails."""
@@ -34,15 +37,27 @@ def require(program, *aliases):
     pytest.skip(reason)
 
 
+def _own_ports():
+    """Below the range that outgoing connections use, so that one is still free after a restart.
+
+    Each test process has its own, since a port stays unbound for a while after it is chosen.
+    """
+    worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    ports = range(12_000 + worker, 32_000, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
+    return itertools.cycle(random.SystemRandom().sample(ports, len(ports)))
+
+
+_PORTS = _own_ports()
+
+
 def free_port():
-    """Below the range that outgoing connections use, so that it is still free after a restart."""
     while True:
         with socket.socket() as probe, contextlib.suppress(OSError):
-            probe.bind(("127.0.0.1", 12_000 + secrets.randbelow(20_000)))
+            probe.bind(("127.0.0.1", next(_PORTS)))
             return probe.getsockname()[1]
 
 
-def wait_until(condition, seconds=30):
+def wait_until(condition, seconds=PATIENCE_S):
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"{condition} did not come true"
@@ -200,7 +215,7 @@ class Server(Process):
         super().__init__(port)
         self._arguments, self._settings = arguments, settings
         self.url = f"http://127.0.0.1:{self.port}"
-        self.http = httpx.Client(base_url=self.url, timeout=60)
+        self.http = httpx.Client(base_url=self.url, timeout=PATIENCE_S)
 
     def __exit__(self, *_):
         self.http.close()

@@ -148,7 +148,7 @@ def both_workers(server):
             workers = [child for child in children if connections(server, child, "LISTEN")]
             return len(workers) == 2 and workers
 
-    return wait_until(listening, seconds=60)
+    return wait_until(listening)
 
 
 def test_a_worker_that_is_replaced_serves_the_models_that_the_others_do(tmp_path, redis_server):
@@ -194,7 +194,7 @@ def test_metrics_add_up_over_workers_also_when_one_is_killed(redis_server):
 
         assert figures() == [40, 40, 40, 40]
         first.kill()
-        wait_until(lambda: not first.is_running(), seconds=20)
+        wait_until(lambda: not first.is_running())
         assert figures() == [40, 40, 40, survivors]
         streams.close()
         server.kill()

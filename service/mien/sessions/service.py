@@ -1,13 +1,11 @@
 """Loads a session's sequence, steps it, and stores it again if nobody else has."""
 
-import asyncio
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import partial
 from time import monotonic, perf_counter
-from weakref import WeakValueDictionary
 
 from mien.arrays import Grey
 from mien.catalog import SHIPPED_NAMES, Catalog
@@ -25,11 +23,10 @@ from mien.scheduling.observer import Observer
 from mien.sessions.frame import Frame
 from mien.sessions.record import FORMAT_VERSION, Record
 from mien.sessions.regulars import Regulars
-from mien.stores.store import Store, Stored, unavailable
+from mien.sessions.turns import Turns
+from mien.stores.store import Store, Stored
 from mien.text import rfc_3339
 
-_COMMIT_DEADLINE_S = 1.8
-"""So that a caller hears of an outage within two seconds."""
 _FACES_ON_THE_LOOP = 12
 """Each takes about half a millisecond to apply, during which no other stream would be served."""
 
@@ -60,7 +57,7 @@ class Sessions:
     ) -> None:
         self._store, self._catalog, self._observer, self._metrics = store, catalog, observer, metrics
         self._crowd = crowd
-        self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._turns = Turns()
         self._regulars = Regulars[OpenSession]()
 
     async def submit_single(self, session_id: str, frame: Frame) -> bytes:
@@ -160,15 +157,10 @@ class Sessions:
         faces: int = 0,
     ) -> OpenSession:
         """Redo `change` on each newer version until it is written, or its frame turns out to be in."""
-        # With one contender from each worker, a write rarely needs a third try.
-        lock = self._locks.setdefault(session.id, asyncio.Lock())
-        try:
-            async with asyncio.timeout(_COMMIT_DEADLINE_S), lock:
-                written = False
-                while not (written or (frame and session.has(frame))):
-                    written, session = await self._write(session, change, faces)
-        except TimeoutError:
-            raise unavailable("did not answer") from None
+        async with self._turns.at(session.id):
+            written = False
+            while not (written or (frame and session.has(frame))):
+                written, session = await self._write(session, change, faces)
         return session
 
     async def _write(
