@@ -64,6 +64,15 @@ def test_regions_read_as_whole_frames_do(server, model):
         assert np.abs(np.subtract(list(seen.points.values()), list(expected.points.values()))).max() < 6
 
 
+def test_a_face_that_is_not_scaled_gets_the_very_same_results(server):
+    frames = [scene(face(SMILING, 300 + index, 220, 70, roll=8)) for index in range(60)]
+    before = resent(server)
+    parts, whole = (play(server, frames, regions=each) for each in (True, False))
+    assert resent(server) == before
+    assert all(result.next_regions for result in parts)
+    assert [result.faces for result in parts] == [result.faces for result in whole]
+
+
 def test_a_story_has_the_same_events_and_verdict(workers):
     frames = story((None, 5), (CALM, 25), (SMILING, 35), (None, 35))
     parts, whole = (play(workers[0], frames, regions=each) for each in (True, False))

@@ -7,6 +7,9 @@ into view, the frame is refused and sent again whole.
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
+
+import cv2
 
 from mien.arrays import Grey
 from mien.errors import WholeFrameNeededError
@@ -35,6 +38,10 @@ _GLANCE_SAMPLES = 2
 """Pixels a side for each that the detector sees, so that its smallest faces can still be confirmed."""
 _WORTH_PACKING = 0.6
 """Regions with more of the picture's pixels than this save too little to be worth a resend."""
+_MOST_PUT_BACK = 1280 * 720
+"""Pixels. Filling more would take a noticeable part of a frame's time."""
+_LANDMARKS_WINDOW = 1.3
+"""That network reads all of the square round a face, whose corners stick out when the head leans."""
 _HAS_LEFT = "a face has left its region"
 
 
@@ -50,7 +57,7 @@ def regions_for(
     extractor: Extractor, plan: Plan, width: int, height: int, *, widely: bool = False
 ) -> list[FrameRegion]:
     """`widely` leaves room to see whether a face that the tracker doubts is only half of one beside it."""
-    window = WIDE_WINDOW if widely else WINDOW if plan.tracks(extractor) else 1
+    window = WIDE_WINDOW if widely else WINDOW if plan.tracks(extractor) else _LANDMARKS_WINDOW
     margin = window + _SLACK + _SLACK_PER_S * plan.interval_s
     regions = [_around(extractor, face.scaled(width), margin, width, height) for face in plan.expected]
     if _must_search(plan):
@@ -84,7 +91,7 @@ def observe_regions(
             raise _whole_needed("two faces have met")
         faces.append(describe(extractor, part.pixels, fit, actions=plan.actions, whole=whole))
         if thumbnail is None:
-            box = visible_box(fit, part.region.scaled_width, part.region.scaled_height)
+            box = visible_box(fit, *part.pixels.shape[::-1])
             thumbnail = thumbnail_of(overview.pixels, part.pixels, box)
 
     is_peek = not plan.expected and overview.reaches(glance_view(width, height))
@@ -119,6 +126,20 @@ class _Part:
             and region.x + region.width >= min(face.x + reach, whole.width)
             and region.y + region.height >= min(face.y + reach, whole.height)
         )
+
+    def put_back(self) -> "_Part":
+        """If it is not scaled, the same at its place in the picture, where it is read exactly as that is.
+
+        Elsewhere its coordinates would round differently, and the networks magnify that like any noise.
+        """
+        x, y, width, height = self.region.x, self.region.y, self.region.width, self.region.height
+        if self.zoom != 1 or (x + width) * (y + height) > _MOST_PUT_BACK:
+            return self
+        part = _Part(
+            self.region, cast(Grey, cv2.copyMakeBorder(self.pixels, y, 0, x, 0, cv2.BORDER_REPLICATE))
+        )
+        part._x = part._y = 0
+        return part
 
     def in_part(self, face: Region) -> Region:
         zoom = self.zoom
@@ -159,7 +180,7 @@ def _look_at(
     ]
     if not usable:
         raise _whole_needed(_HAS_LEFT)
-    part = min(usable, key=lambda part: _off_centre(part.region, expected))
+    part = min(usable, key=lambda part: _off_centre(part.region, expected)).put_back()
     fits = shared_finder().follow(part.pixels, [part.in_part(expected)], quickly=plan.tracks(extractor))
     return part, fits[0] if fits else None
 

@@ -24,8 +24,9 @@ _LONGEST_HIDDEN_S = 1.0
 """A face that has been missing for longer than this starts afresh."""
 _SEARCH_EVERY_S = 0.45
 """While there is room for a newcomer."""
-_REFIT_EVERY_S = 1.8
-"""A refit comes with a search, which keeps `faces_ignored` up to date."""
+_REFIT_EVERY_S = 1.81
+"""A refit comes with a search, which keeps `faces_ignored` up to date. At the usual rates this falls between
+two frames, so rounding does not decide which of them gets it, and it can be foreseen."""
 _SEARCH_MAY_WAIT_S = 0.2
 """For a frame that shows enough. A client hears that one is wanted a round trip after it falls due."""
 _PEEK_EVERY_S = 0.15
