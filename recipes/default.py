@@ -31,7 +31,7 @@ SETTINGS = ModelSettings(
     labels=LABELS,
     k=12,
     taper=True,
-    filter=FilterSettings(memory_s=0.15, sharpness=1.3, lead=0.2),
+    filter=FilterSettings(memory_s=0.15, sharpness=1.3, lead=0.3),
     vote="soft",
     gain=3.5,
 )
