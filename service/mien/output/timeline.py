@@ -23,6 +23,4 @@ def draw_timeline(
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", alpha=0.25)
     if legend:
-        key = axes.legend(lines, labels, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
-        for text in key.get_texts():
-            text.set_parse_math(False)
+        axes.legend(lines, labels, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
