@@ -1,8 +1,8 @@
-import os
 import signal
 
 import pytest
 from hypothesis import settings
+from joblib import cpu_count
 
 import mien
 from tests.browser import Tab, chromium, film
@@ -23,7 +23,7 @@ _LONG_FILES = ("watch_command", "topology", "fuzz", "faults", "page", "limits", 
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
     """Two more than the cores, since tests spend a quarter of their time waiting for timeouts and cameras."""
-    return (len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()) + 2
+    return cpu_count() + 2
 
 
 def pytest_collection_modifyitems(items):

@@ -156,3 +156,9 @@ def test_a_busy_server_is_waited_for_and_a_refused_key_stops_the_run(
         with pytest.raises(fault):
             analyze(*command)
         assert [path.name for path in tmp_path.iterdir()] == ["a.jpg"]
+
+
+def test_the_usual_number_of_workers_keeps_within_a_limit_on_cores(monkeypatch):
+    """joblib reads this variable where it reads a container's quota, which a test cannot set."""
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    assert local.LocalEngine("default").usual_workers == 1

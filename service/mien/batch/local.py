@@ -1,7 +1,6 @@
 """Reads faces on this machine."""
 
 import functools
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -28,7 +27,9 @@ class LocalEngine:
 
     @property
     def usual_workers(self) -> int:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        from joblib import cpu_count  # It takes a while to load, and one input does not need it.
+
+        return int(cpu_count())
 
     def describe(self) -> ModelInfo:
         analyzer = _analyzer(self.model)
