@@ -64,13 +64,16 @@ def report_stages(server: Server) -> None:
             report(f"of which {stage}", 1000 * total["sum"] / total["count"], note="elapsed time")
 
 
-def live_streams(url: str, clips: list[list], count: int, seconds: int) -> list[float]:
-    """Each frame's delay in ms, from when a 30 fps camera would have taken it."""
+def live_streams(url: str, clips: list[list], count: int, seconds: int, start_s: float = 0) -> list[float]:
+    """Each frame's delay in ms, from when a 30 fps camera would have taken it.
+
+    The cameras begin within a frame of each other, or one by one over `start_s`.
+    """
 
     async def camera(client: mien.AsyncClient, index: int) -> list[float]:
         clip, delays = clips[index % len(clips)], []
         async with await client.session(fps=30) as session:
-            began = time.perf_counter() + 0.2 + index / count / 30
+            began = time.perf_counter() + 0.2 + index / count / 30 + round(30 * start_s * index / count) / 30
             for number, image in enumerate(to_and_fro(clip, seconds)):
                 due = began + number / 30
                 await asyncio.sleep(due - time.perf_counter())
@@ -86,10 +89,11 @@ def live_streams(url: str, clips: list[list], count: int, seconds: int) -> list[
 
 
 def report_live(server: Server, clips: list[list], form: str, counts: tuple[int, ...]) -> None:
-    for count in counts:
-        delays = live_streams(server.url, clips, count, seconds=15)
+    """Streams that begin together go on searching in the same frames, which is the worst case."""
+    for count, (start, start_s) in itertools.product(counts, {"together": 0, "one by one": 2}.items()):
+        delays = live_streams(server.url, clips, count, seconds=15, start_s=start_s)
         note = f"median {np.median(delays):.1f} ms"
-        report(f"{count} live streams of {form}, p99", np.percentile(delays, 99), note=note)
+        report(f"{count} live streams of {form}, begun {start}, p99", np.percentile(delays, 99), note=note)
 
 
 def report_two_workers(redis: RedisServer, one: Server, clips: Clips) -> None:
