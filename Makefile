@@ -1,7 +1,8 @@
-PYTHON ?= python3
+# onnxruntime has no build for Python 3.15 yet.
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 LOCK := uv pip compile pyproject.toml --quiet --no-header --no-annotate \
-	--universal --python-version 3.11 --fork-strategy fewest
+	--universal --python-version 3.14 --fork-strategy fewest
 
 # Debian keeps haproxy in /usr/sbin, which is not on an ordinary user's PATH.
 export PATH := $(PATH):/usr/sbin:$(CURDIR)/.tools/bin
@@ -38,7 +39,7 @@ lock:
 	$(LOCK) -c requirements/dev.txt -o requirements/serve.txt
 
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("mien needs Python 3.11 or later. Name one, as in: make PYTHON=python3.13")'
+	@command -v $(PYTHON) >/dev/null || { echo "mien needs $(PYTHON). Install it, or name it: make PYTHON=/path/to/python"; exit 1; }
 	$(PYTHON) -m venv .venv
 
 # uv, where there is one, installs several times as fast. pip would compile on one core, and every library's

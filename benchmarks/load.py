@@ -45,7 +45,7 @@ class Http:
         sent_s = perf_counter()
         try:
             status, content = await self._exchange(method, path, body)
-        except (OSError, asyncio.IncompleteReadError):
+        except OSError, asyncio.IncompleteReadError:
             status, content = 999, b""
         replies.add(status, sent_s)
         return content

@@ -66,7 +66,7 @@ def holds(whole, part):
     if isinstance(part, dict):
         return all(name in whole and holds(whole[name], value) for name, value in part.items())
     if isinstance(part, list):
-        return len(whole) == len(part) and all(map(holds, whole, part))
+        return len(whole) == len(part) and all(map(holds, whole, part, strict=False))
     return whole == (pytest.approx(part, abs=2e-4) if isinstance(part, float) else part)
 
 

@@ -37,8 +37,7 @@ def _installed(pins: Path, install: Callable[[Path, Path], None]) -> Path:
 
 
 def _install_python(pins: Path, folder: Path) -> None:
-    if sys.version_info >= (3, 13):
-        raise RuntimeError(f"The packages of {pins.name} have wheels for Python 3.11 and 3.12 only.")
+    raise RuntimeError(f"The packages of {pins.name} have wheels for Python 3.11 and 3.12 only.")
     _run(sys.executable, "-m", "venv", folder)
     _run(
         folder / "bin" / "python", "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", "-r", pins

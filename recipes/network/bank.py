@@ -34,7 +34,7 @@ class Bank:
     """With a mesh and levels that are good enough to draw by."""
 
     @classmethod
-    def of(cls, faces: list[RealFace], labeller: Labeller) -> "Bank":
+    def of(cls, faces: list[RealFace], labeller: Labeller) -> Bank:
         canvases = [Canvas.cut(real.image, real.face) for real in faces]
         examples = stack(
             _example(real, canvas, labeller) for real, canvas in zip(faces, canvases, strict=True)

@@ -9,7 +9,7 @@ import joblib
 T = TypeVar("T")
 
 
-def cached(path: Path, make: Callable[[], T], *, mapped: bool = True) -> T:
+def cached[T](path: Path, make: Callable[[], T], *, mapped: bool = True) -> T:
     """What `make` gave the first time, with its arrays `mapped` from the file, as suits large ones."""
     if not path.exists():
         save(path, make())

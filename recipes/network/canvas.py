@@ -80,7 +80,7 @@ class Canvas:
     """How deeply this skin creases."""
 
     @classmethod
-    def cut(cls, image: Grey, face: Face) -> "Canvas":
+    def cut(cls, image: Grey, face: Face) -> Canvas:
         to_image = patch_map(face) @ _TO_PATCH
         pixels = np.linalg.solve(to_image[:, :2], (face.mesh[:, :2] - to_image[:, 2]).T)
         mesh = ((1, 1j) @ pixels - ORIGIN) / SPAN

@@ -33,7 +33,7 @@ def read_area(text: str) -> Area:
     )
     try:
         area = Area(*(float(re.sub(r"(?<=\d),(?=\d)", ".", part).strip(" ,")) for part in parts))
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError('give left, middle, right, or "x y width height" in shares of the picture') from None
     is_inside = min(area) >= 0 and max(area.x + area.width, area.y + area.height) <= 1 + _ROUNDING
     # The sum fails for a NaN, which `min` and `max` can pass over.

@@ -111,7 +111,7 @@ class RowReader:
         return cells
 
 
-def to_pandas(frames: Iterable[FrameResult], file: str | None = None) -> "DataFrame":
+def to_pandas(frames: Iterable[FrameResult], file: str | None = None) -> DataFrame:
     """Frame results as one table. pandas is not installed with mien."""
     import pandas
 

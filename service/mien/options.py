@@ -174,7 +174,7 @@ class Stamp(_Strict):
 _Options = TypeVar("_Options", bound=BaseModel)
 
 
-def checked(kind: type[_Options], given: bytes | str | Mapping[str, Any]) -> _Options:
+def checked[Options: BaseModel](kind: type[_Options], given: bytes | str | Mapping[str, Any]) -> _Options:
     """Build options from JSON text or a mapping, or refuse them by name."""
     try:
         if isinstance(given, Mapping):
@@ -208,14 +208,14 @@ _Source = TypeVar("_Source")
 _Result = TypeVar("_Result")
 
 
-def keywords_of(
+def keywords_of[**Keywords](
     _: Callable[_Keywords, BaseModel],
 ) -> Callable[[Callable[Concatenate[_Self, ...], _Result]], Callable[Concatenate[_Self, _Keywords], _Result]]:
     """Tells type checkers and editors that a method's `**options` are the fields of this class."""
     return lambda method: cast(Any, method)
 
 
-def source_and_keywords_of(
+def source_and_keywords_of[**Keywords](
     _: Callable[_Keywords, BaseModel],
 ) -> Callable[
     [Callable[Concatenate[_Self, _Source, ...], _Result]],

@@ -196,7 +196,7 @@ class FrameResult(Jsonable):
         ),
     ] = None
 
-    def to_pandas(self) -> "DataFrame":
+    def to_pandas(self) -> DataFrame:
         """A row for each face, with the columns of `mien analyze --csv`."""
         from mien.columns import to_pandas
 
@@ -285,7 +285,7 @@ class VideoResult(VideoSummary):
 
     frames: Annotated[list[FrameResult], about("One for each frame analysed.")]
 
-    def to_pandas(self) -> "DataFrame":
+    def to_pandas(self) -> DataFrame:
         """A row for each frame and face, with the columns of `mien analyze --csv`."""
         from mien.columns import to_pandas
 

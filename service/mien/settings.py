@@ -52,7 +52,7 @@ def _redis_url(url: SecretStr) -> SecretStr:
         raise ValueError(
             "give redis://[user:password@]host[:port][/db], or rediss:// for TLS; percent-encode the password"
         ) from None
-    except (TypeError, RedisError):
+    except TypeError, RedisError:
         raise ValueError("an option after the ? is not one that redis-py takes") from None
     except OSError:
         raise ValueError("a certificate or key that it names cannot be read") from None

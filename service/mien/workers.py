@@ -89,7 +89,7 @@ class Workers:
     def _receive(self, pipe: Any) -> tuple[str, Any]:
         try:
             message: tuple[str, Any] = pipe.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self._bury(pipe)
             return "crash", None
         return message

@@ -75,7 +75,7 @@ async def read_image(
 
 
 @asynccontextmanager
-async def read_json(request: Request, kind: type[_Body]) -> AsyncIterator[_Body]:
+async def read_json[Body: BaseModel](request: Request, kind: type[_Body]) -> AsyncIterator[_Body]:
     """A JSON body that holds pictures, which together may be as large as one image. It counts likewise."""
     worker = worker_of(request)
     limit = worker.settings.max_image_bytes
@@ -86,7 +86,7 @@ async def read_json(request: Request, kind: type[_Body]) -> AsyncIterator[_Body]
         yield body
 
 
-async def unpack(connection: HTTPConnection, work: Callable[[], _Unpacked], size: int) -> _Unpacked:
+async def unpack[Unpacked](connection: HTTPConnection, work: Callable[[], _Unpacked], size: int) -> _Unpacked:
     """Do `work` on JSON or base64 of this size: at once if it is short, and otherwise as heavy work."""
     if size <= _SHORT_JSON_BYTES:
         return work()

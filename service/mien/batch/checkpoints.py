@@ -63,7 +63,7 @@ class Checkpoints:
     def has_finished(self, job: Job) -> bool:
         try:
             return all(job.part(name).stat().st_size == size for name, size in _record(job).sizes.items())
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return False
 
     def outcome_of(self, job: Job) -> Outcome:

@@ -38,9 +38,9 @@ class Engine(Protocol):
 
     def resting_face(self, file: Path | bytes) -> RestingFace: ...
 
-    def still(self, job: "Job") -> FrameResult: ...
+    def still(self, job: Job) -> FrameResult: ...
 
-    def play(self, job: "Job") -> AbstractContextManager[Playback]: ...
+    def play(self, job: Job) -> AbstractContextManager[Playback]: ...
 
     def with_model(self, model: ModelInfo, work: Callable[[], _Result]) -> _Result:
         """The result of work that this very model did, or else an error."""
@@ -112,7 +112,7 @@ class Failure:
     detail: str
 
     @classmethod
-    def of(cls, error: MienError | OSError) -> "Failure":
+    def of(cls, error: MienError | OSError) -> Failure:
         if isinstance(error, MienError):
             return cls(error.code, as_typed(str(error)))
         return cls(MienError.code, f"{error.strerror or error}.")

@@ -31,7 +31,7 @@ def run(request: Request) -> int:
     except DesignError as error:
         say(error.problems, error=True)
         raise
-    except (KeyboardInterrupt, MienError, OSError):
+    except KeyboardInterrupt, MienError, OSError:
         if checkpoints.folder.exists():
             kept = f"The finished inputs are kept in {checkpoints.folder}."
             say([f"Stopped. {kept} Run the same command to go on."], error=True)

@@ -42,7 +42,7 @@ Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The same data and seed 
 
 def read_naming(
     *, subject_pattern: str | None, label_pattern: str | None, renamings: list[str] | None
-) -> "Naming":
+) -> Naming:
     from mien.datasets.layouts import Naming
 
     renamed = {}

@@ -128,13 +128,13 @@ class AsyncClient:
         return self._open_video(video, options)
 
     @keywords_of(SessionChoices)
-    async def session(self, **options: Any) -> "AsyncSession":
+    async def session(self, **options: Any) -> AsyncSession:
         choices = checked(SessionChoices, options).model_dump(mode="json", exclude_unset=True)
         reply = await self._request("POST", paths.SESSIONS, json={"model": self.model, **choices})
         info = SessionInfo.model_validate_json(reply)
         return AsyncSession(self, info.id, token=info.token)
 
-    async def resume(self, session_id: str) -> "AsyncSession":
+    async def resume(self, session_id: str) -> AsyncSession:
         """Carry on with a session that was begun elsewhere."""
         session = AsyncSession(self, session_id)
         await session.catch_up()

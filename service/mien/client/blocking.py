@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import AsyncExitStack, contextmanager
 from functools import wraps
-from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from mien.client.asynchronous import DEFAULT_URL, JPEG_QUALITY, PATIENCE_S, AsyncClient, AsyncSession
 from mien.client.video import AsyncVideoAnalysis
@@ -18,7 +18,7 @@ _Reply = TypeVar("_Reply")
 _Arguments = ParamSpec("_Arguments")
 
 
-class _Blocking(Generic[_Inner]):
+class _Blocking[Inner]:
     def __init__(self, inner: _Inner, loop: asyncio.AbstractEventLoop) -> None:
         self._inner, self._loop = inner, loop
 
@@ -33,7 +33,7 @@ class _Blocking(Generic[_Inner]):
             pending.cancel()
 
 
-def _blocking(
+def _blocking[Inner, **Arguments, Reply](
     method: Callable[Concatenate[_Inner, _Arguments], Coroutine[Any, Any, _Reply]],
 ) -> Callable[Concatenate[_Blocking[_Inner], _Arguments], _Reply]:
     @wraps(method)

@@ -45,5 +45,5 @@ def _frames(folder: Path) -> tuple[FrameFile, ...]:
 def _number(text: str | bytes, path: Path) -> int:
     try:
         return round(float(text))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise DataError(f"{path} is not as CK+ publishes it. Restore or remove it.") from None

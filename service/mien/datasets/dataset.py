@@ -66,7 +66,7 @@ class Dataset:
                 found.update(frame.label for frame in clip.source if frame.label)
         return (*(label for label in LABELS if label in found), *sorted(found - set(LABELS)))
 
-    def part(self, split: Split) -> "Dataset":
+    def part(self, split: Split) -> Dataset:
         """The publisher's training or test part; everything, where there is no such division."""
         clips = [clip for clip in self.clips if clip.split == split]
         if len(clips) in (0, len(self.clips)):

@@ -41,7 +41,7 @@ def read_images(path: Path) -> Iterator[Clip]:
             pixels = np.fromstring(row["pixels"], np.uint8, sep=" ").reshape(_SIDE, _SIDE)
             split: Split = "train" if row["Usage"] == "Training" else "test"
             yield Clip(f"{IMAGES}:{line}", _BY_NUMBER[row["emotion"]], pixels, split=split)
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise DataError(
                 f"{path}, line {line}: expected emotion (0 to 6), pixels (48×48 numbers) and Usage."
             ) from None
@@ -56,7 +56,7 @@ def _with_votes(clips: list[Clip], path: Path, votes_needed: Mapping[str, int]) 
     for clip, (line, row) in zip(clips, rows, strict=True):
         try:
             votes = {label: int(row["happiness" if label == "joy" else label]) for label in LABELS}
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             raise DataError(f"{path}, line {line}: expected a count of votes for each expression.") from None
         label = max(votes, key=votes.__getitem__)
         if votes[label] >= votes_needed[clip.split]:

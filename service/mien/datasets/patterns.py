@@ -20,7 +20,7 @@ class PathPattern:
     regex: re.Pattern[str]
 
     @classmethod
-    def given_as(cls, option: str, text: str | None) -> "PathPattern | None":
+    def given_as(cls, option: str, text: str | None) -> PathPattern | None:
         try:
             return None if text is None else cls(re.compile(as_typed(text)))
         except re.error as error:

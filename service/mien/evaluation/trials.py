@@ -25,7 +25,7 @@ class Trials:
     def add(self, measure: str, recording: Recording, truth: str, answer: str) -> None:
         self.by_measure[measure].append(Trial(recording.clip.name, truth, answer, recording.clip.subject))
 
-    def merge(self, other: "Trials") -> None:
+    def merge(self, other: Trials) -> None:
         for measure, trials in other.by_measure.items():
             self.by_measure[measure] += trials
         self.runs = other.runs | self.runs

@@ -69,7 +69,7 @@ def thumbnail_of(picture: Grey, image: Grey, face: Box) -> Thumbnail:
 
 def changed_share(before: Thumbnail, after: Thumbnail, faces: Sequence[Region], aspect: float) -> float:
     """The part of the surroundings whose change is not explained by the light, which the face shares."""
-    if max(map(abs, map(int.__sub__, before.cells, after.cells))) <= _CHANGED_LEVELS:
+    if max(map(abs, map(int.__sub__, before.cells, after.cells, strict=False))) <= _CHANGED_LEVELS:
         return 0.0
     is_clear = np.ones((_ROWS, _COLUMNS), bool)
     for face in faces:

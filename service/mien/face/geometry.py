@@ -76,14 +76,14 @@ class Region(NamedTuple):
         half = (side - 1) / 2
         return np.array([[cos, -sin, self.x - half * (cos - sin)], [sin, cos, self.y - half * (sin + cos)]])
 
-    def scaled(self, factor: float) -> "Region":
+    def scaled(self, factor: float) -> Region:
         return Region(self.x * factor, self.y * factor, self.size * factor, self.angle)
 
-    def distance(self, other: "Region") -> float:
+    def distance(self, other: Region) -> float:
         """How far apart the centres are, in sides of the larger region."""
         return math.hypot(self.x - other.x, self.y - other.y) / max(self.size, other.size)
 
-    def change(self, other: "Region") -> float:
+    def change(self, other: Region) -> float:
         """Shift, zoom and turn together, roughly as the fraction of a side that a corner moves."""
         turn = math.remainder(self.angle - other.angle, math.tau)
         return self.distance(other) + (abs(math.log(self.size / other.size)) + abs(turn)) / 2
@@ -100,7 +100,7 @@ class Face:
     """The tracker sees no face here: it is hidden, turned far away, or only half of a face beside it."""
 
     @classmethod
-    def from_points(cls, points: Floats, mesh: Floats | None = None) -> "Face":
+    def from_points(cls, points: Floats, mesh: Floats | None = None) -> Face:
         return cls(points, _enclosing_region(points), mesh)
 
     @property

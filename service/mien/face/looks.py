@@ -59,7 +59,7 @@ class Sight:
     turn: tuple[float, float]
     eyes_hidden: bool
 
-    def difference(self, other: "Sight") -> float | None:
+    def difference(self, other: Sight) -> float | None:
         is_turned = (
             max(abs(self.turn[0] - other.turn[0]), abs(self.turn[1] - other.turn[1])) > _SAME_POSE_DEGREES
         )
@@ -68,7 +68,7 @@ class Sight:
         )
         if is_turned or is_aside or self.eyes_hidden != other.eyes_hidden:
             return None
-        return sum(map(abs, map(int.__sub__, self.look, other.look))) / len(self.look)
+        return sum(map(abs, map(int.__sub__, self.look, other.look, strict=False))) / len(self.look)
 
 
 @dataclass(slots=True)

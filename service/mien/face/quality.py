@@ -36,7 +36,7 @@ class Whole(NamedTuple):
     face: Face
 
     @classmethod
-    def of(cls, image: Grey, face: Face) -> "Whole":
+    def of(cls, image: Grey, face: Face) -> Whole:
         return cls(image, image.shape[1], image.shape[0], face)
 
 

@@ -38,7 +38,7 @@ class AamFeatures:
     """(3, pixels): its barycentric coordinates there."""
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Any]) -> "AamFeatures":
+    def from_arrays(cls, arrays: Mapping[str, Any]) -> AamFeatures:
         return cls(arrays["mean_shape"], arrays["corners"], arrays["weights"])
 
     @property

@@ -1,6 +1,6 @@
 """What defines a gesture."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, NotRequired, cast
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NamedTuple, NotRequired, TypedDict, cast
 
 from pydantic import (
     ConfigDict,
@@ -11,9 +11,6 @@ from pydantic import (
     with_config,
 )
 from pydantic_core import PydanticCustomError
-
-# Pydantic cannot read the standard library's before Python 3.12.
-from typing_extensions import TypedDict
 
 from mien.actions import ACTIONS
 

@@ -99,7 +99,7 @@ class Recording:
         track.codec_context.thread_count = 1
         return track
 
-    def _demux(self) -> Generator["av.Packet[av.VideoStream]"]:
+    def _demux(self) -> Generator[av.Packet[av.VideoStream]]:
         """The video's packets. The others are read too, undecoded: they may be what the duration measures."""
         try:
             for packet in self._container.demux():
@@ -116,7 +116,7 @@ class Recording:
         except READ_ERRORS as error:
             raise DamageError from error
 
-    def _decode(self, packet: "av.Packet[av.VideoStream]", *, strictly: bool) -> list[av.VideoFrame]:
+    def _decode(self, packet: av.Packet[av.VideoStream], *, strictly: bool) -> list[av.VideoFrame]:
         """A capture may begin between key frames, so until the first one nothing counts as damage."""
         try:
             frames = self.track.decode(packet)
@@ -158,7 +158,7 @@ class Recording:
         return missing_s > 0 and self._format != "mov" and self._part.size - self._read_bytes > trailer
 
 
-def _start_s(packet: "av.Packet[Any]") -> float | None:
+def _start_s(packet: av.Packet[Any]) -> float | None:
     ticks = packet.dts if packet.pts is None else packet.pts
     return float(ticks * packet.time_base) if ticks is not None and packet.time_base else None
 

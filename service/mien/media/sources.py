@@ -7,12 +7,11 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO, BinaryIO, cast
+from typing import IO, BinaryIO, TypeIs, cast
 
 import cv2
 import numpy as np
 from PIL import Image
-from typing_extensions import TypeIs
 
 from mien.arrays import Grey
 from mien.errors import InvalidImageError, InvalidVideoError, MienError
@@ -96,7 +95,7 @@ def _opened(source: object, refusal: MienError) -> Iterator[BinaryIO]:
                 source = io.BytesIO(source)
             file = cast(BinaryIO, source)
             is_binary = isinstance(file.read(0), bytes)
-        except (AttributeError, TypeError, ValueError):
+        except AttributeError, TypeError, ValueError:
             raise refusal from None
         if not is_binary:
             raise refusal

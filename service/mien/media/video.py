@@ -35,7 +35,7 @@ class VideoLimits:
 
 
 @contextmanager
-def open_video(source: VideoSource, limits: VideoLimits | None = None) -> Iterator["Video"]:
+def open_video(source: VideoSource, limits: VideoLimits | None = None) -> Iterator[Video]:
     with open_binary(source) as file, Video(file, limits) as video:
         yield video
 

@@ -31,6 +31,6 @@ def decode_webcam_jpeg(data: bytes, max_pixels: int, *, is_sheet: bool = False) 
             return decode_image(data, max_pixels)
         # Pillow takes as long to read a header as this takes to decode a face.
         pixels: Grey = simplejpeg.decode_jpeg(data, "GRAY")[..., 0]
-    except (ValueError, KeyError):
+    except ValueError, KeyError:
         return None
     return pixels

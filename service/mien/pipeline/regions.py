@@ -129,7 +129,7 @@ class _Part:
             and region.y + region.height >= min(face.y + reach, whole.height)
         )
 
-    def put_back(self) -> "_Part":
+    def put_back(self) -> _Part:
         """If it is not scaled, the same at its place in the picture, where it is read exactly as that is.
 
         Elsewhere its coordinates would round differently, and the networks magnify that like any noise.

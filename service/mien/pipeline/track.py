@@ -71,7 +71,7 @@ class Track:
     """Only in a recording."""
 
     @classmethod
-    def begin(cls, face_id: int, seat: int, motion: Motion, step: Step, classes: int) -> "Track":
+    def begin(cls, face_id: int, seat: int, motion: Motion, step: Step, classes: int) -> Track:
         stretch = Stretch.begin(0, step.timestamp_ms, classes)
         return cls(face_id, motion, step.timestamp_ms, Labelling(stretch, [0.0] * classes), seat)
 

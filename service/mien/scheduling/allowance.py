@@ -11,7 +11,7 @@ class Allowance:
     def __init__(self, limit: int, things: str, free: int = 0) -> None:
         self.left, self.things, self.free = limit, things, free
 
-    def hold(self, amount: int = 1) -> "Claim":
+    def hold(self, amount: int = 1) -> Claim:
         claim = Claim(self)
         claim.resize(amount)
         return claim

@@ -25,7 +25,7 @@ class Budget:
         self._waiting: list[_Wish] = []
         self._change = asyncio.Event()
 
-    def share(self, *, is_lasting: bool = False) -> "Share":
+    def share(self, *, is_lasting: bool = False) -> Share:
         return Share(self, is_lasting)
 
     async def wait_for(self, amount: int, patience_s: float | None) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from time import perf_counter
-from typing import TYPE_CHECKING, BinaryIO, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, BinaryIO, Protocol, TypeVar
 
 from mien.errors import MienError
 from mien.media.memory import reporting_lack_of_memory
@@ -54,12 +54,10 @@ class Player:
         self.thread.shutdown(cancel_futures=True)
 
 
-class Playback(Generic[_Result]):
+class Playback[Result]:
     """One video. It is opened, stepped and closed on the player's thread alone."""
 
-    def __init__(
-        self, player: Player, file: BinaryIO, analyse: Callable[["Video"], Analysis[_Result]]
-    ) -> None:
+    def __init__(self, player: Player, file: BinaryIO, analyse: Callable[[Video], Analysis[_Result]]) -> None:
         self._player, self._file, self._analyse = player, file, analyse
         self._shares = ExitStack()
         self._memory = self._shares.enter_context(player.memory.share(is_lasting=True))

@@ -29,7 +29,7 @@ class Scheduler:
         self._lanes: dict[str, deque[asyncio.Future[bool]]] = {}
         self._waiting = 0
 
-    def turn(self, lane: str) -> "Turn":
+    def turn(self, lane: str) -> Turn:
         return Turn(self, lane)
 
     async def take_turn(self, lane: str) -> None:

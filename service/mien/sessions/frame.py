@@ -15,7 +15,7 @@ class Frame:
     is_final: bool = False
     """Work on it has begun, or it has been answered."""
 
-    def give_way_to(self, newer: "Frame") -> bool:
+    def give_way_to(self, newer: Frame) -> bool:
         """Hand its place in the queue to a newer frame, so that a long wait gives no stale answer."""
         seq, newer_seq = self.stamp.seq, newer.stamp.seq
         if self.is_final or (newer_seq is not None and (seq is None or newer_seq <= seq)):

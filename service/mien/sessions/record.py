@@ -25,7 +25,7 @@ class Record(Jsonable):
     state: State
 
     @classmethod
-    def read(cls, stored: bytes, labels_of: Callable[[str], tuple[str, ...]]) -> "Record":
+    def read(cls, stored: bytes, labels_of: Callable[[str], tuple[str, ...]]) -> Record:
         """A record of this or any earlier format. `labels_of` gives the labels of a model by its name."""
         try:
             if stored.startswith(_OPENING):
@@ -34,5 +34,5 @@ class Record(Jsonable):
             while record["format_version"] != FORMAT_VERSION:
                 record = MIGRATIONS[record["format_version"]](record, labels_of(record["options"]["model"]))
             return cls.from_json(json.dumps(record))
-        except (ValidationError, LookupError, TypeError, ValueError):
+        except ValidationError, LookupError, TypeError, ValueError:
             raise from_later_release() from None

@@ -2,7 +2,7 @@
 
 import asyncio
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 _Session = TypeVar("_Session")
 
@@ -15,7 +15,7 @@ _FORGET_EVERY_S = 10.0
 
 
 @dataclass(slots=True)
-class _Visit(Generic[_Session]):
+class _Visit[Session]:
     session: _Session
     write_id: bytes
     in_a_row: int
@@ -23,7 +23,7 @@ class _Visit(Generic[_Session]):
     is_taken: bool = False
 
 
-class Regulars(Generic[_Session]):
+class Regulars[Session]:
     """Sessions that also go to other workers are held too, since the store then reuses their bases."""
 
     def __init__(self) -> None:

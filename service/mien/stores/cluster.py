@@ -34,7 +34,7 @@ class Cluster:
     async def close(self) -> None:
         await self._client.aclose()
 
-    def _gate_for(self, key: str) -> "_Gate":
+    def _gate_for(self, key: str) -> _Gate:
         """Each shard has its own, or a silent one would keep the others' commands waiting."""
         node = None
         with suppress(RedisClusterException):

@@ -54,7 +54,7 @@ class Scale:
     high: float
 
     @classmethod
-    def of_levels(cls, conditions: Sequence[Condition], measures: Sequence[int]) -> "Scale":
+    def of_levels(cls, conditions: Sequence[Condition], measures: Sequence[int]) -> Scale:
         """One for a whole group of figures, so that they can be compared, and no higher than they need."""
         reach = (each.over_time.mean + np.nan_to_num(each.over_time.margin) for each in conditions)
         highest = max(float(np.nan_to_num(each[:, measures]).max()) for each in reach)

@@ -33,7 +33,7 @@ class Sightings:
         for flaw in face.quality:
             self.flaws[flaw] = self.flaws.get(flaw, 0) + 1
 
-    def __add__(self, other: "Sightings") -> "Sightings":
+    def __add__(self, other: Sightings) -> Sightings:
         counts = {name: getattr(self, name) + getattr(other, name) for name in _COUNTS}
         flaws = {
             flaw: self.flaws.get(flaw, 0) + other.flaws.get(flaw, 0) for flaw in self.flaws | other.flaws

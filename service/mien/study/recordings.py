@@ -25,7 +25,7 @@ class Series:
     """(bins, measures), with NaN where no face was readable."""
 
     @classmethod
-    def of(cls, course: Course) -> "Series":
+    def of(cls, course: Course) -> Series:
         lists = course.frames, course.found, course.readable, course.means
         return cls(course.width_ms, *(np.array(each, float) for each in lists))
 
@@ -79,7 +79,7 @@ class Recording:
         return not self.doubts, clear if worst is None else min(clear, worst)
 
     @classmethod
-    def of(cls, name: str, overview: Overview, rows: Mapping[int, DesignRow]) -> "Recording":
+    def of(cls, name: str, overview: Overview, rows: Mapping[int, DesignRow]) -> Recording:
         """A recording with no participant named counts as a participant of its own."""
         trials, named = [], dict[str, None]()
         for window in overview.windows:

@@ -62,7 +62,7 @@ class WindowColumns:
     columns: dict[Role, TimeColumn]
 
     @classmethod
-    def find(cls, file: Path, sheet: Sheet) -> "WindowColumns":
+    def find(cls, file: Path, sheet: Sheet) -> WindowColumns:
         """`sheet` was asked for start_ms and end_ms."""
         columns = {role: TimeColumn(f"{role}_ms", "ms") for role in _ROLES if f"{role}_ms" in sheet.columns}
         suspects = [

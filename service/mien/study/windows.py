@@ -20,12 +20,12 @@ class Extent:
     end_ms: float
 
     @classmethod
-    def between(cls, first_ms: float, last_ms: float, steps: int) -> "Extent":
+    def between(cls, first_ms: float, last_ms: float, steps: int) -> Extent:
         """The last frame, which is `steps` after the first, lasts as long as the others did."""
         return cls(table_ms(first_ms), table_ms(last_ms + (last_ms - first_ms) / max(steps, 1)))
 
     @classmethod
-    def of_frames(cls, timestamps_ms: Iterator[float]) -> "Extent":
+    def of_frames(cls, timestamps_ms: Iterator[float]) -> Extent:
         first_ms = next(timestamps_ms)
         steps, last_ms = max(enumerate(timestamps_ms, start=1), default=(0, first_ms))
         return cls.between(first_ms, last_ms, steps)

@@ -29,7 +29,7 @@ class Stretch:
     """Its way across the manifold, for models that match sequences."""
 
     @classmethod
-    def begin(cls, label: int, timestamp_ms: float, classes: int) -> "Stretch":
+    def begin(cls, label: int, timestamp_ms: float, classes: int) -> Stretch:
         return cls(label, timestamp_ms, timestamp_ms, [0.0] * classes, [0.0] * classes)
 
     @property
@@ -47,7 +47,7 @@ class Stretch:
         if strength > self.peak:
             self.peak, self.peak_ms = strength, timestamp_ms
 
-    def absorb(self, other: "Stretch") -> None:
+    def absorb(self, other: Stretch) -> None:
         self.seconds += other.seconds
         self.ms += other.ms
         self.votes = add(self.votes, other.votes)

@@ -37,7 +37,7 @@ class Span:
             return 1.0
         return (self.end_s - since_s) / (self.end_s - self.start_s) if since_s < self.end_s else 0.0
 
-    def joined(self, other: "Span") -> "Span":
+    def joined(self, other: Span) -> Span:
         return replace(
             self,
             start_s=min(self.start_s, other.start_s),
@@ -47,7 +47,7 @@ class Span:
             votes=add(self.votes, other.votes),
         )
 
-    def rounded(self) -> "Span":
+    def rounded(self) -> Span:
         """Short enough to store."""
         numbers = (
             round(each, 6) for each in (self.start_s, self.end_s, self.seconds, self.posterior_seconds)

@@ -54,7 +54,7 @@ class Hits(NamedTuple):
     tried: int
 
     @classmethod
-    def of(cls, outcomes: Sequence[bool]) -> "Hits":
+    def of(cls, outcomes: Sequence[bool]) -> Hits:
         return cls(sum(outcomes), len(outcomes))
 
     def below(self, share: float) -> bool:
@@ -173,5 +173,5 @@ def _verdict(model: Model, frames: list[Frame]) -> str | None:
     return verdict.label if verdict else None
 
 
-def _sample(items: list[_Item], most: int) -> list[_Item]:
+def _sample[Item](items: list[_Item], most: int) -> list[_Item]:
     return items[:: max(-(-len(items) // most), 1)]

@@ -43,7 +43,7 @@ class Corpus:
     def people(self) -> set[str]:
         return {recording.clip.subject for recording in self.recordings if recording.clip.subject}
 
-    def only(self, wanted: Callable[[Recording], bool]) -> "Corpus":
+    def only(self, wanted: Callable[[Recording], bool]) -> Corpus:
         return replace(self, recordings=list(filter(wanted, self.recordings)))
 
     def begins_at_rest(self, recording: Recording) -> bool:

@@ -43,7 +43,7 @@ def _old_model_files(folder: Path) -> list[str]:
         manifest = json.loads((folder / MANIFEST).read_bytes())
     except FileNotFoundError:
         return []
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return list(_MODEL_FILES) if (folder / ARRAYS).exists() else []
     if not (isinstance(manifest, dict) and isinstance(manifest.get("sha256"), dict)):
         return []

@@ -18,10 +18,10 @@ _Job = TypeVar("_Job")
 _Result = TypeVar("_Result")
 
 
-def in_processes(
+def in_processes[Job, Result](
     work: Callable[[_Job, Progress], _Result], jobs: Sequence[_Job], title: str
 ) -> list[_Result]:
-    count, results = min(cpu_count(), len(jobs)), dict[int, _Result]()
+    count, results = min(cpu_count(), len(jobs)), dict[int, Result]()
     with Workers(count if count > 1 else 0) as workers:
         for index, result in _with_bar(workers.map(work, jobs), title, len(jobs)):
             if result is None:
@@ -33,7 +33,7 @@ def in_processes(
     return [results[index] for index in range(len(jobs))]
 
 
-def in_threads(
+def in_threads[Job, Result](
     work: Callable[[_Job], _Result], jobs: Sequence[_Job], title: str, at_most: int
 ) -> list[_Result]:
     # Unlike an executor's, these threads do not hold up a command that is stopped.
@@ -41,6 +41,6 @@ def in_threads(
         return list(_with_bar(pool.imap(work, jobs), title, len(jobs)))
 
 
-def _with_bar(results: Iterable[_Result], title: str, total: int) -> Iterable[_Result]:
+def _with_bar[Result](results: Iterable[_Result], title: str, total: int) -> Iterable[_Result]:
     console = Console(stderr=True)
     return track(results, title, total, console=console, transient=True, disable=not console.is_terminal)

@@ -52,7 +52,7 @@ class Frame:
     def features(self) -> Floats:
         return self.observed.faces[0].features
 
-    def with_features(self, features: Floats) -> "Frame":
+    def with_features(self, features: Floats) -> Frame:
         faces = [replace(self.observed.faces[0], features=features)]
         return replace(self, observed=replace(self.observed, faces=faces))
 

@@ -42,17 +42,17 @@ def on_server(address: str, api_key: str, model: str, options: dict[str, Any]) -
     # It lasts as long as the process: closing it would pull it from under a thread that waits for an answer.
     client = Client(address, api_key=api_key, model=model, patience_s=_PATIENCE_S)
 
-    def new_session() -> "RemoteSession":
+    def new_session() -> RemoteSession:
         try:
             return client.session(**options)
-        except (UnreachableError, ValidationError):
+        except UnreachableError, ValidationError:
             raise UnreachableError(f"No mien server answers at {origin_of(url)}.") from None
 
     discard(new_session())
     return new_session
 
 
-def discard(session: "RemoteSession") -> None:
+def discard(session: RemoteSession) -> None:
     """If the server cannot be told, the session expires by itself."""
     with suppress(MienError):
         session.delete()

@@ -32,5 +32,5 @@ class Packet:
     size: int = 0
 
     @classmethod
-    def decoded(cls, timestamp_ms: float, grey: Callable[[], Grey]) -> "Packet":
+    def decoded(cls, timestamp_ms: float, grey: Callable[[], Grey]) -> Packet:
         return cls(timestamp_ms, lambda: Picture(grey))

@@ -32,7 +32,7 @@ class Receiver:
         self.name = origin_of(checked_url(address, "--webhook", ("http", "https")))
         try:
             self._url = httpx.URL(address)
-        except (httpx.InvalidURL, ValueError):
+        except httpx.InvalidURL, ValueError:
             raise InvalidRequestError("--webhook is not a valid URL.") from None
         self._keys = [_key_of(secret) for secret in secrets.split()]
         self._http = httpx.Client(timeout=_TIMEOUT, headers={"Content-Type": "application/json"})

@@ -66,7 +66,7 @@ def _read(url: str, demuxer: str | None, timeline: Timeline, closed: Event, time
                 count += bool(packet)
                 # One JPEG may be a snapshot.
                 yield None if demuxer and count == 1 else packet
-    except (av.InvalidDataError, av.ArgumentError, av.EOFError):
+    except av.InvalidDataError, av.ArgumentError, av.EOFError:
         raise (SourceError("the stream is damaged") if count > 1 else _NoStreamError()) from None
     except av.FFmpegError as error:
         raise _explain(error, has_tls=count == 0 and url.startswith(("https", "rtsps"))) from None
@@ -135,7 +135,7 @@ class _Decoder:
         self._context.options, self._context.thread_count = _DECODER, 1
         self._is_jpeg = self._context.name == "mjpeg"
 
-    def decode(self, packet: "av.Packet[Any]") -> Picture | None:
+    def decode(self, packet: av.Packet[Any]) -> Picture | None:
         """None for a damaged frame, and for those before the first key frame."""
         try:
             if self._is_jpeg:
@@ -143,7 +143,7 @@ class _Decoder:
                 grey = decode_image(bytes(packet), MAX_PIXELS)
                 return Picture(lambda: grey)
             frames = [frame for frame in self._context.decode(packet) if not frame.is_corrupt]
-        except (av.FFmpegError, MienError):
+        except av.FFmpegError, MienError:
             return None
         return Picture(partial(self._converter.upright, frames[-1]), frames[-1].key_frame) if frames else None
 

@@ -131,7 +131,7 @@ class Watcher:
         try:
             self._session = self._session or self._new_session()
             result = self._session.frame(grey, timestamp_ms=timestamp_ms)
-        except (SessionNotFoundError, ModelChangedError):
+        except SessionNotFoundError, ModelChangedError:
             self._end_session(tell_server=False)
         except MienError as error:
             is_silent = isinstance(error, UnreachableError)
