@@ -20,7 +20,7 @@ from benchmarks.accuracy.sets import london_pairs
 from benchmarks.conversation.clips import Clip, read_clips
 from benchmarks.conversation.plays import Play, as_file
 from benchmarks.gestures.blinks import Interval, blinks_in, found_in, teachers_eyes
-from mien.gestures.presets import PRESETS
+from mien.core.gestures.presets import PRESETS
 
 _EYEWEAR = {
     "sunglasses": (0.4, 15, 0.95),

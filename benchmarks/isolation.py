@@ -12,7 +12,7 @@ import numpy as np
 import uvloop
 
 from benchmarks.load import Http, Replies, camera
-from mien.settings import Settings
+from mien.serving.settings import Settings
 from tests import heavy
 from tests.faces import CALM, jpeg
 from tests.processes import RedisServer, Server

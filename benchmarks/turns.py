@@ -12,7 +12,7 @@ from pathlib import Path
 
 import mien
 from benchmarks.conversation.clips import is_negative
-from mien.labels import JOY
+from mien.core.labels import JOY
 from recipes.network.faces import pointing_people
 
 

@@ -24,8 +24,8 @@ CHANGES, CAMERAS, FPS, MEASURED_S, FRAMES = 12, 8, 10, 20, 200_000
 H264 = {"g": "20", "b": "2M", "maxrate": "2M", "bufsize": "2M"}
 _COUNTING = """
 import mmap, sys, threading, time
-from mien.cli import main
-from mien.watch.watcher import Watcher
+from mien.commands import main
+from mien.commands.watch.watcher import Watcher
 
 with open(sys.argv.pop(1), "r+b") as file:
     totals, lock = memoryview(mmap.mmap(file.fileno(), 0)).cast("d"), threading.Lock()

@@ -12,18 +12,18 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.special import softmax
 
-from mien.actions import ACTIONS
-from mien.arrays import Floats
-from mien.features.network import ExpressionNetwork
-from mien.labels import LABELS, NEUTRAL
-from mien.manifest import NETWORK
-from mien.manifold.gallery import tapered
-from mien.model import Model, ModelSettings
-from mien.model_files import write_model
-from mien.temporal.allowance import Allowance
-from mien.temporal.filter import FilterSettings, dwell_transitions
-from mien.training.embedding import Block, ManifoldPlan, fit_projection
-from mien.training.fitting import DWELL_S, balanced_weights
+from mien.commands.train.embedding import Block, ManifoldPlan, fit_projection
+from mien.commands.train.fitting import DWELL_S, balanced_weights
+from mien.core.actions import ACTIONS
+from mien.core.arrays import Floats
+from mien.core.features.network import ExpressionNetwork
+from mien.core.labels import LABELS, NEUTRAL
+from mien.core.manifest import NETWORK
+from mien.core.manifold.gallery import tapered
+from mien.core.model import Model, ModelSettings
+from mien.core.model_files import write_model
+from mien.core.temporal.allowance import Allowance
+from mien.core.temporal.filter import FilterSettings, dwell_transitions
 from recipes.network.faces import fer_faces
 
 SETTINGS = ModelSettings(

@@ -16,7 +16,7 @@ from pathlib import Path
 
 import onnx
 
-from mien.manifest import reseal
+from mien.core.manifest import reseal
 from recipes import onnx_rewrites as rewrites
 
 OUT = Path("model_store/face")

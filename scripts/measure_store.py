@@ -10,8 +10,8 @@ from contextlib import ExitStack
 import numpy as np
 import psutil
 
-from mien.gestures.presets import PRESETS
-from mien.stores.redis_store import WRITES_TO_A_BASE
+from mien.core.gestures.presets import PRESETS
+from mien.serving.stores.redis_store import WRITES_TO_A_BASE
 from tests.faces import CALM, SMILING, encode, story
 from tests.processes import exchange, free_port
 from tests.topology import ADDRESSES, ROOT, NameServer, Proxy, Replica, Store, serving
@@ -77,7 +77,7 @@ def replay_at_full_speed(store):
             client.hset(f"copy:{copy:012}", mapping=session | {b"writes": write_id * WRITES_TO_A_BASE})
             client.expire(f"copy:{copy:012}", 3600)
         print(f"memory, bytes a session: {(client.info()['used_memory'] - used) / COPIES:.0f}")
-        script = client.script_load((ROOT / "service/mien/stores/session.lua").read_text())
+        script = client.script_load((ROOT / "service/mien/serving/stores/session.lua").read_text())
         client.config_resetstat()
     load = ["redis-benchmark", "-p", str(store.port), "-r", str(COPIES), "-c", "50"]
     write = ["evalsha", script, "1", "copy:__rand_int__", write_id, write_id, "3600000"]

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import sys
 
-from mien.cli import app
+from mien.commands import app
 from tests.processes import clean_environment
 
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from mien.actions import ACTIONS
-from mien.gestures.presets import PRESETS
-from mien.options import SessionOptions
-from mien.pipeline.sequence import Sequence
-from mien.sessions.record import FORMAT_VERSION, Record
+from mien.core.actions import ACTIONS
+from mien.core.gestures.presets import PRESETS
+from mien.core.options import SessionOptions
+from mien.core.pipeline.sequence import Sequence
+from mien.serving.sessions.record import FORMAT_VERSION, Record
 from tests.scripts import frame_times, look, part_at, show, without_projection
 
 REST = {}

@@ -5,15 +5,15 @@ import itertools
 
 import numpy as np
 
-from mien.actions import ACTIONS
-from mien.catalog import load_model
-from mien.face.geometry import Face, Region
-from mien.model import Model
-from mien.options import SessionOptions
-from mien.pipeline.clock import Timing
-from mien.pipeline.observe import ObservedFace, ObservedFrame
-from mien.pipeline.sequence import Sequence
-from mien.results import Box, Pose
+from mien.core.actions import ACTIONS
+from mien.core.catalog import load_model
+from mien.core.face.geometry import Face, Region
+from mien.core.model import Model
+from mien.core.options import SessionOptions
+from mien.core.pipeline.clock import Timing
+from mien.core.pipeline.observe import ObservedFace, ObservedFrame
+from mien.core.pipeline.sequence import Sequence
+from mien.core.results import Box, Pose
 
 MIDDLE = Region(0.5, 0.4, 0.3, 0)
 

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mien
-from mien.actions import ACTIONS
-from mien.face.points import POINT_NAMES
-from mien.temporal.levels import ActionLevels, against_rest
+from mien.core.actions import ACTIONS
+from mien.core.face.points import POINT_NAMES
+from mien.core.temporal.levels import ActionLevels, against_rest
 from tests.drawn import portrait, with_shut_eyes
 from tests.faces import CALM, SMILING, jpeg, story, write_video
 from tests.gesture_scripts import REST, SHUT, Play

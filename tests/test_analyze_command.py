@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from mien.core.model import Model
+from mien.core.model_files import write_model
 from mien.errors import MienError
-from mien.model import Model
-from mien.model_files import write_model
 from tests.faces import CALM, SMILING, encode, face, jpeg, scene, story, write_video
 from tests.processes import run_mien
 from tests.studies import analyze, rows, write_recording

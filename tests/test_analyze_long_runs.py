@@ -7,11 +7,11 @@ import signal
 import psutil
 import pytest
 
-from mien.batch import local, run, work
 from mien.client import Client
+from mien.commands.analyze import local, run, work
+from mien.commands.workers import Workers
+from mien.core.manifest import SHIPPED
 from mien.errors import OverloadedError, UnauthorizedError
-from mien.manifest import SHIPPED
-from mien.workers import Workers
 from tests.commands import mien_in_a_terminal
 from tests.crashing import halve_or_crash
 from tests.faces import CALM, SMILING, encode, face, jpeg, scene

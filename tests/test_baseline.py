@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mien.actions import ACTIONS
-from mien.options import SessionOptions
-from mien.pipeline.sequence import Sequence
+from mien.core.actions import ACTIONS
+from mien.core.options import SessionOptions
+from mien.core.pipeline.sequence import Sequence
 from tests.faces import CALM, SMILING, face, scene
 from tests.scripts import frame_times, look, part_at, show, typical, without_projection
 

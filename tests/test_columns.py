@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mien.columns import frame_columns
-from mien.labels import LABELS
-from mien.output.csv_text import csv_line
-from mien.study.tables import Tables
+from mien.core.labels import LABELS
+from mien.reports.csv_text import csv_line
+from mien.reports.study.tables import Tables
 from tests.faces import CALM, SMILING, jpeg
 from tests.studies import analyze, write_recording
 

@@ -7,16 +7,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mien
-from mien.actions import ACTIONS
+from mien.core.actions import ACTIONS
+from mien.core.options import SessionOptions, VideoOptions
+from mien.core.pipeline import foresight
+from mien.core.pipeline.clock import Timing
+from mien.core.pipeline.foresight import Foresight
+from mien.core.pipeline.observe import ObservedFrame
+from mien.core.pipeline.sequence import Sequence
 from mien.errors import InvalidImageError
+from mien.media.analysis import VideoAnalysis
 from mien.media.frame_files import FrameFiles
-from mien.options import SessionOptions, VideoOptions
-from mien.pipeline import foresight
-from mien.pipeline.clock import Timing
-from mien.pipeline.foresight import Foresight
-from mien.pipeline.observe import ObservedFrame
-from mien.pipeline.sequence import Sequence
-from mien.videos import VideoAnalysis
 from tests.faces import CALM, SMILING, face, jpeg, scene
 from tests.scripts import frame_times, look, part_at, typical, without_projection
 

@@ -7,10 +7,10 @@ from scipy.spatial.transform import Rotation
 from scipy.special import logsumexp
 
 import mien
-from mien.face.finder import shared_finder
-from mien.temporal import dfepdm, sequences
-from mien.temporal.baseline import FoundBaseline
-from mien.temporal.sequences import SequenceGallery, Trail, phases
+from mien.core.face.finder import shared_finder
+from mien.core.temporal import dfepdm, sequences
+from mien.core.temporal.baseline import FoundBaseline
+from mien.core.temporal.sequences import SequenceGallery, Trail, phases
 from tests.faces import CALM, OTHER, SMILING, face, jpeg, scene, story
 
 RNG = np.random.default_rng(0)

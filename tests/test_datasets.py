@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from mien.datasets.dataset import DataError
-from mien.datasets.layouts import Naming, read_dataset
+from mien.commands.train.datasets.dataset import DataError
+from mien.commands.train.datasets.layouts import Naming, read_dataset
 from mien.errors import MienError
 from tests.faces import CALM, jpeg, story, write_video
 

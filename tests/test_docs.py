@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from matplotlib import cbook
 
-from mien.study.methods import ACCURACY
+from mien.reports.study.methods import ACCURACY
 from tests.faces import CALM, SMILING, story, write_video
 from tests.processes import clean_environment, require
 

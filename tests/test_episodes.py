@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mien.labels import LABELS
+from mien.core.labels import LABELS
 from tests.scripts import Script, typical, without_projection
 
 MODEL = without_projection("default")

@@ -7,15 +7,15 @@ from dataclasses import replace
 
 import pytest
 
-from mien.catalog import load_model
-from mien.datasets.layouts import Naming, read_dataset
-from mien.evaluation.folds import hold_out, split_folds
-from mien.evaluation.measures import MEASURES
-from mien.evaluation.report import render_report
-from mien.evaluation.scores import wilson_interval
-from mien.evaluation.validation import cross_validate, evaluate_model
-from mien.training.commands import corpus_for
-from mien.training.corpus import Viewing
+from mien.commands.evaluate.folds import hold_out, split_folds
+from mien.commands.evaluate.measures import MEASURES
+from mien.commands.evaluate.report import render_report
+from mien.commands.evaluate.scores import wilson_interval
+from mien.commands.evaluate.validation import cross_validate, evaluate_model
+from mien.commands.train.commands import corpus_for
+from mien.commands.train.corpus import Viewing
+from mien.commands.train.datasets.layouts import Naming, read_dataset
+from mien.core.catalog import load_model
 from tests.commands import call_mien
 from tests.corpora import prepared
 from tests.faces import CALM, SMILING, scene

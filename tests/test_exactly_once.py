@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from mien.stores.redis_store import WRITES_TO_A_BASE, RedisStore
+from mien.serving.stores.redis_store import WRITES_TO_A_BASE, RedisStore
 from tests.faces import CALM, SMILING, encode, jpeg, story
 from tests.processes import RedisServer, Server, exchange, wait_until
 from tests.relay import Relay

@@ -10,7 +10,7 @@ from contextlib import suppress
 import pytest
 from websockets.exceptions import ConnectionClosed
 
-from mien.stores.redis_store import RedisStore
+from mien.serving.stores.redis_store import RedisStore
 from tests.faces import CALM, SMILING, encode, jpeg, story, write_video
 from tests.processes import Process, RedisServer, Server, exchange, free_port, require, wait_until
 from tests.test_sessions_api import closing, refusal

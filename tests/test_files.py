@@ -17,13 +17,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from mien.api.app import create_app
 from mien.errors import InvalidImageError, InvalidVideoError, TooLargeError
 from mien.media.images import decode_image
 from mien.media.kinds import kind_of
 from mien.media.sources import colour_picture, grey_pixels, image_bytes
 from mien.media.video import open_video
-from mien.settings import Settings
+from mien.serving.api.app import create_app
+from mien.serving.settings import Settings
 from tests.faces import CALM, SMILING, encode, face, jpeg, original, scene
 from tests.test_images import FORMS, PICTURE, oriented
 from tests.test_video_formats import COUNT, recorded
@@ -200,7 +200,7 @@ cv2.setNumThreads(3)
 Image.MAX_IMAGE_PIXELS = 1000
 before = state()
 import mien
-from mien.api.app import create_app
+from mien.serving.api.app import create_app
 mien.Client, create_app()
 assert mien.Analyzer().image(sys.argv[1]).faces and mien.Analyzer().video(sys.argv[2]).faces
 assert state() == before

@@ -5,9 +5,15 @@ import itertools
 import numpy as np
 import pytest
 
-from mien.manifold.gallery import reserve_for_absent
-from mien.temporal.filter import FRAME_S, BayesFilter, FilterSettings, dwell_transitions, transitions_over
-from mien.training.dynamics import count_transitions, transitions_from
+from mien.commands.train.dynamics import count_transitions, transitions_from
+from mien.core.manifold.gallery import reserve_for_absent
+from mien.core.temporal.filter import (
+    FRAME_S,
+    BayesFilter,
+    FilterSettings,
+    dwell_transitions,
+    transitions_over,
+)
 
 NEUTRAL, JOY = 0, 4
 

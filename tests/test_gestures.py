@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mien.actions import ACTIONS
+from mien.core.actions import ACTIONS
+from mien.core.gestures.choice import MAX_GESTURES
+from mien.core.options import SessionOptions, checked
 from mien.errors import InvalidRequestError
-from mien.gestures.choice import MAX_GESTURES
-from mien.options import SessionOptions, checked
 from tests.gesture_scripts import LEFT, REST, RIGHT, SHUT, SMILE, Play
 
 KISS = {"name": "kiss", "actions": {"pucker": 0.5}, "hold_ms": 200}

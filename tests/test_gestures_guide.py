@@ -7,8 +7,8 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from mien.gestures.presets import PRESETS, definition_of
-from mien.options import SessionOptions, checked
+from mien.core.gestures.presets import PRESETS, definition_of
+from mien.core.options import SessionOptions, checked
 from tests.browser import site
 from tests.drawn import portrait, with_shut_eyes
 from tests.faces import CALM, SMILING, jpeg, story, write_video

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 import mien
+from mien.core.gestures.presets import PRESETS
 from mien.errors import InvalidImageError, InvalidRequestError, NoFaceError
-from mien.gestures.presets import PRESETS
 from tests.drawn import portrait, turned, with_shut_eyes
 from tests.faces import CALM, SMILING, encode, jpeg, pair, write_video
 from tests.processes import exchange, run_mien

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mien.actions import ACTIONS
+from mien.core.actions import ACTIONS
+from mien.core.gestures.attempt import THRESHOLD
+from mien.core.gestures.matching import by_action, match_of, resemblance
+from mien.core.options import SessionOptions, checked
+from mien.core.pipeline.lesson import teach_from_levels
 from mien.errors import InvalidRequestError
-from mien.gestures.attempt import THRESHOLD
-from mien.gestures.matching import by_action, match_of, resemblance
-from mien.options import SessionOptions, checked
-from mien.pipeline.lesson import teach_from_levels
 from tests.gesture_scripts import LEFT, REST, RIGHT, SHUT, Play, as_levels
 
 LOOKS = {

@@ -8,15 +8,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mien
+from mien.core.face.geometry import Region
+from mien.core.face.looks import Appearance, Sight
+from mien.core.options import SessionOptions
+from mien.core.pipeline.clock import Timing
+from mien.core.pipeline.observe import ObservedFrame
+from mien.core.pipeline.sequence import Sequence
+from mien.core.results import Box
 from mien.errors import InvalidRequestError
-from mien.face.geometry import Region
-from mien.face.looks import Appearance, Sight
-from mien.options import SessionOptions
-from mien.pipeline.clock import Timing
-from mien.pipeline.observe import ObservedFrame
-from mien.pipeline.sequence import Sequence
-from mien.results import Box
-from mien.sessions.record import FORMAT_VERSION, Record
+from mien.serving.sessions.record import FORMAT_VERSION, Record
 from tests.faces import CALM, OTHER, SMILING, encode, face, scene, story
 from tests.scripts import look, without_projection
 

@@ -17,9 +17,9 @@ from hypothesis import strategies as st
 from PIL import Image
 from skimage import data
 
-from mien.api import messages
 from mien.errors import InvalidImageError, TooLargeError
 from mien.media.images import decode_image
+from mien.serving.api import messages
 from tests.faces import CALM, OTHER, SMILING, encode, face, jpeg, scene
 from tests.processes import exchange
 

@@ -4,11 +4,11 @@ import sys
 
 import pytest
 
-from mien.interrupts import uninterrupted
+from mien.commands.interrupts import uninterrupted
 
 COMMAND = """
 import signal, sys, time
-from mien import cli
+from mien import commands as cli
 
 @cli.app.command()
 def trial():

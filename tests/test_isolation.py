@@ -13,13 +13,13 @@ from contextlib import ExitStack, closing
 import psutil
 import pytest
 
+from mien.core.options import VideoOptions
+from mien.media.analysis import VideoAnalysis
 from mien.media.webcam_jpeg import decode_webcam_jpeg
-from mien.options import VideoOptions
-from mien.scheduling import playback
-from mien.scheduling.budget import Budget
-from mien.scheduling.right_of_way import RightOfWay
-from mien.settings import Settings
-from mien.videos import VideoAnalysis
+from mien.serving.admission import playback
+from mien.serving.admission.budget import Budget
+from mien.serving.admission.right_of_way import RightOfWay
+from mien.serving.settings import Settings
 from tests import heavy
 from tests.faces import CALM, encode, face, jpeg, scene
 from tests.processes import Server, exchange, wait_until

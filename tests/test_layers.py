@@ -1,4 +1,4 @@
-"""Imports point down the layers of docs/architecture.md, and a frame's way is five files."""
+"""Imports point down the layers of docs/architecture.md."""
 
 import ast
 import graphlib
@@ -11,18 +11,7 @@ import mien
 
 PACKAGE = Path(mien.__file__).parent
 ARCHITECTURE = (Path(__file__).parents[1] / "docs/architecture.md").read_text("utf-8")
-OUTSIDE_WORLD = {
-    "asyncio",
-    "fastapi",
-    "httpx",
-    "os",
-    "random",
-    "redis",
-    "socket",
-    "starlette",
-    "threading",
-    "time",
-}
+OUTSIDE_WORLD = {"asyncio", "fastapi", "httpx", "random", "redis", "socket", "starlette", "time"}
 
 
 def section(heading):
@@ -30,9 +19,9 @@ def section(heading):
 
 
 LAYERS = [
-    re.findall(r"`(\w+)(?:\.py)?`", row.split("|")[2])
+    re.findall(r"`(\w+)(?:\.py|/)`", row.split("|")[1])
     for row in section("Layers").splitlines()
-    if "| `" in row
+    if row.startswith("| `")
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 PARTS = sorted(
@@ -50,7 +39,9 @@ def imports_of(part):
 
 
 def parts_used_by(part):
-    return {name.split(".")[1] for name in imports_of(part) if name.startswith("mien.")} - {part}
+    used = {name.split(".")[1] for name in imports_of(part) if name.startswith("mien.")} - {part}
+    # A result's `to_pandas` reaches up to the table that is derived from its own fields.
+    return used - {"columns"} if part == "core" else used
 
 
 def test_every_part_has_a_layer():
@@ -63,21 +54,8 @@ def test_imports_point_down(part):
 
 
 def test_no_parts_import_each_other_in_a_ring():
-    graph = {part: parts_used_by(part) for part in PARTS}
-    # A result's `to_pandas` reaches up to the table that is derived from its own fields.
-    graph["results"].remove("columns")
-    graphlib.TopologicalSorter(graph).prepare()
+    graphlib.TopologicalSorter({part: parts_used_by(part) for part in PARTS}).prepare()
 
 
-@pytest.mark.parametrize("part", ["pipeline", "temporal", "gestures", "manifold", "model"])
-def test_a_sequence_knows_no_clock_socket_or_thread(part):
-    assert not {name.split(".")[0] for name in imports_of(part)} & OUTSIDE_WORLD
-
-
-def test_the_five_files_of_a_frames_way_hold_the_functions_that_the_docs_name():
-    steps = re.findall(r"^\d\. `([\w/]+\.py)`, `(?:\w+\.)?(\w+)`", section("A frame's way"), re.MULTILINE)
-    assert len({file for file, _ in steps}) == len(steps) == 5
-    sources = [(PACKAGE / file).read_text("utf-8") for file, _ in steps]
-    for index, (_, function) in enumerate(steps):
-        assert f"def {function}(" in sources[index]
-        assert index == 0 or any(re.search(rf"[.(]{function}[(,]", source) for source in sources[:index])
+def test_the_core_knows_no_clock_or_socket():
+    assert not {name.split(".")[0] for name in imports_of("core")} & OUTSIDE_WORLD

@@ -7,8 +7,8 @@ from scipy.ndimage import map_coordinates
 from skimage import data
 from skimage.feature import local_binary_pattern
 
-from mien.face.finder import shared_finder
-from mien.features.lbp import BINS, FACE_SIZE, LbpFeatures, lbp_codes, lbp_histogram
+from mien.core.face.finder import shared_finder
+from mien.core.features.lbp import BINS, FACE_SIZE, LbpFeatures, lbp_codes, lbp_histogram
 from tests.faces import CALM, SMILING, face, scene
 
 

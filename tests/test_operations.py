@@ -13,9 +13,9 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from mien.api.describe import descriptions
-from mien.manifest import SHIPPED
-from mien.settings import Settings, SettingsError, load_settings, misspelt_settings
+from mien.core.manifest import SHIPPED
+from mien.serving.api.describe import descriptions
+from mien.serving.settings import Settings, SettingsError, load_settings, misspelt_settings
 from tests.faces import CALM, jpeg
 from tests.processes import Process, Server, exchange, free_port, run_mien, wait_until
 from tests.test_sessions_api import closing, refusal
@@ -203,7 +203,7 @@ def test_metrics_add_up_over_workers_also_when_one_is_killed(redis_server):
 
 def test_the_committed_descriptions_are_current():
     committed = {path.name: path.read_text("utf-8") for path in (ROOT / "openapi").glob("*.json")}
-    assert committed == descriptions(), "Run: python -m mien.api.describe openapi"
+    assert committed == descriptions(), "Run: python -m mien.serving.api.describe openapi"
 
 
 def test_every_setting_and_metric_is_documented(server):

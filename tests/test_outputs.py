@@ -10,10 +10,10 @@ from xml.etree import ElementTree
 import pytest
 from matplotlib.figure import Figure
 
+from mien.commands.output_files import check_outputs, replacing, replacing_folder
+from mien.commands.terminal import printable
 from mien.errors import InvalidRequestError
-from mien.output.figures import as_svg, save_figure
-from mien.output.files import check_outputs, replacing, replacing_folder
-from mien.output.terminal import printable
+from mien.reports.figures import as_svg, save_figure
 from tests.commands import call_mien
 from tests.processes import run_mien
 

@@ -9,11 +9,11 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import mien
-from mien.datasets.dataset import Clip
+from mien.commands.train.corpus import Viewing, record_all
+from mien.commands.train.datasets.dataset import Clip
+from mien.commands.train.replay import replay
 from mien.errors import InvalidRequestError
-from mien.sessions.record import FORMAT_VERSION, Record
-from mien.training.corpus import Viewing, record_all
-from mien.training.replay import replay
+from mien.serving.sessions.record import FORMAT_VERSION, Record
 from tests.faces import CALM, SMILING, encode, face, jpeg, scene, write_video
 from tests.processes import exchange, run_mien
 from tests.scripts import Script, frame_times, look, part_at, show

@@ -7,12 +7,12 @@ from re import compile as pattern
 
 from playwright.sync_api import expect
 
-from mien.actions import ACTIONS
 from mien.columns import RowReader, frame_columns
-from mien.face.points import POINT_NAMES
-from mien.output.csv_text import csv_line
-from mien.pipeline.history import KEPT_FACES
-from mien.results import FrameResult
+from mien.core.actions import ACTIONS
+from mien.core.face.points import POINT_NAMES
+from mien.core.pipeline.history import KEPT_FACES
+from mien.core.results import FrameResult
+from mien.reports.csv_text import csv_line
 from tests.faces import CALM, SMILING, face, pair, scene, story
 from tests.processes import wait_until
 

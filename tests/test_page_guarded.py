@@ -9,8 +9,8 @@ import pytest
 from playwright.sync_api import expect
 
 from mien.columns import frame_columns
-from mien.manifest import MANIFEST, SHIPPED
-from mien.output.csv_text import csv_line
+from mien.core.manifest import MANIFEST, SHIPPED
+from mien.reports.csv_text import csv_line
 from tests.faces import SMILING, jpeg, story
 from tests.processes import Server
 

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from mien.output.csv_text import csv_line
+from mien.reports.csv_text import csv_line
 from tests import browser_regions
 from tests.browser import Tab
 

@@ -2,8 +2,8 @@ import cv2
 import numpy as np
 import pytest
 
-from mien.face.finder import shared_finder
-from mien.face.quality import Whole, find_flaws, visible_box
+from mien.core.face.finder import shared_finder
+from mien.core.face.quality import Whole, find_flaws, visible_box
 from tests.faces import CALM, MASK, OTHER, SMILING, face, scene
 
 EYES = ([33, 160, 158, 133, 153, 144], [263, 387, 385, 362, 380, 373])

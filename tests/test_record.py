@@ -14,19 +14,19 @@ import pytest
 from skimage.data import astronaut
 
 import mien
-from mien.catalog import load_model
+from mien.core.catalog import load_model
+from mien.core.gestures.presets import PRESETS
+from mien.core.model_files import write_model
+from mien.core.options import SessionOptions
+from mien.core.pipeline.clock import Timing
+from mien.core.pipeline.history import KEPT_EPISODES, KEPT_FACES
+from mien.core.pipeline.observe import Plan, observe
+from mien.core.pipeline.sequence import Sequence
+from mien.core.pipeline.still import resting_face
 from mien.errors import DamagedModelError, ModelChangedError
-from mien.gestures.presets import PRESETS
 from mien.media.images import decode_image
-from mien.model_files import write_model
-from mien.options import SessionOptions
-from mien.pipeline.clock import Timing
-from mien.pipeline.history import KEPT_EPISODES, KEPT_FACES
-from mien.pipeline.observe import Plan, observe
-from mien.pipeline.sequence import Sequence
-from mien.pipeline.still import resting_face
-from mien.sessions.record import FORMAT_VERSION, Record
-from mien.stores.redis_store import RedisStore
+from mien.serving.sessions.record import FORMAT_VERSION, Record
+from mien.serving.stores.redis_store import RedisStore
 from tests.faces import CALM, OTHER, SMILING, encode, face, jpeg, scene
 from tests.processes import RedisServer
 

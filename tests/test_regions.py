@@ -11,13 +11,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import mien
+from mien.core.face.finder import shared_finder
+from mien.core.face.geometry import Region
+from mien.core.options import FrameRegion, Stamp, checked
+from mien.core.pipeline.observe import Plan
+from mien.core.pipeline.regions import observe_regions, regions_for
+from mien.core.pipeline.sheets import pack, unpack
 from mien.errors import WholeFrameNeededError
-from mien.face.finder import shared_finder
-from mien.face.geometry import Region
-from mien.media.sheets import pack, unpack
-from mien.options import FrameRegion, Stamp, checked
-from mien.pipeline.observe import Plan
-from mien.pipeline.regions import observe_regions, regions_for
 from tests.faces import CALM, MASK, SMILING, encode, face, jpeg, scene, story
 from tests.processes import exchange
 

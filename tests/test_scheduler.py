@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mien.core.options import Stamp
 from mien.errors import OverloadedError
-from mien.metrics import Metrics
-from mien.options import Stamp
-from mien.scheduling.budget import Budget
-from mien.scheduling.scheduler import Scheduler
-from mien.sessions.frame import Frame
+from mien.serving.admission.budget import Budget
+from mien.serving.admission.scheduler import Scheduler
+from mien.serving.metrics import Metrics
+from mien.serving.sessions.frame import Frame
 
 
 def served(lanes, max_queue, leaving=()):

@@ -5,12 +5,12 @@ import pytest
 from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 
-from mien.features.lbp import LbpFeatures
-from mien.manifold.gallery import MAX_POINTS
-from mien.manifold.slpp import locality_preserving_axes, supervised_graph
-from mien.model import Model, ModelSettings
-from mien.training.embedding import Block, ManifoldPlan, principal_axes
-from mien.training.fitting import balanced_weights, condense, fit_manifold
+from mien.commands.train.embedding import Block, ManifoldPlan, principal_axes
+from mien.commands.train.fitting import balanced_weights, condense, fit_manifold
+from mien.core.features.lbp import LbpFeatures
+from mien.core.manifold.gallery import MAX_POINTS
+from mien.core.manifold.slpp import locality_preserving_axes, supervised_graph
+from mien.core.model import Model, ModelSettings
 
 
 def clouds(seed, count=90, length=10):

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mien.spreadsheet import SpreadsheetError, read_sheet
+from mien.reports.spreadsheet import SpreadsheetError, read_sheet
 
 TABLE = "path,start_ms,Age group\na.mp4,1500,young\nb.mp4,,old\n"
 

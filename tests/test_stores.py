@@ -7,8 +7,8 @@ import time
 import pytest
 
 from mien.errors import ModelChangedError, OverloadedError, SessionNotFoundError
-from mien.stores.memory_store import MemoryStore
-from mien.stores.redis_store import RedisStore
+from mien.serving.stores.memory_store import MemoryStore
+from mien.serving.stores.redis_store import RedisStore
 from tests.processes import RedisCluster, RedisServer, wait_until
 
 pytestmark = pytest.mark.anyio

@@ -7,12 +7,12 @@ from xml.etree import ElementTree
 import pandas as pd
 import pytest
 
-from mien.actions import ACTIONS
 from mien.columns import frame_columns
-from mien.face.points import POINT_NAMES
-from mien.labels import LABELS
-from mien.study.design import read_design
-from mien.study.tables import Tables
+from mien.core.actions import ACTIONS
+from mien.core.face.points import POINT_NAMES
+from mien.core.labels import LABELS
+from mien.reports.study.design import read_design
+from mien.reports.study.tables import Tables
 from tests.processes import run_mien
 from tests.studies import DOCS, snippet, write_guide_study
 

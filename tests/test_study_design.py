@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from mien.errors import MienError
-from mien.study.design import read_design
+from mien.reports.study.design import read_design
 from tests.faces import CALM, SMILING, encode, face, jpeg, scene, story, write_video
 from tests.studies import analyze, rows, write_recording
 

@@ -10,15 +10,15 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from mien.columns import frame_columns
-from mien.labels import LABELS
-from mien.options import VideoOptions
-from mien.study.conditions import by_condition, estimate
-from mien.study.course import Bins
-from mien.study.overview import Overviewer
-from mien.study.recordings import Series, Trial
-from mien.study.tables import Tables
-from mien.study.tally import Tally
-from mien.study.windows import Extent, Window, WindowFinder
+from mien.core.labels import LABELS
+from mien.core.options import VideoOptions
+from mien.reports.study.conditions import by_condition, estimate
+from mien.reports.study.course import Bins
+from mien.reports.study.overview import Overviewer
+from mien.reports.study.recordings import Series, Trial
+from mien.reports.study.tables import Tables
+from mien.reports.study.tally import Tally
+from mien.reports.study.windows import Extent, Window, WindowFinder
 from tests.scripts import Script
 
 TABLES = Tables(LABELS, frame_columns(LABELS))

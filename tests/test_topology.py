@@ -18,8 +18,8 @@ import yaml
 from websockets.exceptions import ConnectionClosed
 
 import mien
-from mien.api.problems import Problem
-from mien.settings import Settings
+from mien.serving.api.problems import Problem
+from mien.serving.settings import Settings
 from tests.faces import CALM, SMILING, jpeg, story, write_video
 from tests.processes import exchange, free_port, require, wait_until
 from tests.topology import ADDRESSES, ROOT, NameServer, Proxy, Replica, Store, service, serving

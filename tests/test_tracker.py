@@ -6,10 +6,10 @@ import pytest
 import skimage.data
 from matplotlib import cbook
 
-from mien.face.finder import shared_finder
-from mien.face.geometry import Region
-from mien.face.tracker import Tracker
-from mien.manifest import SHIPPED, read_folder
+from mien.core.face.finder import shared_finder
+from mien.core.face.geometry import Region
+from mien.core.face.tracker import Tracker
+from mien.core.manifest import SHIPPED, read_folder
 
 
 @pytest.fixture(scope="module")

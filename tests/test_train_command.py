@@ -12,9 +12,9 @@ import pytest
 from joblib import cpu_count
 
 import mien
+from mien.commands.train.model_folder import check_model_folder, save_model
+from mien.core.manifest import SHIPPED
 from mien.errors import InvalidRequestError
-from mien.manifest import SHIPPED
-from mien.training.model_folder import check_model_folder, save_model
 from tests.commands import mien_in_a_terminal
 from tests.faces import CALM, SMILING, story, write_video
 from tests.labelled import write_stills

@@ -7,15 +7,15 @@ import numpy as np
 import pytest
 
 import mien
-from mien.catalog import load_model
-from mien.datasets.dataset import DataError
-from mien.datasets.layouts import Naming, read_dataset
+from mien.commands.train.check import Hits, check_model
+from mien.commands.train.commands import corpus_for, run_training
+from mien.commands.train.corpus import Viewing
+from mien.commands.train.datasets.dataset import DataError
+from mien.commands.train.datasets.layouts import Naming, read_dataset
+from mien.commands.train.recipes import train
+from mien.core.catalog import load_model
+from mien.core.model_files import write_model
 from mien.errors import InvalidRequestError
-from mien.model_files import write_model
-from mien.training.check import Hits, check_model
-from mien.training.commands import corpus_for, run_training
-from mien.training.corpus import Viewing
-from mien.training.recipes import train
 from tests.commands import call_mien
 from tests.corpora import prepared
 from tests.faces import CALM, OTHER, SMILING, face, jpeg, scene, story, write_video

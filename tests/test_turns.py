@@ -1,7 +1,7 @@
 import asyncio
 
 from mien.errors import StoreUnavailableError
-from mien.sessions import turns
+from mien.serving.sessions import turns
 
 
 def outcomes(monkeypatch, *writes):

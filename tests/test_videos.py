@@ -10,8 +10,8 @@ from PIL import Image
 
 import mien
 from mien.errors import InvalidVideoError
+from mien.media.analysis import resting_face_from
 from mien.media.video import Video
-from mien.videos import resting_face_from
 from tests.faces import CALM, SMILING, jpeg, story, write_video
 from tests.processes import run_mien
 

@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 from standardwebhooks import Webhook
 
-from mien.watch.engines import on_server
-from mien.watch.options import WatchChoices
-from mien.watch.sources import parse_sources
-from mien.watch.watcher import Watcher
+from mien.commands.watch.engines import on_server
+from mien.commands.watch.options import WatchChoices
+from mien.commands.watch.sources import parse_sources
+from mien.commands.watch.watcher import Watcher
 from tests.faces import CALM, SMILING, story, write_video
 from tests.processes import Server, free_port, run_mien, wait_until
 from tests.watching import MjpegCamera, Receiver, RtspCamera, Watch, check_pairs

@@ -7,15 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from standardwebhooks import Webhook as Verifier
 
+from mien.client.webhooks import Receiver as Poster
+from mien.commands.watch import backoff
+from mien.commands.watch.events import WatchEvent
+from mien.commands.watch.outbox import Dropped, Outbox
+from mien.commands.watch.reporter import Reporter
+from mien.commands.watch.timeline import Timeline
+from mien.commands.watch.webhook import Webhook
+from mien.core.results import Event
 from mien.errors import InvalidRequestError
-from mien.results import Event
-from mien.watch import backoff
-from mien.watch.events import WatchEvent
-from mien.watch.outbox import Dropped, Outbox
-from mien.watch.receiver import Receiver as Poster
-from mien.watch.reporter import Reporter
-from mien.watch.timeline import Timeline
-from mien.watch.webhook import Webhook
 from tests.processes import wait_until
 from tests.scripts import Script
 from tests.watching import Receiver, check_pairs

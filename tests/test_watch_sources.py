@@ -12,15 +12,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mien.commands.watch.feed import Feed
+from mien.commands.watch.local import read_webcam
+from mien.commands.watch.packets import Packet, SourceError
+from mien.commands.watch.sources import parse_sources
+from mien.commands.watch.stillness import EmptyScene
+from mien.commands.watch.streams import read_stream
+from mien.commands.watch.stuck import StuckPicture
+from mien.commands.watch.timeline import CaptureClock, Timeline
 from mien.errors import InvalidRequestError
-from mien.watch.feed import Feed
-from mien.watch.local import read_webcam
-from mien.watch.packets import Packet, SourceError
-from mien.watch.sources import parse_sources
-from mien.watch.stillness import EmptyScene
-from mien.watch.streams import read_stream
-from mien.watch.stuck import StuckPicture
-from mien.watch.timeline import CaptureClock, Timeline
 from tests.faces import CALM, SMILING, face, jpeg, scene, write_video
 from tests.processes import free_port, require
 from tests.watching import LOGIN, MjpegCamera, RtspCamera, takes

@@ -9,7 +9,7 @@ import numpy as np
 
 import mien
 from benchmarks.peers import run_peer
-from mien.labels import NEUTRAL
+from mien.core.labels import NEUTRAL
 from mien.media.images import decode_image
 
 NO_FACE = "none"

@@ -13,12 +13,12 @@ from benchmarks.accuracy import rest
 from benchmarks.accuracy.cameras import CAMERAS, dim_and_noisy
 from benchmarks.accuracy.judges import NO_FACE, Mien, Peer, label_of, pixels
 from benchmarks.accuracy.sets import Item, Sets
-from mien.evaluation.scores import Trial, score
-from mien.labels import LABELS, NEUTRAL
-from mien.options import SessionOptions, StillChoices
-from mien.pipeline.clock import Timing
-from mien.pipeline.sequence import Sequence as FrameSequence
-from mien.pipeline.still import observe_still
+from mien.commands.evaluate.scores import Trial, score
+from mien.core.labels import LABELS, NEUTRAL
+from mien.core.options import SessionOptions, StillChoices
+from mien.core.pipeline.clock import Timing
+from mien.core.pipeline.sequence import Sequence as FrameSequence
+from mien.core.pipeline.still import observe_still
 
 FPS = 30
 _CLEAR = 0.6

@@ -11,7 +11,7 @@ import mien
 from benchmarks.accuracy import plays
 from benchmarks.accuracy.plays import photo
 from benchmarks.accuracy.sets import Item, Sets
-from mien.labels import NEUTRAL
+from mien.core.labels import NEUTRAL
 
 Frames = Iterator[tuple[float, np.ndarray]]
 """Each with its timestamp in milliseconds."""

@@ -6,10 +6,10 @@ from pathlib import Path
 import av
 import cv2
 
-from mien.datasets.ckplus import read_ckplus
-from mien.datasets.dataset import Clip
-from mien.datasets.fer import read_fer
-from mien.labels import NEUTRAL
+from mien.commands.train.datasets.ckplus import read_ckplus
+from mien.commands.train.datasets.dataset import Clip
+from mien.commands.train.datasets.fer import read_fer
+from mien.core.labels import NEUTRAL
 from recipes.network.faces import TRAINING_SPEAKERS
 
 

@@ -11,9 +11,9 @@ from sklearn.metrics import roc_auc_score
 import mien
 from benchmarks.accuracy.judges import pixels
 from benchmarks.accuracy.sets import Item
-from mien.actions import FACS_UNITS
+from mien.core.actions import FACS_UNITS
+from mien.core.face.finder import shared_finder
 from mien.errors import InvalidRequestError
-from mien.face.finder import shared_finder
 from recipes.network.teacher import Teacher
 
 _BLENDSHAPES = {

@@ -10,9 +10,9 @@ from sklearn.metrics import roc_auc_score
 
 import mien
 from benchmarks.accuracy.plays import FPS, photo
-from mien.actions import ACTIONS
-from mien.face.finder import shared_finder
-from mien.face.geometry import Face
+from mien.core.actions import ACTIONS
+from mien.core.face.finder import shared_finder
+from mien.core.face.geometry import Face
 from recipes.network.teacher import Scores, Teacher
 
 _SENSOR_NOISE, _STEADY = 4, 0.03

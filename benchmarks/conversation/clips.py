@@ -4,7 +4,7 @@ import csv
 from dataclasses import dataclass
 from pathlib import Path
 
-from mien.labels import JOY, NEUTRAL
+from mien.core.labels import JOY, NEUTRAL
 
 _HELD_OUT_SOURCES = ("mudouble/", "ControlNet/", "vico-challenge/", "Zulkhuu/", "FuxiVirtualHuman/")
 """The beginnings of the names in the column `repository`."""

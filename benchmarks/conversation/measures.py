@@ -8,8 +8,8 @@ from statistics import mean
 
 from benchmarks.conversation.clips import Clip, is_negative
 from benchmarks.conversation.plays import PEER_FPS, Play
-from mien.labels import JOY, NEUTRAL
-from mien.temporal.speech import is_speaking
+from mien.core.labels import JOY, NEUTRAL
+from mien.core.temporal.speech import is_speaking
 
 Plays = dict[Clip, Play]
 Samples = dict[Clip, list[tuple[float, str]]]

@@ -11,12 +11,12 @@ import numpy as np
 import mien
 from benchmarks.peers import run_peer
 from mien.analyzer import Session
+from mien.core.options import VideoOptions
+from mien.core.pipeline.clock import Sampler
+from mien.core.pipeline.sequence import Sequence
+from mien.core.results import Episode
+from mien.media.analysis import VideoAnalysis
 from mien.media.video import Video, open_video
-from mien.options import VideoOptions
-from mien.pipeline.clock import Sampler
-from mien.pipeline.sequence import Sequence
-from mien.results import Episode
-from mien.videos import VideoAnalysis
 
 LATER_MS = 4000
 PEER_FPS = 2

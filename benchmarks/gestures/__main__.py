@@ -9,7 +9,7 @@ from benchmarks.gestures import posed, speech, still
 from benchmarks.gestures.blinks import teachers_closures
 from benchmarks.gestures.plays import Play, events_of, timed
 from benchmarks.gestures.takes import read_takes, video_frames
-from mien.gestures.presets import PRESETS
+from mien.core.gestures.presets import PRESETS
 
 PARTS = ("presets", "speech", "taught", "steadiness", "cost")
 

@@ -8,8 +8,8 @@ import numpy as np
 
 import mien
 from benchmarks.gestures.takes import FPS
-from mien.gestures.choice import MAX_GESTURES
-from mien.results import Event
+from mien.core.gestures.choice import MAX_GESTURES
+from mien.core.results import Event
 
 
 @dataclass(frozen=True)

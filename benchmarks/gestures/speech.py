@@ -8,7 +8,7 @@ from benchmarks.accuracy.sets import Item
 from benchmarks.gestures.blinks import Closures, blinks_in, found_in
 from benchmarks.gestures.plays import Play, events_of, report, timed
 from benchmarks.gestures.takes import filmed, video_frames
-from mien.gestures.presets import PRESETS
+from mien.core.gestures.presets import PRESETS
 
 _SILENT = ("mouth_open", "pucker", "wink_left", "wink_right", "eyes_closed")
 _NEARBY_FRAMES = 8

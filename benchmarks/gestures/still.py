@@ -10,7 +10,7 @@ from benchmarks.accuracy.judges import pixels
 from benchmarks.gestures.plays import report
 from benchmarks.gestures.takes import FPS, filmed
 from benchmarks.speed.meter import in_turns, timer
-from mien.gestures.presets import PRESETS
+from mien.core.gestures.presets import PRESETS
 from tests.faces import CALM, SMILING, story
 
 _STEADY = 0.03

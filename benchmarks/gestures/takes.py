@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from benchmarks.accuracy.judges import pixels
-from mien.datasets.ckplus import read_ckplus
+from mien.commands.train.datasets.ckplus import read_ckplus
 
 FPS = 30
 NOISE = 4

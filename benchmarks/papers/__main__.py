@@ -7,8 +7,8 @@ import typer
 from threadpoolctl import threadpool_limits
 
 from benchmarks.papers import cheon, shan, shipped
-from mien.datasets.ckplus import read_ckplus
-from mien.datasets.fer import read_fer
+from mien.commands.train.datasets.ckplus import read_ckplus
+from mien.commands.train.datasets.fer import read_fer
 
 
 def main(

@@ -6,18 +6,18 @@ import numpy as np
 
 from benchmarks.papers.clips import there_and_back, with_outlier
 from benchmarks.papers.rows import leave_person_out, pair_trials, show_gain, show_hits, show_score
-from mien.datasets.dataset import Dataset
-from mien.evaluation.folds import hold_out, split_folds
-from mien.evaluation.scores import score
-from mien.model import Model
-from mien.options import SessionOptions
-from mien.pipeline.sequence import Sequence
-from mien.temporal.sequences import Trail
-from mien.training.commands import prepare
-from mien.training.corpus import Viewing
-from mien.training.recipes import train
-from mien.training.recording import Frame, Recording
-from mien.training.replay import replay
+from mien.commands.evaluate.folds import hold_out, split_folds
+from mien.commands.evaluate.scores import score
+from mien.commands.train.commands import prepare
+from mien.commands.train.corpus import Viewing
+from mien.commands.train.datasets.dataset import Dataset
+from mien.commands.train.recipes import train
+from mien.commands.train.recording import Frame, Recording
+from mien.commands.train.replay import replay
+from mien.core.model import Model
+from mien.core.options import SessionOptions
+from mien.core.pipeline.sequence import Sequence
+from mien.core.temporal.sequences import Trail
 
 _DRAWS = 10
 

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from mien.arrays import Grey
-from mien.datasets.dataset import Clip
-from mien.features.extractor import Extractor
-from mien.training.recording import Frame, Picture, Recorder, Recording
+from mien.commands.train.datasets.dataset import Clip
+from mien.commands.train.recording import Frame, Picture, Recorder, Recording
+from mien.core.arrays import Grey
+from mien.core.features.extractor import Extractor
 
 FRAME_MS = 1000 / 30
 _HELD_FRAMES = 30

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from benchmarks.papers.clips import is_complete
-from mien.evaluation.folds import hold_out, person_of
-from mien.evaluation.scores import Score, Trial, wilson_interval
-from mien.model import Model
-from mien.training.corpus import Corpus
-from mien.training.recipes import Recipe, train
-from mien.training.recording import Recording
-from mien.training.replay import label_expression
+from mien.commands.evaluate.folds import hold_out, person_of
+from mien.commands.evaluate.scores import Score, Trial, wilson_interval
+from mien.commands.train.corpus import Corpus
+from mien.commands.train.recipes import Recipe, train
+from mien.commands.train.recording import Recording
+from mien.commands.train.replay import label_expression
+from mien.core.model import Model
 
 _RESAMPLINGS = 10_000
 

@@ -7,14 +7,14 @@ import numpy as np
 
 from benchmarks.papers.clips import degraded, held, record_like, with_strangers
 from benchmarks.papers.rows import leave_person_out, show_gain, show_score
-from mien.datasets.dataset import Dataset
-from mien.evaluation.scores import score
-from mien.evaluation.trials import Trials, try_sequence
-from mien.evaluation.validation import cross_validate
-from mien.training.commands import prepare
-from mien.training.corpus import Viewing, build_corpus
-from mien.training.recipes import lbp_recipe
-from mien.training.recording import Recorder
+from mien.commands.evaluate.scores import score
+from mien.commands.evaluate.trials import Trials, try_sequence
+from mien.commands.evaluate.validation import cross_validate
+from mien.commands.train.commands import prepare
+from mien.commands.train.corpus import Viewing, build_corpus
+from mien.commands.train.datasets.dataset import Dataset
+from mien.commands.train.recipes import lbp_recipe
+from mien.commands.train.recording import Recorder
 
 
 def run(data: Dataset) -> None:

@@ -12,7 +12,7 @@ from benchmarks.accuracy.cameras import dim_and_noisy
 from benchmarks.accuracy.judges import pixels
 from benchmarks.accuracy.sets import ck_pairs, london_pairs, speech_clips
 from benchmarks.quality.covers import COVERS
-from mien.face.finder import shared_finder
+from mien.core.face.finder import shared_finder
 
 _LIGHTS = (0.35, 0.25, 0.15)
 _FRAMES_BEFORE = 3

@@ -8,9 +8,9 @@ import numpy as np
 
 import mien
 from benchmarks.speed.meter import in_turns, report, spread, timer, wall_s
+from mien.core.model import Model
+from mien.core.options import MAX_FACES
 from mien.media.video import Video
-from mien.model import Model
-from mien.options import MAX_FACES
 from tests.processes import RedisServer, Server, run_mien
 
 

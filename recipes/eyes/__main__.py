@@ -7,7 +7,7 @@ import numpy as np
 import torch
 import typer
 
-from mien.manifest import reseal
+from mien.core.manifest import reseal
 from recipes.eyes.examples import CLOSURE, RealEyes, drawn, taught
 from recipes.eyes.network import train
 from recipes.network.cache import cached

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from mien.arrays import Floats, Grey
-from mien.labels import JOY, LABELS
+from mien.core.arrays import Floats, Grey
+from mien.core.labels import JOY, LABELS
 from recipes.network import upper_face as upper
 from recipes.network.canvas import GRID, Canvas, X, Y, blob, ramp
 from recipes.network.covers import cover

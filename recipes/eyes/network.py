@@ -7,7 +7,7 @@ from rich.progress import track
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mien.features.eyes import STRIP_ORIGIN, STRIP_SIZE, STRIP_SPAN
+from mien.core.features.eyes import STRIP_ORIGIN, STRIP_SIZE, STRIP_SPAN
 from recipes.eyes.examples import CLOSURE, HIDDEN, PITCH, ROWS, YAW
 from recipes.network.canvas import ORIGIN, SPAN
 from recipes.network.layers import Residual, convolution

@@ -7,7 +7,7 @@ import onnx
 import torch
 import typer
 
-from mien.features.network import ALIGNMENT
+from mien.core.features.network import ALIGNMENT
 from recipes.network.bank import Bank
 from recipes.network.batches import Batches
 from recipes.network.cache import cached

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mien.features.network import PATCH_SIZE
+from mien.core.features.network import PATCH_SIZE
 from recipes.network.canvas import MARGIN
 
 _WIDTH, _HEIGHT = PATCH_SIZE

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from mien.actions import ACTIONS
-from mien.arrays import Floats
-from mien.labels import LABELS, NEUTRAL
+from mien.core.actions import ACTIONS
+from mien.core.arrays import Floats
+from mien.core.labels import LABELS, NEUTRAL
 from recipes.network.canvas import Canvas
 from recipes.network.examples import Examples, stack
 from recipes.network.faces import Labeller, RealFace

@@ -4,10 +4,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mien.actions import ACTIONS
-from mien.arrays import Floats
-from mien.labels import LABELS, NEUTRAL
-from mien.training.fitting import balanced_weights
+from mien.commands.train.fitting import balanced_weights
+from mien.core.actions import ACTIONS
+from mien.core.arrays import Floats
+from mien.core.labels import LABELS, NEUTRAL
 from recipes.network.augmentation import Dice, clear_view, disturbed
 from recipes.network.bank import Bank
 from recipes.network.examples import Examples, take

@@ -2,11 +2,8 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import joblib
-
-T = TypeVar("T")
 
 
 def cached[T](path: Path, make: Callable[[], T], *, mapped: bool = True) -> T:

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mien.arrays import Floats, Grey
-from mien.face.alignment import warp_smoothly
-from mien.face.geometry import Face
-from mien.features.network import BETWEEN_EYES, EYE_SPAN, PATCH_SIZE, patch_map
+from mien.core.arrays import Floats, Grey
+from mien.core.face.alignment import warp_smoothly
+from mien.core.face.geometry import Face
+from mien.core.features.network import BETWEEN_EYES, EYE_SPAN, PATCH_SIZE, patch_map
 
 ZOOM, MARGIN = 1.5, 6
 WIDTH, HEIGHT = (round((side + 2 * MARGIN) * ZOOM) for side in PATCH_SIZE)

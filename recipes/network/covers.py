@@ -5,7 +5,7 @@ import cmath
 import numpy as np
 from numpy.random import Generator
 
-from mien.arrays import Floats
+from mien.core.arrays import Floats
 from recipes.network.canvas import GRID, Canvas, X, Y, as_patch, blur, noise, ramp, sample
 
 _PARTS = ((33, 133, 159, 145), (263, 362, 386, 374), (61, 291, 0, 17, 13, 40, 270))

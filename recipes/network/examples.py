@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from mien.arrays import Floats, Grey
+from mien.core.arrays import Floats, Grey
 
 
 class Examples(NamedTuple):

@@ -5,7 +5,7 @@ import cmath
 import numpy as np
 from numpy.random import Generator
 
-from mien.arrays import Floats
+from mien.core.arrays import Floats
 from recipes.network.canvas import GRID, Canvas, X, Y, blur, noise, ramp
 
 _EYES = {1: (263, 362), -1: (33, 133)}

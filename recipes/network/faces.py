@@ -9,12 +9,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 from joblib import Parallel, delayed
 
-from mien.arrays import Floats, Grey
-from mien.datasets.dataset import Clip
-from mien.datasets.fer import VOTES_NEEDED, read_fer
-from mien.face.finder import shared_finder
-from mien.face.geometry import Face
-from mien.labels import LABELS, NEUTRAL
+from mien.commands.train.datasets.dataset import Clip
+from mien.commands.train.datasets.fer import VOTES_NEEDED, read_fer
+from mien.core.arrays import Floats, Grey
+from mien.core.face.finder import shared_finder
+from mien.core.face.geometry import Face
+from mien.core.labels import LABELS, NEUTRAL
 from mien.media.images import decode_image
 from mien.media.video import open_video
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from mien.actions import ACTIONS
-from mien.arrays import Floats
-from mien.labels import LABELS, NEUTRAL
+from mien.core.actions import ACTIONS
+from mien.core.arrays import Floats
+from mien.core.labels import LABELS, NEUTRAL
 from recipes.network.bank import Bank
 from recipes.network.canvas import GRID, Canvas, X, Y, blur, ramp
 from recipes.network.expressions import SPEECH

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from mien.actions import ACTIONS
-from mien.features.network import PATCH_SIZE
-from mien.labels import LABELS
+from mien.core.actions import ACTIONS
+from mien.core.features.network import PATCH_SIZE
+from mien.core.labels import LABELS
 
 FEATURES = 160
 _STEM, _STAGES = 32, (48, 96, 128)

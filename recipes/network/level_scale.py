@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from mien.actions import ACTIONS
+from mien.core.actions import ACTIONS
 
 STRETCH = {
     "inner_brow_raise": 1.15,

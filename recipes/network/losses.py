@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mien.labels import LABELS, NEUTRAL
+from mien.core.labels import LABELS, NEUTRAL
 from recipes.network.batches import DRAWN, PEOPLE, REAL, TWINS
 from recipes.network.examples import Examples
 from recipes.network.layers import Answers

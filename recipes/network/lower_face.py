@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.random import Generator
 
-from mien.arrays import Floats
+from mien.core.arrays import Floats
 from recipes.network.canvas import GRID, Canvas, X, Y, blob, blur, ramp, sample, stroke
 
 _SIDES = ((-1, 61, 129), (1, 291, 358))

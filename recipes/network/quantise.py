@@ -5,7 +5,7 @@ from pathlib import Path
 
 import onnx
 
-from mien.arrays import Grey
+from mien.core.arrays import Grey
 
 
 def quantise(path: Path, patches: Grey) -> None:

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mien.arrays import Floats, Grey
-from mien.datasets.dataset import Clip, Dataset
-from mien.face.alignment import warp_smoothly
-from mien.face.geometry import REGION_MARGIN
-from mien.features.extractor import Extractor
-from mien.labels import LABELS
-from mien.training.recording import Recording
+from mien.commands.train.datasets.dataset import Clip, Dataset
+from mien.commands.train.recording import Recording
+from mien.core.arrays import Floats, Grey
+from mien.core.face.alignment import warp_smoothly
+from mien.core.face.geometry import REGION_MARGIN
+from mien.core.features.extractor import Extractor
+from mien.core.labels import LABELS
 from recipes.network.bank import Bank
 from recipes.network.faces import RealFace
 from recipes.network.synthesis import Synthesiser

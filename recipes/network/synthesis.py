@@ -8,9 +8,9 @@ from joblib import Parallel, delayed
 from numpy.random import Generator
 from scipy.special import expit
 
-from mien.actions import ACTIONS
-from mien.arrays import Floats
-from mien.labels import JOY, LABELS, NEUTRAL
+from mien.core.actions import ACTIONS
+from mien.core.arrays import Floats
+from mien.core.labels import JOY, LABELS, NEUTRAL
 from recipes.network.bank import Bank
 from recipes.network.canvas import Canvas
 from recipes.network.covers import cover, passing_hand

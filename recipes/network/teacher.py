@@ -7,11 +7,11 @@ import cv2
 import mediapipe
 import numpy as np
 
-from mien.actions import ACTIONS
-from mien.arrays import Floats, Grey
-from mien.face.alignment import warp
-from mien.face.geometry import Face
-from mien.labels import LABELS
+from mien.core.actions import ACTIONS
+from mien.core.arrays import Floats, Grey
+from mien.core.face.alignment import warp
+from mien.core.face.geometry import Face
+from mien.core.labels import LABELS
 from recipes.network.faces import RealFace
 from recipes.network.units import parting_level
 

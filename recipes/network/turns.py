@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 from scipy.interpolate import griddata
 
-from mien.arrays import Floats
-from mien.features.network import BETWEEN_EYES, EYE_SPAN, PATCH_SIZE
+from mien.core.arrays import Floats
+from mien.core.features.network import BETWEEN_EYES, EYE_SPAN, PATCH_SIZE
 from recipes.network.bank import Bank
 
 YAWS, PITCHES = np.linspace(-50, 50, 21), np.linspace(-32, 32, 11)

@@ -5,8 +5,8 @@ from collections import defaultdict
 import numpy as np
 from numpy.random import Generator
 
-from mien.actions import ACTIONS
-from mien.arrays import Floats
+from mien.core.actions import ACTIONS
+from mien.core.arrays import Floats
 from recipes.network import lower_face as lower
 from recipes.network import upper_face as upper
 from recipes.network.canvas import Canvas

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import torch
 
-from mien.arrays import Grey
-from mien.datasets.fer import IMAGES, read_images
-from mien.manifest import reseal
+from mien.commands.train.datasets.fer import IMAGES, read_images
+from mien.core.arrays import Grey
+from mien.core.manifest import reseal
 from mien.media.images import decode_image
 from recipes.tracker.bank import backdrops, gather
 from recipes.tracker.scenes import Scenes

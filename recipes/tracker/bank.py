@@ -12,9 +12,9 @@ import skimage.data
 import torch
 from torch import Tensor
 
-from mien.arrays import Floats, Grey
-from mien.face.alignment import warp_smoothly
-from mien.face.geometry import Face
+from mien.core.arrays import Floats, Grey
+from mien.core.face.alignment import warp_smoothly
+from mien.core.face.geometry import Face
 from recipes.tracker.teacher import Labelled
 
 SCENE = 96

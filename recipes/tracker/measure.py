@@ -13,9 +13,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mien.arrays import Grey
-from mien.face.finder import shared_finder
-from mien.face.geometry import Face, Region
+from mien.core.arrays import Grey
+from mien.core.face.finder import shared_finder
+from mien.core.face.geometry import Face, Region
 from mien.media.video import Video
 
 Fit = Callable[[Grey, Region], Face | None]

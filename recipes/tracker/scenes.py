@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from mien.face.tracker import SIDE, WINDOW
+from mien.core.face.tracker import SIDE, WINDOW
 from recipes.tracker.bank import SCENE, SPAN, Faces
 
 PORTRAIT_SHARE = 0.06

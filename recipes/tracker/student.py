@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mien.face.geometry import KEY_POINTS, REGION_MARGIN
-from mien.face.tracker import SIDE
+from mien.core.face.geometry import KEY_POINTS, REGION_MARGIN
+from mien.core.face.tracker import SIDE
 from recipes.tracker.scenes import Batch, Scenes
 
 WIDTHS = (16, 32, 64, 96)
@@ -69,7 +69,7 @@ class Student(nn.Module):
 
 
 class Served(nn.Module):
-    """The student as `mien.face.tracker` calls it: bytes in; out, one row of the points in patch pixels, the
+    """The student as the tracker calls it: bytes in; out, one row of the points in patch pixels, the
     log-odds and the log of the error. Each further operation would cost as much as a convolution."""
 
     def __init__(self, student: Student) -> None:

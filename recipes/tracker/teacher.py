@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.arrays import Floats, Grey
-from mien.face.finder import shared_finder
-from mien.face.geometry import REGION_MARGIN, Face, Region
+from mien.core.arrays import Floats, Grey
+from mien.core.face.finder import shared_finder
+from mien.core.face.geometry import REGION_MARGIN, Face, Region
 
 NUDGES = [(0.015, 0.0, 1.0, 0.03), (-0.01, 0.015, 0.97, 0.0), (-0.005, -0.015, 1.03, -0.03)]
 """Shift, zoom and turn of the crops whose fits are averaged, so that labels lack the teacher's own jitter."""

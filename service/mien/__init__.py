@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from mien.analyzer import Analyzer
     from mien.client import AsyncClient, Client
+    from mien.core.gestures.definitions import Gesture
+    from mien.core.results import FaceResult, FrameResult, Summary, VideoResult
     from mien.errors import MienError
-    from mien.gestures.definitions import Gesture
-    from mien.results import FaceResult, FrameResult, Summary, VideoResult
 
 __all__ = [
     "Analyzer",
@@ -25,7 +25,7 @@ _MODULES = {
     "Analyzer": "analyzer",
     "AsyncClient": "client",
     "Client": "client",
-    "Gesture": "gestures.definitions",
+    "Gesture": "core.gestures.definitions",
     "MienError": "errors",
 }
 
@@ -34,4 +34,4 @@ def __getattr__(name: str) -> Any:
     # On demand, so that a client does not load the networks and `mien --help` loads nothing.
     if name not in __all__:
         raise AttributeError(f"module 'mien' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"mien.{_MODULES.get(name, 'results')}"), name)
+    return getattr(importlib.import_module(f"mien.{_MODULES.get(name, 'core.results')}"), name)

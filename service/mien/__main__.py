@@ -1,3 +1,3 @@
-from mien.cli import main
+from mien.commands import main
 
 main()

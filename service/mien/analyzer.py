@@ -6,13 +6,11 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from mien.catalog import load_model
-from mien.gestures.definitions import Gesture
-from mien.gestures.lesson import LessonArguments, naming
-from mien.media.pixels import ColorOrder
-from mien.media.sources import ImageSource, VideoSource, grey_pixels
-from mien.model import Model
-from mien.options import (
+from mien.core.catalog import load_model
+from mien.core.gestures.definitions import Gesture
+from mien.core.gestures.lesson import LessonArguments, naming
+from mien.core.model import Model
+from mien.core.options import (
     MAX_FACES,
     SessionChoices,
     SessionOptions,
@@ -24,15 +22,17 @@ from mien.options import (
     keywords_of,
     source_and_keywords_of,
 )
-from mien.pipeline.clock import Timing
-from mien.pipeline.lesson import observe_teacher, teach_from
-from mien.pipeline.observe import observe
-from mien.pipeline.sequence import Sequence
-from mien.pipeline.still import observe_resting_face, observe_still, report_still
-from mien.results import BaselineResult, Event, FrameResult, Summary, VideoResult
-from mien.temporal.baseline import RestingFace
-from mien.text import as_typed
-from mien.videos import VideoAnalysis, resting_face_from
+from mien.core.pipeline.clock import Timing
+from mien.core.pipeline.lesson import observe_teacher, teach_from
+from mien.core.pipeline.observe import observe
+from mien.core.pipeline.sequence import Sequence
+from mien.core.pipeline.still import observe_resting_face, observe_still, report_still
+from mien.core.results import BaselineResult, Event, FrameResult, Summary, VideoResult
+from mien.core.temporal.baseline import RestingFace
+from mien.core.text import as_typed
+from mien.media.analysis import VideoAnalysis, resting_face_from
+from mien.media.pixels import ColorOrder
+from mien.media.sources import ImageSource, VideoSource, grey_pixels
 
 
 class Session:

@@ -8,15 +8,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, get_args
 
-from mien.actions import ACTIONS
-from mien.face.points import POINT_NAMES
-from mien.labels import LABELS
-from mien.output.csv_text import Cell
-from mien.results import FaceResult, FrameResult, InTable, Keys, about
+from mien.core.actions import ACTIONS
+from mien.core.face.points import POINT_NAMES
+from mien.core.labels import LABELS
+from mien.core.results import FaceResult, FrameResult, InTable, Keys, about
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+Cell = str | float | None
 _Path = tuple[str | int, ...]
 _FRACTIONAL = (float, float | None, dict[str, float], dict[str, float] | None)
 

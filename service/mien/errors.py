@@ -1,5 +1,6 @@
 """Everything that mien refuses, each with the `code` that clients see."""
 
+import errno
 from typing import ClassVar
 
 
@@ -86,3 +87,8 @@ class OutOfOrderError(MienError):
         super().__init__(detail)
         self.last_seq = last_seq
         self.last_timestamp_ms = last_timestamp_ms
+
+
+def is_out_of_room(error: Exception) -> bool:
+    """Whether a write failed on a full disk, a quota or a limit on a file's size."""
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)

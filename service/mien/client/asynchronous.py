@@ -7,23 +7,19 @@ import random
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import httpx
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import WebSocketException
 
-from mien import paths
-from mien.arrays import Grey
+from mien import routes
 from mien.client.video import AsyncVideoAnalysis
 from mien.client.wire import as_query, baseline_part, chunks_of, content_of, error_from
-from mien.errors import OverloadedError, StoreUnavailableError, UnreachableError, WholeFrameNeededError
-from mien.gestures.definitions import Gesture
-from mien.gestures.lesson import PARTS, LessonArguments, naming, part_of
-from mien.media.pixels import ColorOrder
-from mien.media.sheets import pack
-from mien.media.sources import ImageSource, VideoSource, grey_pixels, image_bytes, is_pixels, open_binary
-from mien.options import (
+from mien.core.arrays import Grey
+from mien.core.gestures.definitions import Gesture
+from mien.core.gestures.lesson import PARTS, LessonArguments, naming, part_of
+from mien.core.options import (
     FrameRegion,
     SessionChoices,
     SessionInfo,
@@ -33,7 +29,11 @@ from mien.options import (
     keywords_of,
     source_and_keywords_of,
 )
-from mien.results import BaselineResult, FrameResult, ModelInfo, ModelList, SessionSummary, VideoResult
+from mien.core.pipeline.sheets import pack
+from mien.core.results import BaselineResult, FrameResult, ModelInfo, ModelList, SessionSummary, VideoResult
+from mien.errors import OverloadedError, StoreUnavailableError, UnreachableError, WholeFrameNeededError
+from mien.media.pixels import ColorOrder
+from mien.media.sources import ImageSource, VideoSource, grey_pixels, image_bytes, is_pixels, open_binary
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 PATIENCE_S, JPEG_QUALITY = 30, 95
@@ -42,7 +42,6 @@ _REPLY_TIMEOUT_S = 10
 _VIDEO_SILENCE_S = 600
 """A low `sample_fps` on a busy server leaves minutes between two results."""
 _BUSY = (OverloadedError, StoreUnavailableError)
-_Reply = TypeVar("_Reply")
 
 
 class AsyncClient:
@@ -85,7 +84,7 @@ class AsyncClient:
         await self._http.aclose()
 
     async def models(self) -> list[ModelInfo]:
-        return ModelList.from_json(await self._request("GET", paths.MODELS)).models
+        return ModelList.from_json(await self._request("GET", routes.MODELS)).models
 
     async def image(
         self,
@@ -112,7 +111,7 @@ class AsyncClient:
         )
         with baseline_part(baseline_from, color, self.jpeg_quality) as form:
             body = {"files": form | {"file": ("image", content)}} if form else {"content": content}
-            return FrameResult.from_json(await self._request("POST", paths.IMAGES, params=query, **body))
+            return FrameResult.from_json(await self._request("POST", routes.IMAGES, params=query, **body))
 
     @source_and_keywords_of(VideoArguments)
     async def video(self, video: VideoSource, **options: Any) -> VideoResult:
@@ -130,7 +129,7 @@ class AsyncClient:
     @keywords_of(SessionChoices)
     async def session(self, **options: Any) -> AsyncSession:
         choices = checked(SessionChoices, options).model_dump(mode="json", exclude_unset=True)
-        reply = await self._request("POST", paths.SESSIONS, json={"model": self.model, **choices})
+        reply = await self._request("POST", routes.SESSIONS, json={"model": self.model, **choices})
         info = SessionInfo.model_validate_json(reply)
         return AsyncSession(self, info.id, token=info.token)
 
@@ -157,7 +156,7 @@ class AsyncClient:
                 content = image_bytes(picture, color, self.jpeg_quality or _BEST_JPEG)
             parts[part_of(place)].append(base64.b64encode(content).decode())
         gesture: Gesture = json.loads(
-            await self._request("POST", paths.GESTURES, json={"name": name, **parts})
+            await self._request("POST", routes.GESTURES, json={"name": name, **parts})
         )
         return gesture
 
@@ -174,7 +173,7 @@ class AsyncClient:
             async def upload() -> httpx.Response:
                 request = self._http.build_request(
                     "POST",
-                    paths.VIDEOS,
+                    routes.VIDEOS,
                     params=query | {"model": self.model},
                     headers={"Accept": "application/x-ndjson"},
                     content=None if form else chunks_of(file),
@@ -195,7 +194,7 @@ class AsyncClient:
 
         return await self._persist(attempt)
 
-    async def _persist(self, attempt: Callable[[], Awaitable[_Reply]]) -> _Reply:
+    async def _persist[Reply](self, attempt: Callable[[], Awaitable[Reply]]) -> Reply:
         """Repeat `attempt` through faults that pass, waiting longer each time."""
         pause_s, deadline = 0.05, None
         while True:
@@ -255,16 +254,16 @@ class AsyncSession:
     async def set_baseline(self, image: ImageSource, *, color: ColorOrder | None = None) -> BaselineResult:
         content = image_bytes(image, color, self._client.jpeg_quality)
         return BaselineResult.from_json(
-            await self._client._request("POST", paths.BASELINE.format(id=self.id), content=content)
+            await self._client._request("POST", routes.BASELINE.format(id=self.id), content=content)
         )
 
     async def forget_baseline(self, face_id: int | None = None) -> None:
         """Forget every baseline that was given, or only this face's."""
         query = {} if face_id is None else {"face_id": face_id}
-        await self._client._request("DELETE", paths.BASELINE.format(id=self.id), params=query)
+        await self._client._request("DELETE", routes.BASELINE.format(id=self.id), params=query)
 
     async def summary(self) -> SessionSummary:
-        return SessionSummary.from_json(await self._client._request("GET", paths.SESSION.format(id=self.id)))
+        return SessionSummary.from_json(await self._client._request("GET", routes.SESSION.format(id=self.id)))
 
     async def catch_up(self) -> None:
         """Continue from wherever the server has got to, after another writer has sent frames."""
@@ -273,7 +272,7 @@ class AsyncSession:
 
     async def delete(self) -> None:
         await self.close()
-        await self._client._request("DELETE", paths.SESSION.format(id=self.id))
+        await self._client._request("DELETE", routes.SESSION.format(id=self.id))
 
     async def close(self) -> None:
         """Close the stream. The session stays on the server until it expires or is deleted."""
@@ -319,5 +318,5 @@ class AsyncSession:
 
     async def _connect(self) -> ClientConnection:
         self._client._sessions.add(self)
-        url = f"ws{self._client.url.removeprefix('http')}{paths.STREAM.format(id=self.id)}"
+        url = f"ws{self._client.url.removeprefix('http')}{routes.STREAM.format(id=self.id)}"
         return await connect(url, additional_headers=self._client.headers, compression=None, open_timeout=5)

@@ -5,24 +5,20 @@ import threading
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import AsyncExitStack, contextmanager
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import Any, Concatenate, Self
 
 from mien.client.asynchronous import DEFAULT_URL, JPEG_QUALITY, PATIENCE_S, AsyncClient, AsyncSession
 from mien.client.video import AsyncVideoAnalysis
+from mien.core.options import SessionChoices, VideoArguments, keywords_of, source_and_keywords_of
+from mien.core.results import FrameResult, VideoSummary
 from mien.media.sources import VideoSource
-from mien.options import SessionChoices, VideoArguments, keywords_of, source_and_keywords_of
-from mien.results import FrameResult, VideoSummary
-
-_Inner = TypeVar("_Inner")
-_Reply = TypeVar("_Reply")
-_Arguments = ParamSpec("_Arguments")
 
 
 class _Blocking[Inner]:
-    def __init__(self, inner: _Inner, loop: asyncio.AbstractEventLoop) -> None:
+    def __init__(self, inner: Inner, loop: asyncio.AbstractEventLoop) -> None:
         self._inner, self._loop = inner, loop
 
-    def _wait(self, call: Coroutine[Any, Any, _Reply]) -> _Reply:
+    def _wait[Reply](self, call: Coroutine[Any, Any, Reply]) -> Reply:
         if self._loop.is_closed():
             call.close()
             raise RuntimeError("The client is closed.")
@@ -34,10 +30,10 @@ class _Blocking[Inner]:
 
 
 def _blocking[Inner, **Arguments, Reply](
-    method: Callable[Concatenate[_Inner, _Arguments], Coroutine[Any, Any, _Reply]],
-) -> Callable[Concatenate[_Blocking[_Inner], _Arguments], _Reply]:
+    method: Callable[Concatenate[Inner, Arguments], Coroutine[Any, Any, Reply]],
+) -> Callable[Concatenate[_Blocking[Inner], Arguments], Reply]:
     @wraps(method)
-    def call(self: _Blocking[_Inner], /, *args: _Arguments.args, **kwargs: _Arguments.kwargs) -> _Reply:
+    def call(self: _Blocking[Inner], /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Reply:
         return self._wait(method(self._inner, *args, **kwargs))
 
     return call

@@ -7,7 +7,7 @@ from typing import Any
 import httpx
 
 from mien.client.wire import content_of, error_from
-from mien.results import FrameResult, VideoSummary
+from mien.core.results import FrameResult, VideoSummary
 
 _SUMMARY, _ERROR = b'{"summary":', b'{"error"'
 

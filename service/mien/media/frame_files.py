@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from mien.arrays import Grey
+from mien.core.arrays import Grey
 from mien.errors import InvalidImageError
 from mien.media.images import decode_image
 from mien.media.sources import colour_picture

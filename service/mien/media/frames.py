@@ -11,7 +11,7 @@ from av.video.reformatter import ColorRange, VideoReformatter
 from numpy.typing import NDArray
 from PIL import Image
 
-from mien.arrays import Grey
+from mien.core.arrays import Grey
 from mien.media.pixels import Pixels, to_eight_bits, turn_upright, white_level
 
 _ORIENTATION_OF_MATRIX = {
@@ -38,7 +38,7 @@ class FrameConverter:
         """The track tells the shape of the pixels. Without one they are taken to be square."""
         self._stated_shape = track.sample_aspect_ratio if track else None
         self._decoder = track.codec_context if track else None
-        self._first_shape: Fraction | None = None
+        self._first_shape: Fraction | av.AVRational | None = None
         self._reformatter = VideoReformatter()
         self._matrix: tuple[float, ...] = (1, 0, 0, 1)
         self._white = 0.0

@@ -9,8 +9,8 @@ import numpy as np
 import simplejpeg
 from PIL import Image, ImageFile
 
-from mien import paths
-from mien.arrays import Grey
+from mien import routes
+from mien.core.arrays import Grey
 from mien.errors import InvalidImageError, TooLargeError
 from mien.media.kinds import kind_of
 from mien.media.memory import check_memory
@@ -155,7 +155,7 @@ def _readable_format(data: bytes) -> str:
         raise InvalidImageError(f"Pictures in {name} format cannot be read. {_SEND_A_PICTURE}")
     if kind_of(io.BytesIO(data)) == "video":
         raise InvalidImageError(
-            f"This is a video, not an image. Send it to {paths.VIDEOS}, or in Python to video()."
+            f"This is a video, not an image. Send it to {routes.VIDEOS}, or in Python to video()."
         )
     raise InvalidImageError(f"This is not an image, or is truncated. {_SEND_A_PICTURE}")
 

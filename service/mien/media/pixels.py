@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
-from mien.arrays import Grey
+from mien.core.arrays import Grey
+from mien.core.options import LONGEST_SIDE
 from mien.errors import InvalidImageError, TooLargeError
-from mien.options import LONGEST_SIDE
 
 ColorOrder = Literal["rgb", "bgr"]
 Pixels = NDArray[np.uint8]

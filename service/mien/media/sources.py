@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 from PIL import Image
 
-from mien.arrays import Grey
+from mien.core.arrays import Grey
 from mien.errors import InvalidImageError, InvalidVideoError, MienError
 from mien.media.images import EncodedImage, decode_image
 from mien.media.memory import check_memory

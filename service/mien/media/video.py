@@ -9,8 +9,8 @@ from typing import BinaryIO, Self
 import av
 from PIL import Image
 
-from mien import paths
-from mien.arrays import Grey
+from mien import routes
+from mien.core.arrays import Grey
 from mien.errors import InvalidVideoError, TooLargeError
 from mien.media.clock import Clock
 from mien.media.decoder_memory import DecoderMemory, frames_ahead
@@ -136,6 +136,6 @@ def _choose_demuxer(file: BinaryIO) -> str | None:
     picture = picture_format(read_start(file, PREFIX_BYTES))
     if picture and picture != "GIF" and not is_animated(file, picture):
         raise InvalidVideoError(
-            f"This is a still picture, not a video. Send it to {paths.IMAGES}, or in Python to image()."
+            f"This is a still picture, not a video. Send it to {routes.IMAGES}, or in Python to image()."
         )
     return "mjpeg" if picture == "JPEG" else None

@@ -2,7 +2,7 @@
 
 import simplejpeg
 
-from mien.arrays import Grey
+from mien.core.arrays import Grey
 from mien.media.images import decode_image
 from mien.media.pixels import check_size
 

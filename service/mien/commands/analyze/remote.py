@@ -1,0 +1,116 @@
+"""Has a server read the faces. Its proxy spreads the requests over the replicas."""
+
+import functools
+import os
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import httpx
+
+from mien.client import Client
+from mien.client.asynchronous import PATIENCE_S
+from mien.commands.analyze.inputs import open_footage, with_pictures
+from mien.commands.analyze.job import Job, Playback
+from mien.commands.analyze.local import LocalEngine
+from mien.commands.analyze.packing import pack
+from mien.core.results import FrameResult, ModelInfo
+from mien.core.temporal.baseline import RestingFace
+from mien.errors import (
+    InvalidRequestError,
+    MienError,
+    ModelChangedError,
+    ModelNotFoundError,
+    OverloadedError,
+    UnauthorizedError,
+    UnreachableError,
+)
+from mien.media.frame_files import USUAL_FPS
+
+_UPLOADS = 8
+"""As many videos as one worker of a server takes by default, so even the smallest refuses none."""
+_LONGEST_QUEUE_S = 3600
+"""A busy server has room again when a video ends, and those may be an hour long."""
+
+
+@dataclass(frozen=True)
+class ServerEngine:
+    url: str
+    model: str
+
+    def __post_init__(self) -> None:
+        try:
+            is_address = httpx.URL(self.url).scheme in ("http", "https")
+        except httpx.InvalidURL:
+            is_address = False
+        if not is_address:
+            raise InvalidRequestError("--server takes an address such as http://127.0.0.1:8000.")
+
+    @property
+    def usual_workers(self) -> int:
+        return _UPLOADS
+
+    def describe(self) -> ModelInfo:
+        try:
+            models = {model.name: model for model in _client(self).models()}
+        except UnauthorizedError:
+            raise UnauthorizedError(
+                "The server wants a key. Put one that it knows in MIEN_API_KEY."
+            ) from None
+        if self.model not in models:
+            raise ModelNotFoundError(f"The server has no model {self.model!r}. It has {', '.join(models)}.")
+        return models[self.model]
+
+    def resting_face(self, file: Path | bytes) -> RestingFace:
+        """Only a check before the long work, since all models find the same faces. The file is sent."""
+        return LocalEngine("default").resting_face(file)
+
+    def still(self, job: Job) -> FrameResult:
+        return _client(self).image(job.source.path, baseline_from=job.baseline, **job.still_choices)
+
+    @contextmanager
+    def play(self, job: Job) -> Iterator[Playback]:
+        options = job.options
+        # Unless it was given, `max_faces` is as many as this server follows.
+        choices = options.model_dump(exclude={"model"}, exclude_unset=True)
+        with ExitStack() as opened:
+            footage, stated = opened.enter_context(open_footage(job.source, options.fps))
+            video: Path | IO[bytes] = job.source.path
+            if job.source.kind == "sequence":
+                video = opened.enter_context(tempfile.TemporaryFile())
+                pack(
+                    (footage.upright(frame) for _, frame in footage.frames()), options.fps or USUAL_FPS, video
+                )
+            analysis = opened.enter_context(
+                _client(self).open_video(video, baseline_from=job.baseline, **choices)
+            )
+            frames = opened.enter_context(with_pictures(analysis, job.source, options.fps))
+            yield Playback(frames, analysis.summary, stated)
+
+    def with_model[Result](self, model: ModelInfo, work: Callable[[], Result]) -> Result:
+        began = time.monotonic()
+        while True:
+            try:
+                result = work()
+                break
+            except OverloadedError:
+                if time.monotonic() - began > _LONGEST_QUEUE_S:
+                    raise
+            except UnreachableError as error:
+                # A client that has had no answer yet gives up at once, but this server is known to exist.
+                if time.monotonic() - began > PATIENCE_S:
+                    self.describe()
+                    raise MienError(f"The server is up, but keeps failing on this file. {error}") from error
+            time.sleep(1)
+        if self.describe().version != model.version:
+            raise ModelChangedError(f"The server's model {self.model} changed during the run. Run it again.")
+        return result
+
+
+@functools.cache
+def _client(engine: ServerEngine) -> Client:
+    return Client(engine.url, api_key=os.environ.get("MIEN_API_KEY"), model=engine.model)

@@ -1,0 +1,36 @@
+"""What every kind of source hands over."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from mien.core.arrays import Grey
+
+
+class SourceError(Exception):
+    """Why a source cannot be watched, in words that hold no secret."""
+
+    def __init__(self, reason: str, *, may_pass: bool = True) -> None:
+        super().__init__(reason)
+        self.may_pass = may_pass
+
+
+@dataclass(slots=True)
+class Picture:
+    grey: Callable[[], Grey]
+    """Called only for the pictures that are looked at."""
+    is_key: bool = True
+
+
+@dataclass(slots=True)
+class Packet:
+    """One frame as it arrived."""
+
+    timestamp_ms: float
+    decode: Callable[[], Picture | None]
+    is_key: bool = True
+    """It can be decoded without the packets before it."""
+    size: int = 0
+
+    @classmethod
+    def decoded(cls, timestamp_ms: float, grey: Callable[[], Grey]) -> Packet:
+        return cls(timestamp_ms, lambda: Picture(grey))

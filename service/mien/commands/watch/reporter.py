@@ -1,0 +1,90 @@
+"""Passes one source's events on, and gives every start one end, whatever becomes of the session."""
+
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import Any
+
+from mien.commands.watch.events import END_OF, SourceLost, WatchEvent
+from mien.commands.watch.timeline import Timeline
+from mien.core.results import Event, FrameResult
+from mien.core.text import rfc_3339
+
+
+class Reporter:
+    def __init__(self, source: str, timeline: Timeline, emit: Callable[[WatchEvent], None]) -> None:
+        self._source, self._timeline, self._emit = source, timeline, emit
+        self._lock = threading.RLock()
+        self._open: dict[tuple[Any, ...], WatchEvent] = {}
+        self._seen_ms: dict[int | None, float] = {}
+        # Each session numbers its faces from 1, and a receiver must not take a newcomer for an earlier face.
+        self._highest_id = self._earlier_ids = 0
+        self._is_lost = self._is_closed = False
+
+    @property
+    def is_at_rest(self) -> bool:
+        """No face is in view, and there is no loss to recover from."""
+        return not (self._open or self._is_lost)
+
+    def frame(self, result: FrameResult) -> None:
+        with self._lock:
+            if self._is_lost:
+                self._is_lost = False
+                self._send(WatchEvent(type="source_restored", **self._place(result.timestamp_ms)))
+            self._pass_on(result.events)
+            for face in result.faces:
+                if (face_id := self._earlier_ids + face.id) in self._seen_ms:
+                    self._seen_ms[face_id] = result.timestamp_ms
+
+    def end_session(self, last_events: Iterable[Event] = ()) -> None:
+        """Whatever `last_events` leave open ends when its face was last seen."""
+        with self._lock:
+            self._pass_on(last_events)
+            for face_id in list(self._seen_ms):
+                self._end_face(face_id, self._seen_ms[face_id])
+            self._earlier_ids = self._highest_id
+
+    def lost(self, reason: str) -> None:
+        """Said once, until a frame restores the source."""
+        with self._lock:
+            if not self._is_lost:
+                self._is_lost = True
+                self._send(
+                    SourceLost(type="source_lost", reason=reason, **self._place(self._timeline.now_ms()))
+                )
+
+    def close(self) -> None:
+        """From any thread: the source's own may be waiting for a server that never answers."""
+        with self._lock:
+            self.end_session()
+            self._is_closed = True
+
+    def _pass_on(self, events: Iterable[Event]) -> None:
+        """A store that fails over can lose a session's last frames, and so repeat a start or an end."""
+        for given in events:
+            face_id = self._earlier_ids + given.face_id
+            self._highest_id = max(self._highest_id, face_id)
+            event = replace(WatchEvent(**given.fields() | self._place(given.timestamp_ms)), face_id=face_id)
+            if event.type == "face_lost":
+                self._end_face(face_id, event.timestamp_ms)
+            elif event.type not in END_OF:
+                if self._open.pop(event.pair, None):
+                    self._send(event)
+            elif event.pair not in self._open:
+                self._open[event.pair] = event
+                self._seen_ms[face_id] = max(self._seen_ms.get(face_id, 0), event.timestamp_ms)
+                self._send(event)
+
+    def _end_face(self, face_id: int | None, timestamp_ms: float) -> None:
+        self._seen_ms.pop(face_id, None)
+        for start in [start for start in reversed(self._open.values()) if start.face_id == face_id]:
+            del self._open[start.pair]
+            self._send(replace(start, type=END_OF[start.type], **self._place(timestamp_ms)))
+
+    def _place(self, timestamp_ms: float) -> dict[str, Any]:
+        time = rfc_3339(self._timeline.date_of(timestamp_ms))
+        return {"timestamp_ms": timestamp_ms, "source": self._source, "time": time}
+
+    def _send(self, event: WatchEvent) -> None:
+        if not self._is_closed:
+            self._emit(event)

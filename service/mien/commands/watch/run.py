@@ -1,0 +1,105 @@
+"""Runs a watcher for each source until all have ended or the command is stopped."""
+
+import os
+import threading
+import time
+from dataclasses import dataclass
+
+from mien.client.webhooks import Receiver
+from mien.commands.interrupts import heed
+from mien.commands.watch.engines import NewSession, in_process, on_server
+from mien.commands.watch.options import WatchChoices
+from mien.commands.watch.output import Output, warn
+from mien.commands.watch.sources import parse_sources
+from mien.commands.watch.watcher import Watcher
+from mien.commands.watch.webhook import Webhook
+
+_LOOK_EVERY_S = 0.1
+# Together within the ten seconds that Docker allows after SIGTERM.
+_STOPPING_S, _WEBHOOK_WHEN_STOPPED_S = 3, 5
+_WEBHOOK_AT_THE_END_S = 30
+
+
+@dataclass(kw_only=True)
+class Request:
+    sources: list[str]
+    options: WatchChoices
+    model: str
+    server: str | None
+    webhook: str | None
+    json: bool
+
+
+def run(request: Request) -> bool:
+    """Whether all went well: every source could be watched, and the webhook got every event."""
+    sources, options = parse_sources(request.sources), request.options
+    receiver = Receiver(request.webhook, _secret("MIEN_WEBHOOK_SECRET")) if request.webhook else None
+    new_session = _engine(request)
+    webhook = Webhook(receiver, options.webhook_queue) if receiver else None
+    output = Output(webhook.send if webhook else None, as_json=request.json)
+    watchers = [Watcher(source, options, new_session, output.emit) for source in sources]
+    threads = [_Thread(watcher) for watcher in watchers]
+    patience_s = _WEBHOOK_WHEN_STOPPED_S
+    try:
+        try:
+            for thread in threads:
+                thread.start()
+            warn(f"Watching {', '.join(source.name for source in sources)}. Ctrl-C stops.")
+            while any(thread.has_hope for thread in threads) and not _must_stop(threads, output):
+                time.sleep(_LOOK_EVERY_S)
+            patience_s = _WEBHOOK_AT_THE_END_S
+        except KeyboardInterrupt as interrupt:
+            heed(interrupt)
+        _stop(threads)
+    finally:
+        for watcher in watchers:
+            watcher.reporter.close()
+        if webhook:
+            webhook.finish(patience_s)
+    failed = [watcher for watcher in watchers if watcher.hopeless]
+    for watcher in failed:
+        warn(f"Cannot watch {watcher.source.name}: {watcher.hopeless}")
+    if crash := next((thread.crash for thread in threads if thread.crash), None):
+        raise crash
+    return not (failed or (webhook and webhook.has_lost_events))
+
+
+class _Thread(threading.Thread):
+    def __init__(self, watcher: Watcher) -> None:
+        super().__init__(name="mien-watcher", daemon=True)
+        self.watcher = watcher
+        self.crash: Exception | None = None
+
+    @property
+    def has_hope(self) -> bool:
+        return self.is_alive() and (self.watcher.source.kind == "file" or not self.watcher.hopeless)
+
+    def run(self) -> None:
+        try:
+            self.watcher.run()
+        # It ends the command, which a supervisor can restart. One camera would go unwatched in silence.
+        except Exception as error:
+            self.crash = error
+
+
+def _must_stop(threads: list[_Thread], output: Output) -> bool:
+    return output.is_closed or any(thread.crash for thread in threads)
+
+
+def _stop(threads: list[_Thread]) -> None:
+    for thread in threads:
+        thread.watcher.stop()
+    deadline_s = time.monotonic() + _STOPPING_S
+    for thread in filter(_Thread.is_alive, threads):
+        thread.join(deadline_s - time.monotonic())
+
+
+def _engine(request: Request) -> NewSession:
+    options = request.options.for_session()
+    if request.server:
+        return on_server(request.server, _secret("MIEN_API_KEY"), request.model, options)
+    return in_process(request.model, options)
+
+
+def _secret(variable: str) -> str:
+    return os.environ.get(variable, "").strip()

@@ -1,0 +1,160 @@
+"""Watches one source for as long as it takes: connects, analyses the newest frame, and begins again."""
+
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from mien.client import RemoteSession
+from mien.client.backoff import Backoff
+from mien.commands.watch.engines import NewSession, discard
+from mien.commands.watch.events import WatchEvent
+from mien.commands.watch.feed import CONNECTING_S, Feed, Reader
+from mien.commands.watch.local import play_file, read_webcam
+from mien.commands.watch.options import WatchChoices
+from mien.commands.watch.packets import Packet, SourceError
+from mien.commands.watch.reporter import Reporter
+from mien.commands.watch.sources import Source
+from mien.commands.watch.stillness import EmptyScene
+from mien.commands.watch.streams import read_stream
+from mien.commands.watch.stuck import StuckPicture
+from mien.commands.watch.timeline import Timeline
+from mien.core.arrays import Grey
+from mien.errors import MienError, ModelChangedError, SessionNotFoundError, UnreachableError
+
+if TYPE_CHECKING:
+    from mien.analyzer import Session
+
+_STEADY_S = 10
+"""A connection that has lasted this long is retried at once. One that keeps falling is retried ever later."""
+_UNDECODABLE_MS = 30_000
+"""Longer than cameras leave between key frames."""
+_HANGING_UP_S = 0.5
+"""Cameras serve few clients, so they are told when one leaves."""
+
+
+class Watcher:
+    def __init__(
+        self,
+        source: Source,
+        options: WatchChoices,
+        new_session: NewSession,
+        emit: Callable[[WatchEvent], None],
+    ) -> None:
+        self.source, self._options, self._new_session = source, options, new_session
+        self._timeline, self._stopping, self._is_file = Timeline(), threading.Event(), source.kind == "file"
+        self.reporter = Reporter(source.name, self._timeline, emit)
+        self.hopeless: str | None = None
+        """Why waiting is unlikely to help, as with a password that was never right."""
+        self._stuck = StuckPicture(0 if self._is_file else options.stuck_after_s)
+        self._empty_scene = EmptyScene()
+        self._feed: Feed | None = None
+        self._session: Session | RemoteSession | None = None
+        self._server_backoff, self._has_worked = Backoff(), False
+
+    def run(self) -> None:
+        """Until `stop`, or the end of a recording."""
+        backoff = Backoff()
+        while not self._stopping.is_set():
+            began_s = time.monotonic()
+            try:
+                self._watch_connection()
+                return
+            except SourceError as error:
+                if self._is_file or not (error.may_pass or self._has_worked):
+                    self.hopeless = str(error)
+                self._end_session(lost=str(error))
+                self._stuck.interrupt()
+            if self._is_file:
+                return
+            if time.monotonic() - began_s > _STEADY_S:
+                backoff.reset()
+            self._stopping.wait(backoff.next_s())
+
+    def stop(self) -> None:
+        self._stopping.set()
+        if self._feed:
+            self._feed.close()
+
+    def _watch_connection(self) -> None:
+        # A file may hold one picture for as long as it likes.
+        timeout_s = None if self._is_file else self._options.timeout_s
+        feed = self._feed = Feed(self._reader(), timeout_s=timeout_s, sample_fps=self._options.sample_fps)
+        connected_ms = decoded_ms = self._timeline.now_ms()
+        try:
+            while not self._stopping.is_set() and (packets := feed.take()):
+                if newest := self._decode(packets):
+                    grey, decoded_ms = newest
+                    self._look_at(grey, decoded_ms, connected_ms)
+                elif packets[-1].timestamp_ms - decoded_ms > _UNDECODABLE_MS:
+                    raise SourceError("its frames cannot be decoded")
+        finally:
+            feed.close()
+        self._end_session()
+        feed.wait_closed(_HANGING_UP_S)
+
+    def _reader(self) -> Reader:
+        address, timeline = self.source.address, self._timeline
+        match self.source.kind:
+            case "webcam":
+                return lambda _: read_webcam(int(address), timeline)
+            case "file":
+                return partial(play_file, address, timeline)
+            case "stream":
+                return partial(
+                    read_stream, address, timeline, timeout_s=self._options.timeout_s + CONNECTING_S
+                )
+
+    def _decode(self, packets: list[Packet]) -> tuple[Grey, float] | None:
+        """The newest picture and its time."""
+        newest = None
+        for packet in packets:
+            if (picture := packet.decode()) and (picture.is_key or packet is packets[-1]):
+                newest = picture.grey(), packet.timestamp_ms
+                self._stuck.see(*newest, is_key=picture.is_key)
+        return newest
+
+    def _look_at(self, grey: Grey, timestamp_ms: float, connected_ms: float) -> None:
+        self.hopeless, self._has_worked = None, True
+        if self._stuck.is_stuck:
+            # A new connection often cures it, and each gets as long to show a change as the first had.
+            if timestamp_ms - connected_ms > 1000 * self._options.stuck_after_s:
+                raise SourceError("the picture is stuck")
+        elif not self.reporter.is_at_rest or self._empty_scene.needs_a_look(grey, timestamp_ms):
+            self._analyse(grey, timestamp_ms)
+        else:
+            # A session would take the gap for the camera's pace, and a new one searches at once.
+            self._end_session()
+
+    def _analyse(self, grey: Grey, timestamp_ms: float) -> None:
+        try:
+            self._session = self._session or self._new_session()
+            result = self._session.frame(grey, timestamp_ms=timestamp_ms)
+        except SessionNotFoundError, ModelChangedError:
+            self._end_session(tell_server=False)
+        except MienError as error:
+            is_silent = isinstance(error, UnreachableError)
+            reason = "the server does not answer" if is_silent else f"the frame was refused: {error}"
+            self._end_session(lost=reason, tell_server=not is_silent)
+            self.hopeless = reason if self._is_file else None
+        else:
+            self._server_backoff.reset()
+            if result.faces:
+                self._empty_scene.wake()
+            self.reporter.frame(result)
+            return
+        self._empty_scene.wake()
+        self._stopping.wait(self._server_backoff.next_s())
+
+    def _end_session(self, *, lost: str | None = None, tell_server: bool = True) -> None:
+        session, self._session = self._session, None
+        self.reporter.end_session(
+            [] if not session or isinstance(session, RemoteSession) else session.finish()
+        )
+        if lost:
+            self.reporter.lost(lost)
+        if isinstance(session, RemoteSession):
+            session.close()
+            if tell_server:
+                discard(session)

@@ -1,0 +1,1 @@
+"""Recognition itself: arrays in, results out. Nothing here knows a socket or a clock."""

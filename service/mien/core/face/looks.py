@@ -1,0 +1,91 @@
+"""Tells one person from another who takes their place, by 64 grey levels of the upper head.
+
+Hair, glasses and the fall of the light count for more in these than the face does. That is enough for
+neighbours in front of one camera, and is no template of anyone's face.
+"""
+
+from dataclasses import dataclass
+from typing import cast
+
+import cv2
+import numpy as np
+
+from mien.core.arrays import Floats, Grey
+from mien.core.face.alignment import warp
+from mien.core.face.geometry import Face
+
+_CELLS, _SAMPLES = 8, 4
+_SIDE = _CELLS * _SAMPLES
+_WIDTH, _TOP, _BOTTOM = 2.6, -1.15, 0.8
+"""In eye spans, from between the eyes. It ends above the mouth, which an expression changes most."""
+_TO_EYE_SPANS = np.array(
+    [
+        [_WIDTH / _SIDE, 0, -_WIDTH / 2 * (1 - 1 / _SIDE)],
+        [0, (_BOTTOM - _TOP) / _SIDE, _TOP + (_BOTTOM - _TOP) / _SIDE / 2],
+        [0, 0, 1],
+    ]
+)
+_LOGS = np.log(np.arange(256, dtype=np.float32) + 12)
+"""Light multiplies, and the offset keeps the noise of dark cells small."""
+_LEAST_CONTRAST = 0.05
+_STEPS = 20
+"""Whole numbers to a standard deviation."""
+_OTHER = 9.5
+"""The mean difference that one person's look hardly ever changes by."""
+_ABOVE_USUAL, _USUAL_MEMORY = 3.0, 0.8
+"""A hand or a quick turn changes the look in frame after frame, and another face must stand out from that."""
+_SAME_POSE_DEGREES = 15.0
+_MOST_YAW, _LOWEST_PITCH = 30.0, -18.0
+"""Further round, the fit slips about on the head, and the look with it."""
+
+Look = list[int]
+
+
+def look_of(image: Grey, face: Face) -> Look:
+    samples = warp(image, face.plane @ _TO_EYE_SPANS, (_SIDE, _SIDE))
+    cells = cast(Floats, cv2.LUT(cv2.resize(samples, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA), _LOGS))
+    # Light from one side brightens whole columns.
+    cells = (cells - cells.sum(axis=0) / _CELLS).ravel()
+    contrast = float(cells @ cells / len(cells)) ** 0.5 + _LEAST_CONTRAST
+    look: Look = np.rint(cells * (_STEPS / contrast)).astype(int).tolist()
+    return look
+
+
+@dataclass(slots=True)
+class Sight:
+    """A look, and the conditions that another must share to be compared with it."""
+
+    look: Look
+    turn: tuple[float, float]
+    eyes_hidden: bool
+
+    def difference(self, other: Sight) -> float | None:
+        is_turned = (
+            max(abs(self.turn[0] - other.turn[0]), abs(self.turn[1] - other.turn[1])) > _SAME_POSE_DEGREES
+        )
+        is_aside = any(
+            abs(yaw) > _MOST_YAW or pitch < _LOWEST_PITCH for yaw, pitch in (self.turn, other.turn)
+        )
+        if is_turned or is_aside or self.eyes_hidden != other.eyes_hidden:
+            return None
+        return sum(map(abs, map(int.__sub__, self.look, other.look, strict=False))) / len(self.look)
+
+
+@dataclass(slots=True)
+class Appearance:
+    """Of one followed face."""
+
+    latest: Sight | None = None
+    usual_change: float = 0.0
+
+    def rules_out(self, sight: Sight | None) -> bool:
+        """Whether that is plainly someone else. In doubt it is not."""
+        difference = self.latest.difference(sight) if self.latest and sight else None
+        return difference is not None and difference > max(_OTHER, _ABOVE_USUAL * self.usual_change)
+
+    def follow(self, sight: Sight | None) -> None:
+        if sight is None:
+            return
+        if self.latest and (difference := self.latest.difference(sight)) is not None:
+            self.usual_change = round(_USUAL_MEMORY * self.usual_change + (1 - _USUAL_MEMORY) * difference, 2)
+        self.latest = sight

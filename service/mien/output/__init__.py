@@ -1,1 +1,0 @@
-"""What the commands share for writing: files, terminal text and plots."""

@@ -1,0 +1,1 @@
+"""Tables, plots and pages: what results are written as, and the spreadsheets that are read."""

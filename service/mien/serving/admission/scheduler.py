@@ -1,0 +1,120 @@
+"""Shares a few threads fairly, and refuses what cannot wait."""
+
+import asyncio
+from collections import deque
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from time import perf_counter
+
+from mien.errors import OverloadedError
+from mien.media.memory import reporting_lack_of_memory
+from mien.serving.metrics import Metrics
+
+
+def at_capacity() -> OverloadedError:
+    return OverloadedError("The server is at capacity. Wait a second and send the frame again.")
+
+
+class Scheduler:
+    """Waiting work stands in lanes, one for each session or caller, and the lanes take turns."""
+
+    def __init__(
+        self, threads: int, max_queue: int, metrics: Metrics, on_each_thread: Callable[[], None] | None = None
+    ) -> None:
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="observe", initializer=on_each_thread)
+        self._idle, self._max_queue, self._metrics = threads, max_queue, metrics
+        self._lanes: dict[str, deque[asyncio.Future[bool]]] = {}
+        self._waiting = 0
+
+    def turn(self, lane: str) -> Turn:
+        return Turn(self, lane)
+
+    async def take_turn(self, lane: str) -> None:
+        if self._idle:
+            self._idle -= 1
+        else:
+            await self._wait_for_turn(lane)
+        try:
+            # Sockets are read between frames, so a backlog forms here, where it is shared out and bounded.
+            await asyncio.sleep(0)
+        except asyncio.CancelledError:
+            self.pass_turn()
+            raise
+
+    async def run[Result](self, work: Callable[[], Result]) -> Result:
+        """On one of the threads. Call it within a turn."""
+        with reporting_lack_of_memory:
+            result = asyncio.get_running_loop().run_in_executor(self._pool, work)
+            try:
+                return await asyncio.shield(result)
+            except asyncio.CancelledError:
+                # A thread cannot be stopped, so its turn and its memory are not free until it is done.
+                await asyncio.gather(result, return_exceptions=True)
+                raise
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    async def _wait_for_turn(self, lane: str) -> None:
+        began = perf_counter()
+        turn: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
+        self._lanes.setdefault(lane, deque()).append(turn)
+        self._count(+1)
+        if self._waiting > self._max_queue:
+            self._refuse_one(lane)
+        try:
+            granted = await turn
+        except asyncio.CancelledError:
+            if turn.cancelled():
+                self._withdraw(lane, turn)
+            elif turn.result():
+                self.pass_turn()
+            raise
+        if not granted:
+            raise at_capacity()
+        self._metrics.waiting.observe(perf_counter() - began)
+
+    def _refuse_one(self, newcomer: str) -> None:
+        """The longest lane gives way, so a greedy caller fills the queue at its own expense."""
+        lane = max([newcomer, *self._lanes], key=lambda name: len(self._lanes[name]))
+        turn = self._lanes[lane][-1]
+        self._withdraw(lane, turn)
+        if not turn.done():
+            turn.set_result(False)
+
+    def _withdraw(self, lane: str, turn: asyncio.Future[bool]) -> None:
+        if turn in self._lanes.get(lane, ()):
+            self._lanes[lane].remove(turn)
+            self._count(-1)
+            if not self._lanes[lane]:
+                del self._lanes[lane]
+
+    def pass_turn(self) -> None:
+        while self._lanes:
+            lane = next(iter(self._lanes))
+            turns = self._lanes.pop(lane)
+            turn = turns.popleft()
+            self._count(-1)
+            if turns:
+                self._lanes[lane] = turns
+            if not turn.done():
+                turn.set_result(True)
+                return
+        self._idle += 1
+
+    def _count(self, change: int) -> None:
+        self._waiting += change
+        self._metrics.queue.inc(change)
+
+
+class Turn:
+    """Within `async with`, the right to `run` one piece of work. A generator would cost each frame more."""
+
+    def __init__(self, scheduler: Scheduler, lane: str) -> None:
+        self._scheduler, self._lane = scheduler, lane
+
+    def __aenter__(self) -> Awaitable[None]:
+        return self._scheduler.take_turn(self._lane)
+
+    async def __aexit__(self, *_: object) -> None:
+        self._scheduler.pass_turn()
