@@ -19,6 +19,12 @@ SIZE = (640, 480)
 MASK = [234, 118, 197, 347, 454, 397, 152, 172]
 """The vertices of the mesh that outline a face mask."""
 _FACE_WIDTH = 200
+_QUICK_ENCODING = {
+    "libx264": {"crf": "18", "preset": "ultrafast", "bf": "2"},
+    "libx265": {"crf": "18", "preset": "ultrafast", "x265-params": "log-level=none"},
+    "libvpx": {"crf": "18", "deadline": "realtime"},
+    "libvpx-vp9": {"crf": "18", "deadline": "realtime"},
+}
 
 
 @functools.cache
@@ -92,6 +98,15 @@ def story(*parts):
     ]
 
 
+def add_track(file, codec, size, pixel_format="yuv420p", rate=25, **options):
+    """A video track that is quick to encode, and close to its pictures."""
+    options = {"b": "2M", "bf": "0"} | _QUICK_ENCODING.get(av.Codec(codec, "w").name, {}) | options
+    track = file.add_stream(codec, rate=rate, options=options)
+    encoder = track.codec_context
+    encoder.width, encoder.height, encoder.pix_fmt = *size, pixel_format
+    return track
+
+
 def write_video(
     path, frames, codec="libx264", times_ms=None, rotation=0, pixel_format="yuv420p", x264="", **container
 ):
@@ -99,18 +114,9 @@ def write_video(
     stored = [np.ascontiguousarray(np.rot90(frame, -rotation // 90)) for frame in frames]
     tick = Fraction(1, 1000 if times_ms else 30)
     with av.open(str(path), "w", options=container) as file:
-        options = {
-            "crf": "18",
-            "preset": "ultrafast",
-            "bf": "2" if codec == "libx264" else "0",
-            "deadline": "realtime",
-            "b": "2M",
-        }
-        stream = file.add_stream(
-            codec, rate=30, options=options | {"x265-params": "log-level=none", "x264-params": x264}
-        )
-        stream.height, stream.width = stored[0].shape[:2]
-        stream.pix_fmt, stream.codec_context.time_base = pixel_format, tick
+        options = {"x264-params": x264} if x264 else {}
+        stream = add_track(file, codec, stored[0].shape[1::-1], pixel_format, rate=30, **options)
+        stream.codec_context.time_base = tick
         if rotation:
             stream.set_display_rotation(rotation)
         for index, pixels in enumerate(stored):

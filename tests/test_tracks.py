@@ -103,12 +103,14 @@ def test_a_held_smile_never_becomes_the_baseline(analyzer):
     assert {(result.faces[0].label, result.faces[0].baseline) for result in results} == {("joy", "absent")}
 
 
-@pytest.mark.parametrize("who", [CALM, SMILING])
-def test_sensor_noise_does_not_make_the_label_flicker(analyzer, who):
-    clean, random = scene(face(who))[..., 1], np.random.default_rng(0)
+@pytest.mark.parametrize(("who", "label"), [(CALM, "neutral"), (SMILING, "joy")])
+@pytest.mark.parametrize("seed", [0, 1, 9])
+def test_sensor_noise_does_not_make_the_label_flicker(analyzer, who, label, seed):
+    """The calm face is only narrowly neutral: seeds 0 and 1 open with a tie, and 9 puts its rest in doubt."""
+    clean, random = scene(face(who))[..., 1], np.random.default_rng(seed)
     session = analyzer.session(fps=30)
     noisy = ((clean + random.normal(0, 8, clean.shape)).clip(0, 255).astype(np.uint8) for _ in range(60))
-    assert len({session.frame(pixels).faces[0].label for pixels in noisy}) == 1
+    assert {session.frame(pixels).faces[0].label for pixels in noisy} == {label}
 
 
 def room(*faces, left=(120, 126, 132), right=(120, 126, 132), light=1.0):

@@ -19,7 +19,7 @@ from mien.media.clock import Clock
 from mien.media.frames import FrameConverter
 from mien.media.kinds import kind_of
 from mien.media.video import VideoLimits, open_video
-from tests.faces import SMILING, encode, face, scene
+from tests.faces import SMILING, add_track, encode, face, scene
 
 COUNT, STEP_MS = 20, 40
 PICTURES = [scene(face(SMILING, 100 + 2 * index, 90, 90), size=(256, 192)) for index in range(COUNT)]
@@ -57,9 +57,7 @@ def record(
     frames = frames or [av.VideoFrame.from_ndarray(picture, format="rgb24") for picture in PICTURES]
     file = io.BytesIO()
     with av.open(Pipe(file) if piped else file, "w", container, dict(muxing)) as output:
-        options = {"preset": "ultrafast", "crf": "18", "deadline": "realtime", "b": "2M", "g": "8"}
-        track = output.add_stream(codec, rate=25, options=options | ({"bf": "2"} if "264" in codec else {}))
-        track.width, track.height, track.pix_fmt = frames[0].width, frames[0].height, pixel_format
+        track = add_track(output, codec, (frames[0].width, frames[0].height), pixel_format, g="8")
         if extra:
             extra(output, track)
         for tick, frame in zip(ticks or itertools.count(), frames, strict=False):
@@ -230,7 +228,7 @@ def test_a_video_that_changes_size_keeps_each_frames_own():
 def test_a_video_is_refused_only_if_its_decoder_really_outgrows_the_memory():
     def with_references(count):
         def choose(_, track):
-            track.options = {"preset": "ultrafast", "refs": str(count)}
+            track.codec_context.options = {"preset": "ultrafast", "refs": str(count)}
 
         return record("mp4", "libx264", extra=choose)
 

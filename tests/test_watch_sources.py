@@ -87,7 +87,7 @@ def test_motion_jpeg_is_read_as_cameras_write_it(mjpeg, part):
 
 @pytest.mark.parametrize("suffix", ["mp4", "ts"])
 def test_a_recording_on_a_web_server_is_played_once_at_its_own_pace(mjpeg, suffix):
-    write_video(mjpeg.folder / f"clip.{suffix}", takes(CALM) * 2, movflags="faststart")
+    write_video(mjpeg.folder / f"clip.{suffix}", takes(CALM) * 2)
     began_s = time.monotonic()
     assert 12 <= len(read(f"{mjpeg.origin}/clip.{suffix}", count=100)) <= 14
     assert time.monotonic() - began_s > 0.4

@@ -160,7 +160,7 @@ class RtspCamera(Process):
 
     def _film(self, output):
         stream = output.add_stream("libx264", rate=self._fps, options=self._encoding)
-        (stream.width, stream.height), began = self._size, time.monotonic()
+        (stream.codec_context.width, stream.codec_context.height), began = self._size, time.monotonic()
         for count in itertools.count():
             if self._ended.wait(began + count / self._fps - time.monotonic()):
                 return

@@ -25,6 +25,8 @@ from mien.core.temporal.verdict import Vote
 
 _PLAIN, _PLAIN_BY_EQUATION_6 = 0.2, 0.9
 """Neutralities. The second is higher because Eq. 6 lets no face look as far from neutral."""
+_NEUTRAL_AT_FIRST = 2.0
+"""The odds that a face begins neutral and not with a given expression, for a filter whose label is steady."""
 
 
 class ModelSettings(BaseModel):
@@ -76,7 +78,7 @@ class Model:
         self.aam = AamFeatures.from_arrays(arrays) if "mean_shape" in arrays else None
         self.extractor = Extractor(settings.lbp, network, self.aam)
         self.gallery = Gallery(arrays["points"], arrays["votes"])
-        self.filter = BayesFilter(arrays["prior"], arrays["transitions"], settings.filter)
+        self.filter = BayesFilter(self._prior(), arrays["transitions"], settings.filter)
         self.rest: Floats = arrays["rest"]
         self.gain = settings.gain or 1.0
         self._neighbourhood = (
@@ -104,16 +106,14 @@ class Model:
         moved: Floats = embedding + actions @ self.arrays["action_steps"]
         return moved
 
-    def relative_to(
-        self, embedding: Floats, baseline: list[float], trust: float = 1.0, steadiness: float = 1.0
-    ) -> Floats:
+    def relative_to(self, embedding: Floats, baseline: list[float], steadiness: float = 1.0) -> Floats:
         """Where the face would lie if its owner's resting face were the average one.
 
         The projection is linear, so this is the embedding of the differential features (Cheon 2009). With a
         gain, the difference is amplified as far as the face is holding still, in the baseline's pose.
         """
         relative: Floats = self.rest + amplified(embedding - baseline, self.gain, steadiness)
-        return relative if trust == 1 else (1 - trust) * embedding + trust * relative
+        return relative
 
     def likelihood(self, embedding: Floats) -> Floats:
         shares = self._neighbourhood(embedding, self.settings.k)
@@ -173,6 +173,14 @@ class Model:
             direction = members.mean(axis=0)
             axes[label] = direction / max(np.percentile(members @ direction, 90), 1e-12)
         return axes, np.asarray(axes.any(axis=1), np.float64)
+
+    def _prior(self) -> Floats:
+        """A label changes only for a clear lead. Without these odds, noise would pick a face's first one."""
+        prior = np.array(self.arrays["prior"], np.float64)
+        if self.settings.filter.lead and self.neutral is not None:
+            prior[self.neutral] = max(prior[self.neutral], _NEUTRAL_AT_FIRST * np.median(prior))
+            prior /= prior.sum()
+        return prior
 
     def _baseline_finder(self) -> BaselineFinder | None:
         if self.neutral is None:

@@ -16,10 +16,6 @@ _NOT_RECORDINGS = {
     *("adf", "bin", "idf", "tty", "xbin"),
     *("alias_pix", "brender_pix", "fits", "ico", "iff", "image2pipe", "mjpeg"),
 }
-# Up to version 18, PyAV fails on tags that are not UTF-8 unless it is told otherwise.
-LENIENT_TAGS: dict[str, Any] = (
-    {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
-)
 READ_ERRORS = (av.FFmpegError, OSError, ValueError, OverflowError)
 """A damaged file can also make FFmpeg seek to a place that Python's files refuse."""
 
@@ -66,8 +62,7 @@ def open_container(part: Part, demuxer: str | None = None) -> InputContainer:
         # Without this one's word on its delay, FFmpeg mistimes the frames. They are never large.
         "codec_whitelist": "mpeg1video",
     }
-    container = av.open(part.for_ffmpeg(), "r", format=demuxer, container_options=options, **LENIENT_TAGS)
-    assert isinstance(container, InputContainer)
+    container: InputContainer = av.open(part.for_ffmpeg(), "r", format=demuxer, container_options=options)
     return container
 
 

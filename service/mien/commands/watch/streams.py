@@ -2,6 +2,7 @@
 
 import errno
 import ssl
+import warnings
 from collections.abc import Generator
 from functools import partial
 from threading import Event
@@ -15,7 +16,7 @@ from av.format import Flags
 from mien.commands.watch.packets import Packet, Picture, SourceError
 from mien.commands.watch.timeline import CaptureClock, Timeline
 from mien.errors import MienError
-from mien.media.containers import LENIENT_TAGS, video_track
+from mien.media.containers import video_track
 from mien.media.frames import FrameConverter
 from mien.media.images import decode_image
 from mien.media.video import MAX_PIXELS
@@ -77,6 +78,8 @@ def _read(url: str, demuxer: str | None, timeline: Timeline, closed: Event, time
 def _open(url: str, demuxer: str | None, timeout_s: float) -> InputContainer:
     # FFmpeg's own messages quote the URL with its password.
     av.logging.set_level(None)
+    # Whether the options for TLS are used depends on where the camera redirects to.
+    warnings.filterwarnings("ignore", category=av.UnusedOptionWarning, module=__name__)
     options = (_RTSP if url.startswith("rtsp") else _HTTP) | _QUICK_START | {"tls_verify": "1"}
     if authorities := ssl.get_default_verify_paths().cafile:
         options["ca_file"] = authorities
@@ -87,7 +90,6 @@ def _open(url: str, demuxer: str | None, timeout_s: float) -> InputContainer:
         options=_DECODER,
         container_options=options,
         timeout=timeout_s,
-        **LENIENT_TAGS,
     )
     assert isinstance(container, InputContainer)
     return container

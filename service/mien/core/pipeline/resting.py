@@ -60,7 +60,7 @@ def against_baseline(
             / (1 + (face.fit.stretch / _UNSTEADY_STRETCH) ** 2)
         )
     if given := track.given:
-        return model.relative_to(point, given.point, 1.0, stillness * given.likeness(face.turn)), "given"
+        return model.relative_to(point, given.point, stillness * given.likeness(face.turn)), "given"
     if not search or model.neutral is None:
         return embedding, "absent"
     if face.readable and not face.eyes_hidden:
@@ -69,9 +69,10 @@ def against_baseline(
     if usual.point is not None:
         place = embedding + usual.trust * (model.rest + _IN_MOTION * (moving - usual.point) - embedding)
     if found.point is not None:
-        at_rest = model.relative_to(
-            point, found.point, found.trust, stillness * alignment(face.turn, found.turn)
-        )
+        at_rest = model.relative_to(point, found.point, stillness * alignment(face.turn, found.turn))
+        if found.trust < 1:
+            # Not towards `point`, whose actions mean something only beside a baseline's.
+            at_rest = embedding + found.trust * (at_rest - embedding)
         place = at_rest + liveliness * (place - at_rest)
     return place, "found" if found.point is not None or usual.trust >= _TRUSTED else "absent"
 
