@@ -15,11 +15,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mien.errors import InvalidVideoError, TooLargeError
-from mien.media.clock import Clock
 from mien.media.frames import FrameConverter
 from mien.media.kinds import kind_of
+from mien.media.timestamps import Timestamps
 from mien.media.video import VideoLimits, open_video
-from tests.faces import SMILING, add_track, encode, face, scene
+from tests.faces import SMILING, add_track, encode, face, scene, write_video
 
 COUNT, STEP_MS = 20, 40
 PICTURES = [scene(face(SMILING, 100 + 2 * index, 90, 90), size=(256, 192)) for index in range(COUNT)]
@@ -101,6 +101,16 @@ def test_a_laboratorys_mpeg_is_analysed_and_timed_from_zero(server):
 @pytest.mark.parametrize("name", ["WebM", "MKV", "MP4", "TS", "DVD", "WMV", "FLV", "Ogg", "AVI"])
 def test_joined_recordings_are_read_one_after_the_other(name):
     assert_plays(recorded(name) * 2, GREYS * 2)
+
+
+@pytest.mark.parametrize("rotations", [(90, 0), (0, 90), (180, 270, 0)])
+def test_each_joined_recording_has_its_own_rotation(tmp_path, rotations):
+    parts = [write_video(tmp_path / f"{each}.mp4", PICTURES[:3], rotation=each) for each in rotations]
+    with open_video(b"".join(part.read_bytes() for part in parts)) as video:
+        # Turned only once all have been decoded, as a reader that looks ahead would.
+        pictures = [video.upright(frame) for _, frame in list(video.frames())]
+    for picture, grey in zip(pictures, GREYS[:3] * len(parts), strict=True):
+        assert np.abs(picture.astype(int) - grey).mean() < 3
 
 
 def test_joined_browser_recordings_are_read_one_after_the_other():
@@ -241,8 +251,8 @@ def test_a_video_is_refused_only_if_its_decoder_really_outgrows_the_memory():
 
 @given(st.lists(st.none() | st.floats(-1e6, 1e8), max_size=30), st.booleans())
 def test_time_never_runs_backwards_whatever_the_stamps(stamps, is_arbitrary):
-    clock = Clock(is_arbitrary=is_arbitrary)
-    times = [0, *map(clock.advance, stamps)]
+    stamped = Timestamps(is_arbitrary=is_arbitrary)
+    times = [0, *map(stamped.advance, stamps)]
     assert times == sorted(times)
 
 

@@ -1,11 +1,13 @@
 """`mien watch` against real cameras, receivers and servers, each of which fails in turn."""
 
 import base64
+import os
 import signal
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -202,6 +204,52 @@ def test_readable_lines_and_a_reader_that_leaves():
                 assert watch.stderr.read() == "Watching door. Ctrl-C stops.\n"
             finally:
                 watch.kill()
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="It needs a device that is always full")
+def test_a_full_disk_is_named():
+    with MjpegCamera() as camera, Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "mien", "watch", camera.url, "--json"]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, timeout=60)
+    assert done.returncode == 1
+    assert done.stderr.endswith("Standard output cannot be written: No space left on device.\n")
+
+
+def test_a_stalled_reader_holds_up_neither_the_webhook_nor_a_stop():
+    unread, stalled = os.pipe()
+    os.set_blocking(stalled, False)
+    with suppress(BlockingIOError):
+        while os.write(stalled, bytes(4096)):
+            pass
+    os.set_blocking(stalled, True)
+    with MjpegCamera() as camera, Receiver() as receiver:
+        command = [sys.executable, "-m", "mien", "watch", camera.url, "--webhook", receiver.url]
+        with subprocess.Popen(command, stdout=stalled, stderr=stalled) as watch:
+            try:
+                wait_until(lambda: len(receiver.events()) == 2)
+                watch.terminate()
+                assert watch.wait(60) == 1
+            finally:
+                watch.kill()
+                os.close(unread)
+                os.close(stalled)
+        assert [event["type"] for event in receiver.events()[2:]] == ["expression_ended", "face_lost"]
+
+
+def test_a_recording_on_a_web_server_is_not_played_again_whatever_befalls_it():
+    with MjpegCamera(sending="chunked") as server:
+        times_ms = [*range(0, 600, 100), *range(1000, 1600, 100)]
+        frames = [story((SMILING, 1))[0]] * len(times_ms)
+        whole = write_video(server.folder / "held.mkv", frames, "mjpeg", times_ms, pixel_format="yuvj420p")
+        data = write_video(
+            whole.with_name("cut.mp4"), story((SMILING, 30)), movflags="faststart"
+        ).read_bytes()
+        whole.with_name("cut.mp4").write_bytes(data[: len(data) * 3 // 4])
+        sources = [f"{name[:-4]}={server.origin}/{name}" for name in ("held.mkv", "cut.mp4")]
+        with Watch(*sources, "--timeout-s", 0.2, "--stuck-after-s", 0.2) as watch:
+            events = [(event["source"], event["type"]) for event in watch.end(None, status=1)]
+    assert [events.count((name, "face_found")) for name in ("held", "cut")] == [1, 1]
+    assert [source for source, kind in events if kind == "source_lost"] == ["cut"]
 
 
 def test_when_no_source_can_work_the_command_says_why_and_ends(tmp_path):

@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from standardwebhooks import Webhook as Verifier
 
+from mien.client import backoff
 from mien.client.webhooks import Receiver as Poster
-from mien.commands.watch import backoff
+from mien.commands.watch.clocks import SourceClock
 from mien.commands.watch.events import WatchEvent
 from mien.commands.watch.outbox import Dropped, Outbox
 from mien.commands.watch.reporter import Reporter
-from mien.commands.watch.timeline import Timeline
 from mien.commands.watch.webhook import Webhook
 from mien.core.results import Event
 from mien.errors import InvalidRequestError
@@ -26,7 +26,7 @@ SESSIONS = st.lists(st.lists(LOOKS, min_size=1, max_size=4), min_size=1, max_siz
 
 def reported(sessions, *, with_last_events=False):
     events = []
-    reporter = Reporter("door", Timeline(), events.append)
+    reporter = Reporter("door", SourceClock(), events.append)
     for parts in sessions:
         script = Script(*parts, fps=5)
         for result in script.results:
@@ -71,7 +71,7 @@ def test_a_lost_session_ends_as_a_finished_one_would(sessions):
 
 def test_gestures_end_too_and_repeats_are_left_out():
     events = []
-    reporter = Reporter("door", Timeline(), events.append)
+    reporter = Reporter("door", SourceClock(), events.append)
     start, stray = Event("gesture_started", 1, "nod", 5, 0.9), Event("expression_ended", 1, "joy", 5)
     reporter.end_session([Event("face_found", 1, None, 0), start, start, stray])
     assert [event.type for event in events] == ["face_found", "gesture_started", "gesture_ended", "face_lost"]

@@ -1,10 +1,11 @@
 """How sources are named and read, and which of their frames are looked at."""
 
+import ssl
 import subprocess
 import threading
-import time
 from contextlib import closing
 from itertools import islice
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -12,29 +13,46 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mien.commands.watch import local
+from mien.commands.watch.certificates import trusted_file
+from mien.commands.watch.clocks import CaptureClock, SourceClock
 from mien.commands.watch.feed import Feed
 from mien.commands.watch.local import read_webcam
+from mien.commands.watch.options import WatchChoices
+from mien.commands.watch.output import Output
 from mien.commands.watch.packets import Packet, SourceError
+from mien.commands.watch.run import WatchRequest, run
 from mien.commands.watch.sources import parse_sources
 from mien.commands.watch.stillness import EmptyScene
-from mien.commands.watch.streams import read_stream
+from mien.commands.watch.streams import Stream
 from mien.commands.watch.stuck import StuckPicture
-from mien.commands.watch.timeline import CaptureClock, Timeline
 from mien.errors import InvalidRequestError
 from tests.faces import CALM, SMILING, face, jpeg, scene, write_video
 from tests.processes import free_port, require
-from tests.watching import LOGIN, MjpegCamera, RtspCamera, takes
+from tests.watching import LOGIN, MjpegCamera, RtspCamera, fussy, takes
 
 
 @pytest.fixture(scope="module")
-def mjpeg():
+def web_camera():
     with MjpegCamera(fps=100) as camera:
+        yield camera
+
+
+@pytest.fixture
+def mjpeg(web_camera):
+    web_camera.order(part=None, text_after=None, digest=None, sending=None)
+    return web_camera
+
+
+@pytest.fixture(scope="module")
+def rtsp():
+    with RtspCamera(fps=30, transports=["tcp", "udp"]) as camera:
         yield camera
 
 
 def read(url, count=3):
     """The times of the first pictures."""
-    with closing(read_stream(url, Timeline(), threading.Event(), timeout_s=20)) as packets:
+    with closing(Stream(url, SourceClock(), timeout_s=20).read(threading.Event())) as packets:
         pictures = ((packet.timestamp_ms, packet.decode()) for packet in packets if packet)
         shapes = ((time_ms, picture.grey().shape) for time_ms, picture in pictures if picture)
         return [time_ms for time_ms, shape in islice(shapes, count) if shape == (240, 320)]
@@ -85,12 +103,68 @@ def test_motion_jpeg_is_read_as_cameras_write_it(mjpeg, part):
     assert len(read(mjpeg.url)) == 3
 
 
-@pytest.mark.parametrize("suffix", ["mp4", "ts"])
-def test_a_recording_on_a_web_server_is_played_once_at_its_own_pace(mjpeg, suffix):
-    write_video(mjpeg.folder / f"clip.{suffix}", takes(CALM) * 2)
-    began_s = time.monotonic()
-    assert 12 <= len(read(f"{mjpeg.origin}/clip.{suffix}", count=100)) <= 14
-    assert time.monotonic() - began_s > 0.4
+@pytest.mark.parametrize("text_after", [0, 3])
+def test_text_between_the_pictures_of_motion_jpeg_is_passed_over(mjpeg, text_after):
+    mjpeg.order(text_after=text_after)
+    assert len(read(mjpeg.url, count=12)) == 12
+
+
+@pytest.mark.parametrize("digest", ["MD5", "SHA-256"])
+def test_a_camera_may_ask_for_a_digest_of_the_password(mjpeg, digest):
+    mjpeg.order(digest=digest)
+    assert len(read(mjpeg.url)) == 3
+    with pytest.raises(SourceError, match="password"):
+        read(mjpeg.url.replace("hunter2", "hunter3"))
+
+
+@pytest.mark.parametrize(
+    ("refused", "status"), [(rb"sound", 404), (rb"sound", 461), (rb"/TCP", 461), (rb"/TCP", 400)]
+)
+def test_an_rtsp_camera_may_refuse_its_sound_or_tcp(rtsp, refused, status):
+    with fussy(rtsp, refused, status) as url:
+        assert len(read(url)) == 3
+
+
+def test_a_server_that_offers_only_udp_is_read():
+    with RtspCamera(fps=30, transports=["udp"]) as camera:
+        assert len(read(camera.url)) == 3
+
+
+def test_a_camera_that_refuses_every_transport_is_said_to(rtsp):
+    with fussy(rtsp, rb"", 461) as url, pytest.raises(SourceError, match="over TCP or UDP"):
+        read(url)
+
+
+@pytest.mark.parametrize("sending", [None, "chunked"])
+@pytest.mark.parametrize(
+    ("name", "muxing"),
+    [
+        ("index-last.mp4", {}),
+        ("index-first.mp4", {"movflags": "faststart"}),
+        ("fragments.mp4", {"movflags": "frag_keyframe+empty_moov"}),
+        ("clip.ts", {}),
+        ("clip.mkv", {}),
+    ],
+)
+def test_a_recording_on_a_web_server_is_played_once_at_its_own_pace(mjpeg, name, muxing, sending):
+    # Noise makes it larger than what FFmpeg keeps of a stream that cannot seek.
+    noise = np.random.default_rng(0).integers(0, 256, (7, 240, 320, 3), np.uint8)
+    write_video(mjpeg.folder / name, noise, **muxing)
+    mjpeg.order(sending=sending)
+    times = read(f"{mjpeg.origin}/{name}", count=100)
+    # The decoder holds the last two pictures back.
+    assert len(times) >= 5 and times[-1] - times[0] > 100
+
+
+def test_a_live_stream_that_states_no_length_is_not_taken_for_a_recording(mjpeg):
+    write_video(
+        mjpeg.folder / "live.mp4", takes(CALM) * 9, x264="keyint=3", movflags="frag_keyframe+empty_moov"
+    )
+    stream = Stream(f"{mjpeg.origin}/live.mp4", SourceClock(), timeout_s=20)
+    for sending in ("live", "chunked"):
+        mjpeg.order(sending=sending)
+        with pytest.raises(SourceError, match="the stream ended"):
+            list(stream.read(threading.Event()))
 
 
 @pytest.mark.parametrize(
@@ -119,43 +193,77 @@ def test_a_snapshot_is_no_stream(mjpeg):
 
 
 def test_a_cameras_certificate_is_checked(tmp_path, monkeypatch):
-    both, port = tmp_path / "camera.pem", free_port()
-    request = [
-        "req",
-        "-x509",
-        "-newkey",
-        "ec",
-        "-pkeyopt",
-        "ec_paramgen_curve:P-256",
-        "-nodes",
-        "-subj",
-        "/CN=localhost",
-    ]
-    subprocess.run([require("openssl"), *request, "-keyout", both, "-out", both], check=True)
+    both, der, port = tmp_path / "camera.pem", tmp_path / "camera.cer", free_port()
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost"
+    subprocess.run([require("openssl"), *request.split(), "-keyout", both, "-out", both], check=True)
+    subprocess.run(["openssl", "x509", "-in", both, "-outform", "der", "-out", der], check=True)
     tls = {"rtspEncryption": "optional", "rtspsAddress": f"127.0.0.1:{port}"}
     with (
-        MjpegCamera(certificate=str(both)) as https,
-        RtspCamera(rtspServerKey=str(both), rtspServerCert=str(both), **tls),
+        MjpegCamera(certificate=str(both), fps=100) as https,
+        RtspCamera(rtspServerKey=str(both), rtspServerCert=str(both), fps=30, **tls),
     ):
         urls = f"https://{LOGIN}@localhost:{https.port}/video", f"rtsps://{LOGIN}@localhost:{port}/door"
         for url in urls:
-            with pytest.raises(SourceError, match="SSL_CERT_FILE"):
+            with pytest.raises(SourceError, match=r"not trusted.*MIEN_CAMERA_CA_FILE"):
                 read(url)
-        monkeypatch.setenv("SSL_CERT_FILE", str(both))
-        assert [len(read(url)) for url in urls] == [3, 3]
-        with pytest.raises(SourceError, match="TLS failed"):
-            read(urls[0].replace("localhost", "127.0.0.1"))
+        for url, file in zip(urls, (both, der), strict=True):
+            monkeypatch.setenv("MIEN_CAMERA_CA_FILE", str(file))
+            assert len(read(url)) == 3
+            with pytest.raises(SourceError, match="for another name"):
+                read(url.replace("localhost", "127.0.0.1"))
+    if system := ssl.get_default_verify_paths().cafile:
+        assert Path(system).read_bytes() in Path(trusted_file()).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"), [(None, "No such file"), ("", "no certificate"), ("Hi", "no cert")]
+)
+def test_a_file_of_certificates_that_cannot_be_used_is_named(tmp_path, monkeypatch, content, cause):
+    monkeypatch.setenv("MIEN_CAMERA_CA_FILE", str(file := tmp_path / "camera.pem"))
+    if content is not None:
+        file.write_text(content)
+    with pytest.raises(InvalidRequestError, match=f"MIEN_CAMERA_CA_FILE.*camera.pem.*{cause}"):
+        trusted_file()
+
+
+def test_a_webcam_waits_for_the_permission_that_only_the_main_thread_can_ask_for(
+    tmp_path, monkeypatch, capfd
+):
+    """As on a Mac, whose user agrees after the third attempt."""
+    device, capture, asked = write_video(tmp_path / "webcam.mp4", takes(CALM)), cv2.VideoCapture, []
+
+    def on_a_mac(_):
+        if len(asked) >= 3:
+            return capture(str(device))
+        if threading.current_thread() is threading.main_thread():
+            asked.append(True)
+        return capture()
+
+    monkeypatch.setattr(cv2, "VideoCapture", on_a_mac)
+    monkeypatch.setattr(local, "_PERMISSION_WAITS_S", 60)
+    monkeypatch.setattr(local, "_ASK_EVERY_S", 0)
+    # The command ends once the reader of its output has what it wanted.
+    monkeypatch.setattr(Output, "is_closed", property(lambda _: "face_found" in "".join(said)))
+    monkeypatch.setattr(Output, "emit", lambda _, event: said.append(event.type))
+    said = []
+    run(
+        WatchRequest(
+            sources=["0"], options=WatchChoices(), model="default", server=None, webhook=None, json=True
+        )
+    )
+    assert said[0] == "face_found"
+    assert "for permission to use webcam 0" in capfd.readouterr().err
 
 
 def test_a_webcam_is_read_until_it_stops(tmp_path, monkeypatch):
     devices, capture = {2: write_video(tmp_path / "webcam.mp4", takes(CALM))}, cv2.VideoCapture
     monkeypatch.setattr(cv2, "VideoCapture", lambda number: capture(str(devices.get(number, tmp_path))))
-    packets = read_webcam(2, Timeline())
+    packets = read_webcam(2, SourceClock())
     assert [packet.decode().grey().shape for packet in islice(packets, 7)] == [(240, 320)] * 7
     with pytest.raises(SourceError, match="stopped"):
         next(packets)
     with pytest.raises(SourceError, match="no such webcam"):
-        next(read_webcam(3, Timeline()))
+        next(read_webcam(3, SourceClock()))
 
 
 def backlog(keys, step_ms=100):

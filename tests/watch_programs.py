@@ -6,13 +6,18 @@ Each does what `orders.json` in its folder says at the moment, and notes its req
 import base64
 import contextlib
 import functools
+import hashlib
 import itertools
 import json
+import re
 import ssl
 import sys
 import time
+from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+
+PART = "--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {}\r\n\r\n"
 
 
 def orders():
@@ -45,16 +50,44 @@ class Camera(Handler):
     def do_GET(self):
         self.note()
         now, path = orders(), self.path.partition("?")[0]
-        login = now.get("login") and "Basic " + base64.b64encode(now["login"].encode()).decode()
-        if login and self.headers["Authorization"] != login:
-            return self.answer(401, {"WWW-Authenticate": 'Basic realm="camera"'})
+        if challenge := self.challenge(now["login"], now.get("digest")):
+            return self.answer(401, {"WWW-Authenticate": challenge})
         if path == "/moved":
             return self.answer(302, {"Location": now["location"]})
         with contextlib.suppress(OSError):
             if (file := Path(path.strip("/"))).is_file():
-                return self.answer(200, body=file.read_bytes())
-            self.stream(now.get("part", "--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {}\r\n\r\n"))
+                return self.send_file(file.read_bytes(), now.get("sending"))
+            self.stream(PART if now.get("part") is None else now["part"])
         return None
+
+    def challenge(self, login, digest):
+        """None if the request has logged in."""
+        given = self.headers["Authorization"] or ""
+        if not digest:
+            is_right = given == "Basic " + base64.b64encode(login.encode()).decode()
+            return None if is_right else 'Basic realm="camera"'
+
+        def hashed(*parts):
+            return hashlib.new(digest.replace("-", ""), ":".join(parts).encode()).hexdigest()
+
+        user, password = login.split(":")
+        said = defaultdict(str, re.findall(r'(\w+)="?([^",]*)', given))
+        secret, request = hashed(user, "camera", password), hashed("GET", self.path)
+        is_right = said["response"] == hashed(secret, "once", said["nc"], said["cnonce"], "auth", request)
+        return None if is_right else f'Digest realm="camera", nonce="once", qop="auth", algorithm={digest}'
+
+    def send_file(self, data, how):
+        """It ignores any Range. Sent `live`, the file comes over two seconds. A `cut` one breaks off."""
+        if not how:
+            return self.answer(200, body=data)
+        self.protocol_version = "HTTP/1.1"
+        self.send_response(200)
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+        for chunk in map(bytes, itertools.batched(data, len(data) // 40 + 1, strict=False)):
+            self.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk))
+            time.sleep(0.05 * (how == "live"))
+        return self.wfile.write(b"" if "cut" in self.path else b"0\r\n\r\n")
 
     def stream(self, part):
         self.send_response(200)
@@ -68,6 +101,10 @@ class Camera(Handler):
             shown = pictures(now["scene"])
             picture = shown[0 if now.get("stuck") else count % len(shown)]
             self.wfile.write(part.format(len(picture)).encode() + picture + b"\r\n")
+            if count % 4 == now.get("text_after"):
+                self.wfile.write(
+                    b"--frame\r\nContent-Type: text/plain\r\nContent-Length: 6\r\n\r\nmotion\r\n"
+                )
             due = max(due + 1 / now["fps"], time.monotonic())
             time.sleep(max(due - time.monotonic(), 0))
 

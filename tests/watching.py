@@ -6,7 +6,11 @@ import functools
 import hashlib
 import itertools
 import json
+import re
+import select
 import signal
+import socket
+import socketserver
 import subprocess
 import sys
 import threading
@@ -19,7 +23,7 @@ import av
 import numpy as np
 
 from tests.faces import CALM, SMILING, encode, face, scene
-from tests.processes import Process, clean_environment, require, wait_until
+from tests.processes import Process, clean_environment, free_port, require, wait_until
 
 PASSWORD = "hunter2@/x"
 LOGIN = f"admin:{quote(PASSWORD, safe='')}"
@@ -111,7 +115,7 @@ class MjpegCamera(_Program):
 class RtspCamera(Process):
     """MediaMTX, and a thread that sends it H.264 whenever it is up."""
 
-    def __init__(self, who=SMILING, *, size=SMALL, fps=10, encoding=None, **settings):
+    def __init__(self, who=SMILING, *, size=SMALL, fps=10, encoding=None, transports=("tcp",), **settings):
         self._program = require("mediamtx")
         super().__init__()
         self._who, self._size, self._fps, self._is_stuck = who, size, fps, False
@@ -124,7 +128,10 @@ class RtspCamera(Process):
             {"user": "admin", "pass": _hashed(PASSWORD), "permissions": [{"action": "read"}]},
         ]
         settings = dict.fromkeys(("rtmp", "hls", "webrtc", "srt"), False) | settings
-        settings |= {"rtspAddress": f"127.0.0.1:{self.port}", "rtspTransports": ["tcp"]}
+        settings |= {"rtspAddress": f"127.0.0.1:{self.port}", "rtspTransports": transports}
+        # RTP takes an even port, and its control the next.
+        self._transport, rtp = transports[0], free_port() & ~1
+        settings |= {"rtpAddress": f"127.0.0.1:{rtp}", "rtcpAddress": f"127.0.0.1:{rtp + 1}"}
         settings |= {"authInternalUsers": users, "paths": {"door": {}}}
         (self.folder / "mediamtx.yml").write_text(json.dumps(settings))
 
@@ -154,7 +161,7 @@ class RtspCamera(Process):
         while not self._ended.wait(0.05):
             with (
                 contextlib.suppress(av.FFmpegError),
-                av.open(address, "w", format="rtsp", options={"rtsp_transport": "tcp"}) as output,
+                av.open(address, "w", format="rtsp", options={"rtsp_transport": self._transport}) as output,
             ):
                 self._film(output)
 
@@ -169,6 +176,38 @@ class RtspCamera(Process):
             frame.pts, frame.time_base = count, Fraction(1, self._fps)
             output.mux(stream.encode(frame.reformat(format="yuv420p", threads=1)))
             self._publishing.set()
+
+
+@contextlib.contextmanager
+def fussy(camera, refused, status):
+    """The URL of the same RTSP camera with a sound track, which answers `status` to a SETUP that matches."""
+    sound = b"m=audio 0 RTP/AVP 0\r\na=control:sound\r\n"
+
+    def with_sound(reply):
+        if b"m=video" not in reply:
+            return reply
+        head, _, body = reply.partition(b"\r\n\r\n")
+        body = body.replace(b"m=video", sound + b"m=video")
+        return re.sub(rb"(?<=Content-Length: )\d+", b"%d" % len(body), head) + b"\r\n\r\n" + body
+
+    class Relay(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection(("127.0.0.1", camera.port)) as behind, contextlib.suppress(OSError):
+                while data := (ready := select.select([self.request, behind], [], [])[0][0]).recv(2**16):
+                    if ready is behind:
+                        self.request.sendall(with_sound(data))
+                    elif data.startswith(b"SETUP") and re.search(refused, data):
+                        number = re.search(rb"CSeq: \d+", data)[0]
+                        self.request.sendall(b"RTSP/1.0 %d No\r\n%b\r\n\r\n" % (status, number))
+                    else:
+                        behind.sendall(data)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield camera.url.replace(str(camera.port), str(server.server_address[1]))
+        finally:
+            server.shutdown()
 
 
 def _hashed(password):

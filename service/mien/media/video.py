@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import BinaryIO, Self
+from typing import BinaryIO, NamedTuple, Self
 
 import av
 from PIL import Image
@@ -12,16 +12,16 @@ from PIL import Image
 from mien import routes
 from mien.core.arrays import Grey
 from mien.errors import InvalidVideoError, TooLargeError
-from mien.media.clock import Clock
 from mien.media.decoder_memory import DecoderMemory, frames_ahead
 from mien.media.frames import FrameConverter
 from mien.media.kinds import is_animated, read_start
 from mien.media.layout import recordings_in
 from mien.media.memory import check_memory
 from mien.media.pixels import check_size
-from mien.media.recording import DamageError, Recording
 from mien.media.signatures import PREFIX_BYTES, picture_format
 from mien.media.sources import VideoSource, open_binary
+from mien.media.timestamps import Timestamps
+from mien.media.track_reader import DamageError, TrackReader
 
 MAX_PIXELS = 8192 * 4352
 
@@ -32,6 +32,12 @@ class VideoLimits:
     seconds: float = math.inf
     frames: float = math.inf
     memory_bytes: float = math.inf
+
+
+class DecodedFrame(NamedTuple):
+    stored: av.VideoFrame
+    converter: FrameConverter
+    """Each of several recordings that were joined has its own rotation and shape of pixels."""
 
 
 @contextmanager
@@ -47,18 +53,17 @@ class Video:
         self._limits = limits or VideoLimits()
         self._demuxer = _choose_demuxer(file)
         first, *self._later_parts = recordings_in(file)
-        self._recording = recording = Recording(first, self._demuxer, self._limits.pixels)
-        self.start_ms = 0.0 if recording.has_arbitrary_clock else recording.start_s * 1000
+        self._reader = reader = TrackReader(first, self._demuxer, self._limits.pixels)
+        self.start_ms = 0.0 if reader.has_arbitrary_clock else reader.start_s * 1000
         """About when the first frame is."""
-        self.duration_s = recording.likely_length_s
+        self.duration_s = reader.likely_length_s
         """From then to the end, if the headers give a hint. Joined recordings last longer."""
         try:
-            track = recording.track
-            self._converter = FrameConverter(track)
+            track = reader.track
             check_size(track.codec_context.width, track.codec_context.height, self._limits.pixels)
             self._memory = DecoderMemory(track, self._limits.memory_bytes)
-            stated_frames = track.frames if recording.stated_length_s else 0
-            self._check_length(recording.stated_length_s or 0, stated_frames)
+            stated_frames = track.frames if reader.stated_length_s else 0
+            self._check_length(reader.stated_length_s or 0, stated_frames)
         except BaseException:
             self.close()
             raise
@@ -70,46 +75,46 @@ class Video:
         self.close()
 
     def close(self) -> None:
-        self._recording.close()
+        self._reader.close()
 
     @property
     def memory_bytes(self) -> int:
         """The most that decoding may take at once, going by the frames so far. Never over the limit."""
         return self._memory.needed_bytes
 
-    def frames(self) -> Iterator[tuple[float, av.VideoFrame]]:
+    def frames(self) -> Iterator[tuple[float, DecodedFrame]]:
         """Each frame after its time in milliseconds."""
         # Alternating frame by frame, the decoder and the networks would push each other out of the cache.
-        batch: list[tuple[float, av.VideoFrame]] = []
+        batch: list[tuple[float, DecodedFrame]] = []
         for timestamp_ms, frame in self._checked_frames():
             batch.append((timestamp_ms, frame))
-            if len(batch) >= frames_ahead(frame.width * frame.height):
+            if len(batch) >= frames_ahead(frame.stored.width * frame.stored.height):
                 yield from batch
                 batch.clear()
         yield from batch
 
-    def upright(self, frame: av.VideoFrame) -> Grey:
+    def upright(self, frame: DecodedFrame) -> Grey:
         """The frame's pixels as a player shows them, in grey."""
-        return self._converter.upright(frame)
+        return frame.converter.upright(frame.stored)
 
-    def in_colour(self, frame: av.VideoFrame) -> Image.Image:
-        return self._converter.in_colour(frame)
+    def in_colour(self, frame: DecodedFrame) -> Image.Image:
+        return frame.converter.in_colour(frame.stored)
 
-    def _checked_frames(self) -> Iterator[tuple[float, av.VideoFrame]]:
-        clock, first_ms, count = Clock(is_arbitrary=self._recording.has_arbitrary_clock), 0.0, 0
+    def _checked_frames(self) -> Iterator[tuple[float, DecodedFrame]]:
+        times, first_ms, count = Timestamps(is_arbitrary=self._reader.has_arbitrary_clock), 0.0, 0
         try:
             for count, (stamp_ms, length_ms, frame) in enumerate(self._frames_of_each_part(), start=1):
-                timestamp_ms = round(clock.advance(stamp_ms, length_ms), 6)
+                timestamp_ms = round(times.advance(stamp_ms, length_ms), 6)
                 first_ms = timestamp_ms if count == 1 else first_ms
                 self._check_length((timestamp_ms - first_ms) / 1000, count)
-                check_size(frame.width, frame.height, self._limits.pixels)
-                self._memory.count(frame)
+                check_size(frame.stored.width, frame.stored.height, self._limits.pixels)
+                self._memory.count(frame.stored)
                 yield timestamp_ms, frame
         except DamageError as error:
             check_memory(self.memory_bytes)
             if count:
                 raise InvalidVideoError(
-                    f"The video is damaged or cut short at {clock.now_ms / 1000:.2f} s. "
+                    f"The video is damaged or cut short at {times.now_ms / 1000:.2f} s. "
                     "Send the whole file, or export it again."
                 ) from error
         if not count:
@@ -117,12 +122,14 @@ class Video:
                 "The video has no frame that can be decoded. It may be empty, cut short or encrypted."
             )
 
-    def _frames_of_each_part(self) -> Iterator[tuple[float | None, float, av.VideoFrame]]:
-        yield from self._recording.frames()
-        for part in self._later_parts:
-            self._recording.close()
-            self._recording = Recording(part, self._demuxer, self._limits.pixels)
-            yield from self._recording.frames()
+    def _frames_of_each_part(self) -> Iterator[tuple[float | None, float, DecodedFrame]]:
+        for part in (None, *self._later_parts):
+            if part:
+                self._reader.close()
+                self._reader = TrackReader(part, self._demuxer, self._limits.pixels)
+            converter = FrameConverter(self._reader.track)
+            for stamp_ms, length_ms, frame in self._reader.frames():
+                yield stamp_ms, length_ms, DecodedFrame(frame, converter)
 
     def _check_length(self, seconds: float, frames: int) -> None:
         if seconds > self._limits.seconds:

@@ -36,9 +36,9 @@ def watch(
     json: Annotated[bool, Option("--json", help="Print a line of JSON for each event.")] = False,
 ) -> None:
     """Watch cameras, and report faces, expressions and gestures as they start and end."""
-    from mien.commands.watch.run import Request, run
+    from mien.commands.watch.run import WatchRequest, run
 
     if not run(
-        Request(sources=sources, options=options, model=model, server=server, webhook=webhook, json=json)
+        WatchRequest(sources=sources, options=options, model=model, server=server, webhook=webhook, json=json)
     ):
         raise Exit(1)

@@ -83,6 +83,8 @@ class Feed:
                 self._sampler.takes(packet.timestamp_ms - 500 / self._sample_fps)
             is_due = self._sampler.takes(packet.timestamp_ms) or self._is_first
             self._heard_s, self._is_first = time.monotonic(), False
+            if packet.is_recorded:
+                self._timeout_s = None
             if self._replaces_backlog(packet):
                 self._forget_backlog()
             self._backlog.append(packet)

@@ -30,7 +30,5 @@ class Packet:
     is_key: bool = True
     """It can be decoded without the packets before it."""
     size: int = 0
-
-    @classmethod
-    def decoded(cls, timestamp_ms: float, grey: Callable[[], Grey]) -> Packet:
-        return cls(timestamp_ms, lambda: Picture(grey))
+    is_recorded: bool = False
+    """It is a recording's, which is played once, and may hold one picture for as long as it likes."""

@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
+from mien.commands.watch.clocks import SourceClock
 from mien.commands.watch.events import END_OF, SourceLost, WatchEvent
-from mien.commands.watch.timeline import Timeline
 from mien.core.results import Event, FrameResult
 from mien.core.text import rfc_3339
 
 
 class Reporter:
-    def __init__(self, source: str, timeline: Timeline, emit: Callable[[WatchEvent], None]) -> None:
-        self._source, self._timeline, self._emit = source, timeline, emit
+    def __init__(self, source: str, clock: SourceClock, emit: Callable[[WatchEvent], None]) -> None:
+        self._source, self._clock, self._emit = source, clock, emit
         self._lock = threading.RLock()
         self._open: dict[tuple[Any, ...], WatchEvent] = {}
         self._seen_ms: dict[int | None, float] = {}
@@ -49,9 +49,7 @@ class Reporter:
         with self._lock:
             if not self._is_lost:
                 self._is_lost = True
-                self._send(
-                    SourceLost(type="source_lost", reason=reason, **self._place(self._timeline.now_ms()))
-                )
+                self._send(SourceLost(type="source_lost", reason=reason, **self._place(self._clock.now_ms())))
 
     def close(self) -> None:
         """From any thread: the source's own may be waiting for a server that never answers."""
@@ -82,7 +80,7 @@ class Reporter:
             self._send(replace(start, type=END_OF[start.type], **self._place(timestamp_ms)))
 
     def _place(self, timestamp_ms: float) -> dict[str, Any]:
-        time = rfc_3339(self._timeline.date_of(timestamp_ms))
+        time = rfc_3339(self._clock.date_of(timestamp_ms))
         return {"timestamp_ms": timestamp_ms, "source": self._source, "time": time}
 
     def _send(self, event: WatchEvent) -> None:

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 
 from mien.client.webhooks import Receiver
 from mien.commands.interrupts import heed
+from mien.commands.watch.certificates import trusted_file
 from mien.commands.watch.engines import NewSession, in_process, on_server
+from mien.commands.watch.local import wait_for_permission
 from mien.commands.watch.options import WatchChoices
 from mien.commands.watch.output import Output, warn
 from mien.commands.watch.sources import parse_sources
@@ -16,12 +18,12 @@ from mien.commands.watch.webhook import Webhook
 
 _LOOK_EVERY_S = 0.1
 # Together within the ten seconds that Docker allows after SIGTERM.
-_STOPPING_S, _WEBHOOK_WHEN_STOPPED_S = 3, 5
+_STOPPING_S, _WEBHOOK_WHEN_STOPPED_S, _LAST_LINES_S = 3, 5, 1
 _WEBHOOK_AT_THE_END_S = 30
 
 
 @dataclass(kw_only=True)
-class Request:
+class WatchRequest:
     sources: list[str]
     options: WatchChoices
     model: str
@@ -30,9 +32,11 @@ class Request:
     json: bool
 
 
-def run(request: Request) -> bool:
-    """Whether all went well: every source could be watched, and the webhook got every event."""
+def run(request: WatchRequest) -> bool:
+    """Whether all went well: every source could be watched, and every event was printed and posted."""
     sources, options = parse_sources(request.sources), request.options
+    # A file of certificates that cannot be used is refused before any camera is opened.
+    trusted_file()
     receiver = Receiver(request.webhook, _secret("MIEN_WEBHOOK_SECRET")) if request.webhook else None
     new_session = _engine(request)
     webhook = Webhook(receiver, options.webhook_queue) if receiver else None
@@ -42,26 +46,31 @@ def run(request: Request) -> bool:
     patience_s = _WEBHOOK_WHEN_STOPPED_S
     try:
         try:
-            for thread in threads:
-                thread.start()
+            _start(threads)
             warn(f"Watching {', '.join(source.name for source in sources)}. Ctrl-C stops.")
             while any(thread.has_hope for thread in threads) and not _must_stop(threads, output):
+                time.sleep(_LOOK_EVERY_S)
+            while output.is_behind and not _must_stop(threads, output):
                 time.sleep(_LOOK_EVERY_S)
             patience_s = _WEBHOOK_AT_THE_END_S
         except KeyboardInterrupt as interrupt:
             heed(interrupt)
+        output.stop_waiting()
         _stop(threads)
     finally:
+        output.stop_waiting()
         for watcher in watchers:
             watcher.reporter.close()
         if webhook:
             webhook.finish(patience_s)
-    failed = [watcher for watcher in watchers if watcher.hopeless]
-    for watcher in failed:
-        warn(f"Cannot watch {watcher.source.name}: {watcher.hopeless}")
+    faults = [f"Cannot watch {each.source.name}: {each.hopeless}" for each in watchers if each.hopeless]
+    if unprinted := output.finish(_LAST_LINES_S):
+        faults.append(unprinted)
+    for fault in faults:
+        warn(fault)
     if crash := next((thread.crash for thread in threads if thread.crash), None):
         raise crash
-    return not (failed or (webhook and webhook.has_lost_events))
+    return not (faults or (webhook and webhook.has_lost_events))
 
 
 class _Thread(threading.Thread):
@@ -72,7 +81,7 @@ class _Thread(threading.Thread):
 
     @property
     def has_hope(self) -> bool:
-        return self.is_alive() and (self.watcher.source.kind == "file" or not self.watcher.hopeless)
+        return self.is_alive() and (self.watcher.is_recording or not self.watcher.hopeless)
 
     def run(self) -> None:
         try:
@@ -86,6 +95,14 @@ def _must_stop(threads: list[_Thread], output: Output) -> bool:
     return output.is_closed or any(thread.crash for thread in threads)
 
 
+def _start(threads: list[_Thread]) -> None:
+    """Webcams come last, since they may wait for the user."""
+    for thread in sorted(threads, key=lambda thread: thread.watcher.source.kind == "webcam"):
+        if (source := thread.watcher.source).kind == "webcam":
+            wait_for_permission(int(source.address))
+        thread.start()
+
+
 def _stop(threads: list[_Thread]) -> None:
     for thread in threads:
         thread.watcher.stop()
@@ -94,7 +111,7 @@ def _stop(threads: list[_Thread]) -> None:
         thread.join(deadline_s - time.monotonic())
 
 
-def _engine(request: Request) -> NewSession:
+def _engine(request: WatchRequest) -> NewSession:
     options = request.options.for_session()
     if request.server:
         return on_server(request.server, _secret("MIEN_API_KEY"), request.model, options)

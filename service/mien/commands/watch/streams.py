@@ -1,9 +1,10 @@
 """RTSP and HTTP streams, read with FFmpeg."""
 
 import errno
-import ssl
+import itertools
+import time
 import warnings
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from functools import partial
 from threading import Event
 from typing import Any
@@ -13,8 +14,9 @@ import av.logging
 from av.container import InputContainer
 from av.format import Flags
 
+from mien.commands.watch.certificates import trusted_file, why_tls_fails
+from mien.commands.watch.clocks import CaptureClock, SourceClock
 from mien.commands.watch.packets import Packet, Picture, SourceError
-from mien.commands.watch.timeline import CaptureClock, Timeline
 from mien.errors import MienError
 from mien.media.containers import video_track
 from mien.media.frames import FrameConverter
@@ -22,77 +24,177 @@ from mien.media.images import decode_image
 from mien.media.video import MAX_PIXELS
 
 # No playlists and no `file`: whatever a stream names, FFmpeg has no way to open it.
+_HTTP_PROTOCOLS = "http,https,httpproxy,tcp,tls"
 _HTTP = {
-    "protocol_whitelist": "http,https,httpproxy,tcp,tls",
+    "protocol_whitelist": _HTTP_PROTOCOLS,
     "format_whitelist": "mpjpeg,mjpeg,mpegts,flv,live_flv,mov,matroska,ogg,asf,avi,h264,hevc",
 }
-_RTSP = {
-    "protocol_whitelist": "tcp,tls",
-    "format_whitelist": "rtsp,mpegts",
-    # Over UDP a lost packet smears the picture, and firewalls and containers let none through.
-    "rtsp_transport": "tcp",
+_HTTP_THROUGH_A_FILE = {
+    "protocol_whitelist": f"cache,{_HTTP_PROTOCOLS}",
+    "format_whitelist": "mov",
+    "read_ahead_limit": "-1",
 }
+# A camera may refuse its sound or its metadata, or have no room for another listener.
+_RTSP = {"format_whitelist": "rtsp,mpegts", "allowed_media_types": "video"}
+_RTSP_OVER_TCP = _RTSP | {"protocol_whitelist": "tcp,tls", "rtsp_transport": "tcp"}
+_RTSP_OVER_UDP = _RTSP | {"protocol_whitelist": "tcp,rtp,udp", "rtsp_transport": "udp"}
 # By default FFmpeg studies a stream for five seconds before it gives the first frame.
 _QUICK_START = {"analyzeduration": "100000", "fpsprobesize": "0"}
 _DECODER = {"max_pixels": str(MAX_PIXELS)}
 _ENDLESS_BYTES = 500_000_000
 """Some cameras announce a live stream as a file of a gigabyte or two."""
+_READ_AHEAD_S, _READ_AHEAD_BYTES, _LONGEST_BURST_MS = 1.0, 32 * 2**20, 15_000
+"""A live stream may open with a burst, from its last key frame. Only a recording sends more in a second."""
+_LEAST_PLAYED = 0.9
+"""Of a recording's stated length. Recorders that add it afterwards go by their own clock."""
+_DAMAGE = (av.InvalidDataError, av.ArgumentError, av.EOFError)
+_REFUSALS = (av.HTTPBadRequestError, av.HTTPOtherClientError, av.HTTPServerError)
 
-Stream = Generator[Packet | None]
+Packets = Generator[Packet | None]
 """None stands for data that is no frame, such as sound."""
 
 
-class _NoStreamError(SourceError):
-    def __init__(self) -> None:
-        super().__init__("this is no video stream; pages, stills and playlists are not read", may_pass=False)
+class _UnreadableError(SourceError):
+    """The other end answers, but what it sends cannot be read in the way that was tried."""
 
 
-def read_stream(url: str, timeline: Timeline, closed: Event, timeout_s: float) -> Stream:
-    """Ends only for a recording. A live stream's end is a fault."""
-    try:
-        yield from _read(url, None, timeline, closed, timeout_s)
-    except _NoStreamError:
-        if url.startswith("rtsp"):
-            raise
-        # Many cameras write the parts' headers wrongly. This demuxer looks for the JPEGs alone.
-        yield from _read(url, "mjpeg", timeline, closed, timeout_s)
+class Stream:
+    """One URL, over all of its connections."""
+
+    def __init__(self, url: str, clock: SourceClock, timeout_s: float) -> None:
+        self._url, self._clock, self._timeout_s = url, clock, timeout_s
+        self._was_live, self._format, self._frames = False, "", 0
+
+    def read(self, closed: Event) -> Packets:
+        """Connects. It ends only for a recording: a live stream's end is a fault."""
+        self._format, self._frames = "", 0
+        return self._read_rtsp(closed) if self._url.startswith("rtsp") else self._read_http(closed)
+
+    def _read_rtsp(self, closed: Event) -> Packets:
+        """TCP first: over UDP a lost packet smears the picture, and firewalls let none through."""
+        try:
+            yield from self._read(self._url, _RTSP_OVER_TCP, closed)
+        except _UnreadableError as refusal:
+            # The pictures of rtsps would travel over UDP unencrypted.
+            if self._format or self._url.startswith("rtsps"):
+                raise
+            try:
+                yield from self._read(self._url, _RTSP_OVER_UDP, closed)
+            except SourceError:
+                if self._frames:
+                    raise
+                if self._format:
+                    raise SourceError("the camera offers only UDP, and no packet gets through") from None
+                raise SourceError(
+                    f"the camera sends no video over TCP or UDP: {refusal}", may_pass=refusal.may_pass
+                ) from None
+
+    def _read_http(self, closed: Event) -> Packets:
+        try:
+            yield from self._read(self._url, _HTTP, closed)
+        except _UnreadableError as error:
+            if self._format == "mov" and not self._frames:
+                # Its index is at the end, and the server cannot go back to the frames.
+                yield from self._read(f"cache:{self._url}", _HTTP_THROUGH_A_FILE, closed)
+            elif self._format == "mpjpeg" or not (self._frames or error.may_pass):
+                # Cameras write the parts' headers wrongly, or add parts of text. This seeks JPEGs alone.
+                yield from self._read(self._url, _HTTP, closed, demuxer="mjpeg")
+            else:
+                raise
+
+    def _read(self, url: str, options: dict[str, str], closed: Event, demuxer: str | None = None) -> Packets:
+        try:
+            with _open(url, options, demuxer, self._timeout_s) as container:
+                self._format = container.format.name.partition(",")[0]
+                packets, is_recording = self._demux(container)
+                if is_recording:
+                    packets = _to_stated_end(container, packets)
+                for packet in self._timed(container, packets, closed if is_recording else None):
+                    self._frames += bool(packet)
+                    # One JPEG may be a snapshot.
+                    yield None if demuxer and self._frames == 1 else packet
+        except av.FFmpegError as error:
+            raise self._explain(error) from None
+        if not self._has_video:
+            raise _no_stream()
+        if not is_recording:
+            raise SourceError("the stream ended")
+
+    @property
+    def _has_video(self) -> bool:
+        return self._frames > (self._format in ("mjpeg", "mpjpeg"))
+
+    def _demux(self, container: InputContainer) -> tuple[Iterator[av.Packet[Any]], bool]:
+        """The packets, and whether they are a recording's."""
+        packets, size = container.demux(), container.size or 0
+        if self._was_live or self._format == "rtsp" or not _is_stamped(container):
+            return packets, False
+        if size > 0 and (container.duration or size < _ENDLESS_BYTES):
+            return packets, True
+        if self._format == "mov" and any(track.frames for track in container.streams.video):
+            return packets, True
+        if self._format in ("matroska", "flv") and container.duration_estimation_method == "stream":
+            return packets, True
+        first, is_recording = _read_ahead(packets)
+        self._was_live = not is_recording
+        return itertools.chain(first, packets), is_recording
+
+    def _timed(
+        self, container: InputContainer, packets: Iterator[av.Packet[Any]], pacing: Event | None
+    ) -> Packets:
+        """A camera sets its own pace. A recording is held back by waiting on `pacing`."""
+        track = video_track(container)
+        if track is None or track.codec_context is None:
+            raise SourceError("the stream has no video that can be decoded", may_pass=False)
+        decoder, capture, start_ms = _Decoder(track), CaptureClock(), None
+        is_stamped, now_ms = _is_stamped(container), self._clock.now_ms
+        for packet in packets:
+            if packet.stream is not track or not packet.size or packet.is_corrupt:
+                yield None
+                continue
+            stamp_ms = _stamp_ms(packet) if is_stamped else None
+            if pacing and stamp_ms is not None:
+                start_ms = now_ms() - stamp_ms if start_ms is None else start_ms
+                pacing.wait((start_ms + stamp_ms - now_ms()) / 1000)
+            yield Packet(
+                timestamp_ms=capture.time_of(stamp_ms, arrived_ms=now_ms()),
+                decode=partial(decoder.decode, packet),
+                is_key=packet.is_keyframe,
+                size=packet.size,
+                is_recorded=pacing is not None,
+            )
+
+    def _explain(self, error: av.FFmpegError) -> SourceError:
+        """From the error's kind alone: its text holds the URL."""
+        if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
+            return SourceError("the camera refused the user name or password", may_pass=False)
+        if isinstance(error, av.ExitError):
+            return SourceError("the camera does not answer")
+        if isinstance(error, _DAMAGE):
+            return _UnreadableError("the stream is damaged") if self._has_video else _no_stream()
+        reason = error.strerror or type(error).__name__
+        if error.errno == errno.EIO and not self._format:
+            return SourceError(why_tls_fails(self._url, self._timeout_s) or reason)
+        if isinstance(error, _REFUSALS) or error.errno == errno.EPROTONOSUPPORT:
+            return _UnreadableError(reason)
+        return SourceError(reason)
 
 
-def _read(url: str, demuxer: str | None, timeline: Timeline, closed: Event, timeout_s: float) -> Stream:
-    count = 0
-    try:
-        with _open(url, demuxer, timeout_s) as container:
-            is_recording = _is_recording(container)
-            for packet in _packets(container, timeline, closed if is_recording else None):
-                count += bool(packet)
-                # One JPEG may be a snapshot.
-                yield None if demuxer and count == 1 else packet
-    except av.InvalidDataError, av.ArgumentError, av.EOFError:
-        raise (SourceError("the stream is damaged") if count > 1 else _NoStreamError()) from None
-    except av.FFmpegError as error:
-        raise _explain(error, has_tls=count == 0 and url.startswith(("https", "rtsps"))) from None
-    if not is_recording:
-        raise SourceError("the stream ended") if count > 1 else _NoStreamError()
+def _no_stream() -> SourceError:
+    return _UnreadableError(
+        "this is no video stream; pages, stills and playlists are not read", may_pass=False
+    )
 
 
-def _open(url: str, demuxer: str | None, timeout_s: float) -> InputContainer:
+def _open(url: str, options: dict[str, str], demuxer: str | None, timeout_s: float) -> InputContainer:
     # FFmpeg's own messages quote the URL with its password.
     av.logging.set_level(None)
     # Whether the options for TLS are used depends on where the camera redirects to.
     warnings.filterwarnings("ignore", category=av.UnusedOptionWarning, module=__name__)
-    options = (_RTSP if url.startswith("rtsp") else _HTTP) | _QUICK_START | {"tls_verify": "1"}
-    if authorities := ssl.get_default_verify_paths().cafile:
+    options = options | _QUICK_START | {"tls_verify": "1"}
+    if authorities := trusted_file():
         options["ca_file"] = authorities
-    container = av.open(
-        url,
-        "r",
-        format=demuxer,
-        options=_DECODER,
-        container_options=options,
-        timeout=timeout_s,
-    )
-    assert isinstance(container, InputContainer)
-    return container
+    return av.open(url, "r", format=demuxer, options=_DECODER, container_options=options, timeout=timeout_s)
 
 
 def _is_stamped(container: InputContainer) -> bool:
@@ -100,33 +202,36 @@ def _is_stamped(container: InputContainer) -> bool:
     return Flags.no_timestamps not in Flags(container.format.flags)
 
 
-def _is_recording(container: InputContainer) -> bool:
-    size = container.size or 0
-    return _is_stamped(container) and size > 0 and (bool(container.duration) or size < _ENDLESS_BYTES)
+def _stamp_ms(packet: av.Packet[Any]) -> float | None:
+    return (
+        1000 * float(packet.dts * packet.time_base) if packet.dts is not None and packet.time_base else None
+    )
 
 
-def _packets(container: InputContainer, timeline: Timeline, pacing: Event | None) -> Stream:
-    """A camera sets its own pace. A recording is held back by waiting on `pacing`."""
-    track = video_track(container)
-    if track is None or track.codec_context is None:
-        raise SourceError("the stream has no video that can be decoded", may_pass=False)
-    decoder, clock, start_ms = _Decoder(track), CaptureClock(), None
-    is_stamped = _is_stamped(container)
-    for packet in container.demux():
-        if packet.stream is not track or not packet.size or packet.is_corrupt:
-            yield None
-            continue
-        has_stamp = is_stamped and packet.dts is not None and packet.time_base
-        stamp_ms = 1000 * float((packet.dts or 0) * packet.time_base) if has_stamp else None
-        if pacing and stamp_ms is not None:
-            start_ms = timeline.now_ms() - stamp_ms if start_ms is None else start_ms
-            pacing.wait((start_ms + stamp_ms - timeline.now_ms()) / 1000)
-        yield Packet(
-            timestamp_ms=clock.time_of(stamp_ms, arrived_ms=timeline.now_ms()),
-            decode=partial(decoder.decode, packet),
-            is_key=packet.is_keyframe,
-            size=packet.size,
-        )
+def _to_stated_end(container: InputContainer, packets: Iterator[av.Packet[Any]]) -> Iterator[av.Packet[Any]]:
+    """FFmpeg ends a download that breaks off as it ends a whole one."""
+    stated_s, end_s = (container.duration or 0) / av.time_base, 0.0
+    for packet in packets:
+        end_s = max(end_s, float(((packet.pts or 0) + (packet.duration or 0)) * (packet.time_base or 0)))
+        yield packet
+    if container.duration_estimation_method == "stream" and 0 < end_s < _LEAST_PLAYED * stated_s:
+        raise SourceError("the recording is cut short")
+
+
+def _read_ahead(packets: Iterator[av.Packet[Any]]) -> tuple[list[av.Packet[Any]], bool]:
+    """The first packets of a stream that states no length, and whether they came as only a recording's do."""
+    first, stamps, size = list[av.Packet[Any]](), list[float](), 0
+    deadline_s = time.monotonic() + _READ_AHEAD_S
+    for packet in packets:
+        first.append(packet)
+        size += packet.size
+        if isinstance(packet.stream, av.VideoStream) and (stamp_ms := _stamp_ms(packet)) is not None:
+            stamps.append(stamp_ms)
+        if time.monotonic() > deadline_s:
+            return first, False
+        if size > _READ_AHEAD_BYTES or (stamps and stamps[-1] - stamps[0] > _LONGEST_BURST_MS):
+            break
+    return first, True
 
 
 class _Decoder:
@@ -148,14 +253,3 @@ class _Decoder:
         except av.FFmpegError, MienError:
             return None
         return Picture(partial(self._converter.upright, frames[-1]), frames[-1].key_frame) if frames else None
-
-
-def _explain(error: av.FFmpegError, *, has_tls: bool) -> SourceError:
-    """From the error's kind alone: its text holds the URL."""
-    if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
-        return SourceError("the camera refused the user name or password", may_pass=False)
-    if has_tls and error.errno == errno.EIO:
-        return SourceError("TLS failed; if the camera signs its own certificate, name that in SSL_CERT_FILE")
-    if isinstance(error, av.ExitError):
-        return SourceError("the camera does not answer")
-    return SourceError(error.strerror or type(error).__name__)

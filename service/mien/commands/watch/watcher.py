@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from mien.client import RemoteSession
 from mien.client.backoff import Backoff
+from mien.commands.watch.clocks import SourceClock
 from mien.commands.watch.engines import NewSession, discard
 from mien.commands.watch.events import WatchEvent
 from mien.commands.watch.feed import CONNECTING_S, Feed, Reader
@@ -17,9 +18,8 @@ from mien.commands.watch.packets import Packet, SourceError
 from mien.commands.watch.reporter import Reporter
 from mien.commands.watch.sources import Source
 from mien.commands.watch.stillness import EmptyScene
-from mien.commands.watch.streams import read_stream
+from mien.commands.watch.streams import Stream
 from mien.commands.watch.stuck import StuckPicture
-from mien.commands.watch.timeline import Timeline
 from mien.core.arrays import Grey
 from mien.errors import MienError, ModelChangedError, SessionNotFoundError, UnreachableError
 
@@ -43,11 +43,14 @@ class Watcher:
         emit: Callable[[WatchEvent], None],
     ) -> None:
         self.source, self._options, self._new_session = source, options, new_session
-        self._timeline, self._stopping, self._is_file = Timeline(), threading.Event(), source.kind == "file"
-        self.reporter = Reporter(source.name, self._timeline, emit)
+        self._clock, self._stopping = SourceClock(), threading.Event()
+        self.is_recording = source.kind == "file"
+        """A URL turns out to be one with its first packet."""
+        self._reader = self._choose_reader()
+        self.reporter = Reporter(source.name, self._clock, emit)
         self.hopeless: str | None = None
         """Why waiting is unlikely to help, as with a password that was never right."""
-        self._stuck = StuckPicture(0 if self._is_file else options.stuck_after_s)
+        self._stuck = StuckPicture(options.stuck_after_s)
         self._empty_scene = EmptyScene()
         self._feed: Feed | None = None
         self._session: Session | RemoteSession | None = None
@@ -62,11 +65,11 @@ class Watcher:
                 self._watch_connection()
                 return
             except SourceError as error:
-                if self._is_file or not (error.may_pass or self._has_worked):
+                if self.is_recording or not (error.may_pass or self._has_worked):
                     self.hopeless = str(error)
                 self._end_session(lost=str(error))
                 self._stuck.interrupt()
-            if self._is_file:
+            if self.is_recording:
                 return
             if time.monotonic() - began_s > _STEADY_S:
                 backoff.reset()
@@ -78,12 +81,12 @@ class Watcher:
             self._feed.close()
 
     def _watch_connection(self) -> None:
-        # A file may hold one picture for as long as it likes.
-        timeout_s = None if self._is_file else self._options.timeout_s
-        feed = self._feed = Feed(self._reader(), timeout_s=timeout_s, sample_fps=self._options.sample_fps)
-        connected_ms = decoded_ms = self._timeline.now_ms()
+        timeout_s = None if self.is_recording else self._options.timeout_s
+        feed = self._feed = Feed(self._reader, timeout_s=timeout_s, sample_fps=self._options.sample_fps)
+        connected_ms = decoded_ms = self._clock.now_ms()
         try:
             while not self._stopping.is_set() and (packets := feed.take()):
+                self.is_recording = packets[-1].is_recorded
                 if newest := self._decode(packets):
                     grey, decoded_ms = newest
                     self._look_at(grey, decoded_ms, connected_ms)
@@ -94,17 +97,15 @@ class Watcher:
         self._end_session()
         feed.wait_closed(_HANGING_UP_S)
 
-    def _reader(self) -> Reader:
-        address, timeline = self.source.address, self._timeline
+    def _choose_reader(self) -> Reader:
+        address, clock = self.source.address, self._clock
         match self.source.kind:
             case "webcam":
-                return lambda _: read_webcam(int(address), timeline)
+                return lambda _: read_webcam(int(address), clock)
             case "file":
-                return partial(play_file, address, timeline)
+                return partial(play_file, address, clock)
             case "stream":
-                return partial(
-                    read_stream, address, timeline, timeout_s=self._options.timeout_s + CONNECTING_S
-                )
+                return Stream(address, clock, self._options.timeout_s + CONNECTING_S).read
 
     def _decode(self, packets: list[Packet]) -> tuple[Grey, float] | None:
         """The newest picture and its time."""
@@ -112,7 +113,8 @@ class Watcher:
         for packet in packets:
             if (picture := packet.decode()) and (picture.is_key or packet is packets[-1]):
                 newest = picture.grey(), packet.timestamp_ms
-                self._stuck.see(*newest, is_key=picture.is_key)
+                if not packet.is_recorded:
+                    self._stuck.see(*newest, is_key=picture.is_key)
         return newest
 
     def _look_at(self, grey: Grey, timestamp_ms: float, connected_ms: float) -> None:
@@ -137,7 +139,7 @@ class Watcher:
             is_silent = isinstance(error, UnreachableError)
             reason = "the server does not answer" if is_silent else f"the frame was refused: {error}"
             self._end_session(lost=reason, tell_server=not is_silent)
-            self.hopeless = reason if self._is_file else None
+            self.hopeless = reason if self.is_recording else None
         else:
             self._server_backoff.reset()
             if result.faces:

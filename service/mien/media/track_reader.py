@@ -24,7 +24,7 @@ class DamageError(Exception):
     """Raised where frames are missing or spoilt. The caller knows what time it is."""
 
 
-class Recording:
+class TrackReader:
     def __init__(self, part: Part, demuxer: str | None, max_pixels: int) -> None:
         self._part, self._is_whole = part, is_whole(part)
         if self._is_whole is False:

@@ -8,7 +8,7 @@ _LEAP_MS = 60_000.0
 """A longer step forward in a broadcast is a join, and a shorter one a gap in the recording."""
 
 
-class Clock:
+class Timestamps:
     def __init__(self, *, is_arbitrary: bool = False) -> None:
         """`is_arbitrary` is for broadcast formats, whose clocks start anywhere and may leap at a join."""
         self._is_arbitrary = is_arbitrary

@@ -9,7 +9,7 @@ _LONGEST_LAG_MS = 2000
 """Past this, the camera's clock has leapt or stopped."""
 
 
-class Timeline:
+class SourceClock:
     """Milliseconds since watching began, or for a file its own time. Setting the date does not move it."""
 
     def __init__(self) -> None:
