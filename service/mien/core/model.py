@@ -15,11 +15,10 @@ from mien.core.labels import JOY, NEUTRAL
 from mien.core.manifest import RecipeName
 from mien.core.manifold.gallery import Gallery, raise_floor, reserve_for_absent
 from mien.core.temporal.allowance import Allowance, View, explained_away
-from mien.core.temporal.baseline import BaselineFinder, RestingMean
+from mien.core.temporal.baseline import BaselineFinder, RestingMean, SteadyRest
 from mien.core.temporal.dfepdm import Dfepdm
 from mien.core.temporal.filter import BayesFilter, FilterSettings
 from mien.core.temporal.gain import amplified
-from mien.core.temporal.rest import SteadyRest
 from mien.core.temporal.sequences import SequenceGallery
 from mien.core.temporal.verdict import Vote
 

@@ -12,11 +12,10 @@ from PIL import Image
 from mien import routes
 from mien.core.arrays import Grey
 from mien.errors import InvalidVideoError, TooLargeError
-from mien.media.decoder_memory import DecoderMemory, frames_ahead
 from mien.media.frames import FrameConverter
 from mien.media.kinds import is_animated, read_start
 from mien.media.layout import recordings_in
-from mien.media.memory import check_memory
+from mien.media.memory import DecoderMemory, check_memory, frames_ahead
 from mien.media.pixels import check_size
 from mien.media.signatures import PREFIX_BYTES, picture_format
 from mien.media.sources import VideoSource, open_binary

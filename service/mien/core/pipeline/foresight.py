@@ -12,7 +12,7 @@ from mien.core.pipeline.clock import Timing
 from mien.core.pipeline.observe import ObservedFrame, Plan
 from mien.core.pipeline.sequence import Sequence
 from mien.core.results import FrameResult
-from mien.core.temporal.foreseen import Foreseen
+from mien.core.temporal.baseline import Foreseen
 
 HORIZON_MS = 30_000
 _MOST_WAITING_BYTES = 16_000_000

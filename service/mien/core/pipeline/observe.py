@@ -13,7 +13,7 @@ from mien.core.face.views import Depth
 from mien.core.features.extractor import Extractor
 from mien.core.results import Box, Flaw, Pose
 from mien.core.temporal.allowance import View
-from mien.core.temporal.foreseen import Foreseen
+from mien.core.temporal.baseline import Foreseen
 from mien.core.temporal.gain import Turn
 
 

@@ -7,10 +7,15 @@ from mien.core.arrays import Floats
 from mien.core.model import Model
 from mien.core.pipeline.observe import ObservedFace
 from mien.core.results import BaselineStatus
-from mien.core.temporal.baseline import MIN_NEUTRAL, FoundBaseline, RestingFace
+from mien.core.temporal.baseline import (
+    MIN_NEUTRAL,
+    FoundBaseline,
+    RestingFace,
+    SteadyRest,
+    UsualFace,
+    could_be_rest,
+)
 from mien.core.temporal.gain import Stillness, alignment
-from mien.core.temporal.rest import SteadyRest, could_be_rest
-from mien.core.temporal.usual import UsualFace
 
 _EXPRESSIVE = slice(ACTIONS.index("lips_part"))
 """The actions from there on are speech and blinks."""

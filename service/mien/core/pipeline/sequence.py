@@ -13,9 +13,8 @@ from mien.core.pipeline.observe import ObservedFrame, Plan
 from mien.core.pipeline.roster import Pairs, People, Roster, has_left
 from mien.core.pipeline.track import Track
 from mien.core.results import BaselineResult, Event, FrameResult, SessionVerdict, Summary
-from mien.core.temporal.baseline import FoundBaseline, RestingFace
+from mien.core.temporal.baseline import FoundBaseline, RestingFace, UsualFace
 from mien.core.temporal.gain import Stillness
-from mien.core.temporal.usual import UsualFace
 from mien.core.temporal.verdict import window_start
 
 _SEARCH_EVERY_S = 0.45

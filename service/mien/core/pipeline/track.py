@@ -19,16 +19,12 @@ from mien.core.pipeline.report import Belief, report_face
 from mien.core.pipeline.resting import against_baseline
 from mien.core.results import BaselineStatus, Episode, Event, EventType, FaceResult, FaceSummary, Verdict
 from mien.core.temporal.attention import Attention
-from mien.core.temporal.baseline import FoundBaseline, RestingFace
+from mien.core.temporal.baseline import FoundBaseline, RestingFace, UsualFace, could_be_rest
 from mien.core.temporal.gain import Stillness
-from mien.core.temporal.labelling import Labelling
 from mien.core.temporal.levels import ActionLevels, against_rest
-from mien.core.temporal.rest import could_be_rest
 from mien.core.temporal.speech import Speech, is_speaking, mouth_opening
-from mien.core.temporal.stretch import Stretch
-from mien.core.temporal.usual import UsualFace
+from mien.core.temporal.stretch import Labelling, Stretch, vote
 from mien.core.temporal.verdict import decide, window_start
-from mien.core.temporal.voting import vote
 
 _WEIGHT_PER_FLAW = 0.6
 """A poor frame counts as a shorter look: it moves the posterior and the baseline less."""
