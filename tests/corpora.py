@@ -1,8 +1,8 @@
 """Labelled data after its pass through the face finder."""
 
-from mien.commands.train.commands import prepare
 from mien.commands.train.corpus import Viewing
 from mien.commands.train.datasets.layouts import Naming, read_dataset
+from mien.commands.train.run import prepare
 from tests.labelled import PEOPLE
 
 

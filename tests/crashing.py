@@ -1,4 +1,4 @@
-"""Work that kills its worker. It stands alone so that the worker has nothing else to load."""
+"""Work that fails in its worker. It stands alone so that the worker has little else to load."""
 
 import os
 import signal
@@ -6,3 +6,8 @@ import signal
 
 def halve_or_crash(number, _):
     return number // 2 if number else os.kill(os.getpid(), signal.SIGKILL)
+
+
+def fail(kind_and_arguments, _):
+    kind, arguments = kind_and_arguments
+    raise kind(*arguments)

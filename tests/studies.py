@@ -9,6 +9,8 @@ from tests.faces import CALM, SMILING, jpeg, story, write_video
 
 DOCS = Path(__file__).parent.parent / "docs"
 FRAME_MS = 250
+A4 = {"width": 688, "height": 1017}
+"""What a page leaves within the reports' margins, in CSS pixels."""
 
 
 def snippet(language):

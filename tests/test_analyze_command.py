@@ -6,10 +6,14 @@ import av
 import numpy as np
 import pytest
 from PIL import Image
+from typer.main import get_command
 
+from mien.commands import app
+from mien.commands.analyze import run
 from mien.core.model import Model
 from mien.core.model_files import write_model
 from mien.errors import MienError
+from mien.reports import plot
 from tests.faces import CALM, SMILING, encode, face, jpeg, scene, story, write_video
 from tests.processes import run_mien
 from tests.studies import analyze, rows, write_recording
@@ -46,6 +50,72 @@ def test_a_batch_outlives_a_broken_file_and_writes_every_output(folder):
     with av.open(str(folder / "marked/clip.mp4")) as marked:
         assert [frame.time for frame in marked.decode(video=0)] == pytest.approx(
             [n / 30 for n in range(22)], abs=1e-3
+        )
+
+
+@pytest.fixture(scope="module")
+def every_kind(tmp_path_factory):
+    """A still, a video and a folder of frames, each with a face and without, and a video of one frame."""
+    folder = tmp_path_factory.mktemp("kinds")
+    for name, who in {"face": SMILING, "wall": None}.items():
+        (folder / name).mkdir()
+        for path in (f"{name}.jpg", f"{name}/1.jpg", f"{name}/2.jpg"):
+            (folder / path).write_bytes(encode(story((who, 1))[0][::2, ::2]))
+        write_recording(folder / f"{name}.mp4", (who, 3))
+    write_recording(folder / "single.mp4", (SMILING, 1))
+    (folder / "rest.jpg").write_bytes(jpeg(CALM))
+    (folder / "study.csv").write_text("\n".join(["path", *KINDS]))
+    return folder
+
+
+KINDS = ["face.jpg", "wall.jpg", "face.mp4", "wall.mp4", "single.mp4", "face", "wall"]
+OPTIONS = [
+    "--gestures smile,nod,blink --points --no-actions --max-faces 2",
+    "--gestures smile --design study.csv --baseline-from rest.jpg --sample-fps 2 --fps 4",
+    "--gestures smile --cropped --model daf --baseline off --window-s 0.2 --min-episode-ms 0",
+    "--design study.csv --area left --model lbp --points",
+]
+
+
+def test_the_options_below_are_all_that_there_are():
+    outputs = {"json", "csv", "summary", "episodes", "report", "report_faces", "plot", "annotate", "force"}
+    flags = {each.name for each in get_command(app).commands["analyze"].params} - outputs
+    tried = {
+        word.removeprefix("--").removeprefix("no-").replace("-", "_") for word in " ".join(OPTIONS).split()
+    }
+    assert flags - tried == {"paths", "sequence", "jobs", "server"}
+
+
+@pytest.mark.parametrize("options", OPTIONS)
+def test_every_output_takes_every_option_on_every_kind_of_input(
+    every_kind, tmp_path, monkeypatch, capsys, options
+):
+    monkeypatch.chdir(every_kind)
+    monkeypatch.setattr(run, "_count_workers", lambda *_: 0)
+    # Drawing costs more than all the rest, and other tests do it.
+    monkeypatch.setattr(plot, "save_figure", lambda figure, path, **_: path.touch())
+    names = {
+        "csv": "f.csv",
+        "summary": "s.csv",
+        "episodes": "e.csv",
+        "report": "r",
+        "plot": "p",
+        "annotate": "a",
+    }
+    outputs = [word for flag, name in names.items() for word in (f"--{flag}", tmp_path / name)]
+    inputs = [] if "--design" in options else [*KINDS, "--sequence"]
+    assert analyze(*inputs, *options.split(), *outputs, "--report-faces", "--json") == 0
+
+    assert [json.loads(line)["file"] for line in capsys.readouterr().out.splitlines()] == KINDS
+    assert [len(list((tmp_path / name).iterdir())) for name in "par"] == [len(KINDS), len(KINDS), 1]
+    frames, summary, episodes = (rows(tmp_path / f"{name}.csv") for name in "fse")
+    assert all(None not in row and None not in row.values() for row in frames + summary + episodes)
+    assert [row["file"] for row in summary] == list(dict.fromkeys(row["file"] for row in frames)) == KINDS
+    if "--gestures" in options:
+        assert (frames[0]["label"], frames[0]["gesture_smile"], summary[0]["mean_gesture_smile"]) == (
+            "joy",
+            "",
+            "",
         )
 
 

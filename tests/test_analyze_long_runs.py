@@ -1,5 +1,7 @@
 """Runs of `mien analyze` that are stopped, crash or lose their server, and then go on."""
 
+import errno
+import inspect
 import os
 import shutil
 import signal
@@ -11,9 +13,10 @@ from mien.client import Client
 from mien.commands.analyze import local, run, work
 from mien.commands.workers import Workers
 from mien.core.manifest import SHIPPED
-from mien.errors import OverloadedError, UnauthorizedError
-from tests.commands import mien_in_a_terminal
-from tests.crashing import halve_or_crash
+from mien.errors import MienError, OverloadedError, UnauthorizedError
+from mien.reports.study.design import DesignError
+from tests.commands import call_mien, mien_in_a_terminal
+from tests.crashing import fail, halve_or_crash
 from tests.faces import CALM, SMILING, encode, face, jpeg, scene
 from tests.studies import analyze, rows, write_recording
 
@@ -64,11 +67,11 @@ def stopped(tmp_path, monkeypatch):
     (tmp_path / "study.csv").write_text("path,condition,baseline\na.jpg,x,\nb.jpg,y,rest.jpg\nc.jpg,z,\n")
     analysed, stop_at = [], ["c.jpg"]
 
-    def run_job(job, progress):
-        if job.name in stop_at:
+    def run_task(task, progress):
+        if task.name in stop_at:
             raise KeyboardInterrupt
-        analysed.append(job.name[0])
-        return work.run_job(job, progress)
+        analysed.append(task.name[0])
+        return work.run_task(task, progress)
 
     def again(*flags):
         analysed.clear()
@@ -85,7 +88,7 @@ def stopped(tmp_path, monkeypatch):
         )
         return "".join(analysed)
 
-    monkeypatch.setattr(run, "run_job", run_job)
+    monkeypatch.setattr(run, "run_task", run_task)
     assert again() == "ab"
     assert not (tmp_path / "s.csv").exists()
     stop_at.clear()
@@ -113,7 +116,7 @@ def replace_model(folder):
 CHANGES = {
     "file": (lambda folder: swap_keeping_size_and_date(folder / "a.jpg"), "ac"),
     "baseline": (lambda folder: (folder / "rest.jpg").write_bytes(encode(scene(face(CALM, 300)))), "bc"),
-    "design": (lambda folder: (folder / "study.csv").write_text("path,condition\na.jpg,x\nb.jpg,new"), "b"),
+    "no baseline": (lambda folder: (folder / "study.csv").write_text("path\na.jpg\nb.jpg"), "b"),
     "model": (replace_model, "abc"),
     "kept rows": (lambda folder: [part.write_text("") for part in folder.glob(".*/*.frames")], "abc"),
 }
@@ -129,6 +132,99 @@ def test_a_result_is_not_used_again_after_a_change(stopped, tmp_path, what):
 @pytest.mark.parametrize("flags", [["--no-actions"], ["--cropped"], ["--report", "r"]])
 def test_a_result_is_not_used_again_with_other_flags(stopped, flags):
     assert stopped(*flags) == "abc"
+
+
+EDITED_DESIGNS = {
+    "first row deleted": ("b.mp4,P2,x,0,500\nb.mp4,P2,y,500,1000\nc.mp4,P3,x,,", "c"),
+    "one of two windows deleted": ("a.mp4,P1,x,,\nb.mp4,P2,y,500,1000", ""),
+    "reordered and renamed": ("b.mp4,Bo,late,500,1000\na.mp4,Al,all,,\nb.mp4,Bo,early,0,500", ""),
+    "rows added": ("c.mp4,P3,x,,\na.mp4,P1,x,,\na.mp4,P1,again,,\nb.mp4,P2,x,0,500", "c"),
+    "a window moved": ("a.mp4,P1,x,,\nb.mp4,P2,x,0,750", "b"),
+}
+TABLES = ["--summary", "s.csv", "--csv", "f.csv", "--episodes", "e.csv", "--report", "r.html"]
+
+
+@pytest.mark.parametrize(
+    ("edit", "outputs"),
+    [*((edit, TABLES) for edit in EDITED_DESIGNS), ("first row deleted", ["--annotate", "marked"])],
+)
+def test_an_edited_design_redoes_only_what_changed_and_gives_what_a_fresh_run_does(
+    tmp_path, monkeypatch, edit, outputs
+):
+    monkeypatch.chdir(tmp_path)
+    recording = write_recording(tmp_path / "a.mp4", (CALM, 2), (SMILING, 2))
+    for name in ("b.mp4", "c.mp4"):
+        shutil.copy(recording, name)
+    analysed, stop_at = [], ["c.mp4"]
+
+    def run_task(task, progress):
+        if task.name in stop_at:
+            raise KeyboardInterrupt
+        analysed.append(task.name[0])
+        return work.run_task(task, progress)
+
+    def written(design):
+        analysed.clear()
+        (tmp_path / "study.csv").write_text(design)
+        analyze("--design", "study.csv", *outputs, "--force")
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    monkeypatch.setattr(run, "run_task", run_task)
+    monkeypatch.setattr(run, "_count_workers", lambda *_: 0)
+    header, (edited, redone) = "path,participant,condition,start_ms,end_ms", EDITED_DESIGNS[edit]
+    written(f"{header}\na.mp4,P1,x,,\nb.mp4,P2,x,0,500\nb.mp4,P2,y,500,1000\nc.mp4,P3,x,,")
+    stop_at.clear()
+    resumed = written(f"{header},note\n{edited}")
+    assert "".join(analysed) == redone
+    assert written(f"{header},note\n{edited}") == resumed
+
+
+def test_a_second_run_is_refused_while_the_first_lives_and_goes_on_once_it_is_killed(
+    recordings, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    short, tables = recordings / "a.ts", ["--summary", "s.csv", "--csv", "out/f.csv", "--report", "r"]
+    with mien_in_a_terminal("analyze", recordings, *tables, "--jobs", 1, environment={}) as first:
+        assert "a.ts: 20 frames" in first.stdout.readline()
+        (tmp_path / "link").symlink_to("out")
+        for command in (
+            ["analyze", recordings, *tables],
+            ["analyze", short, "--summary", "other.csv", "--episodes", tmp_path / "link/f.csv", "--force"],
+            ["evaluate", recordings, "--model", "lbp", "--report", "r"],
+        ):
+            with pytest.raises(MienError, match="Another run of mien is writing"):
+                call_mien(*command)
+        assert analyze(short, "--summary", "beside.csv") == 0
+        os.killpg(first.pid, signal.SIGKILL)
+        first.wait()
+    assert analyze(short, *tables) == 0
+    assert "which finished 1 of 1 input" in capsys.readouterr().err
+    assert (len(rows("out/f.csv")), list(tmp_path.rglob(".*"))) == (20, [])
+
+
+def kinds_of(error):
+    return [error, *(kind for child in error.__subclasses__() for kind in kinds_of(child))]
+
+
+def test_every_error_comes_back_from_a_worker_as_it_was_raised():
+    def message_for(kind):
+        takes_one = not inspect.isfunction(kind.__init__) or kind.__init__.__code__.co_argcount > 1
+        return ("Mend it.",) * takes_one
+
+    faults = [
+        (kind, message_for(kind)) for kind in kinds_of(MienError) if "<locals>" not in kind.__qualname__
+    ]
+    assert DesignError in dict(faults) and any(not arguments for _, arguments in faults)
+    with Workers(1) as workers:
+        for kind, arguments in [*faults, (OSError, (errno.ENOSPC, "Full", "a.csv"))]:
+            with pytest.raises(kind) as raised:
+                list(workers.map(fail, [(kind, arguments)]))
+            expected = kind(*arguments)
+            assert (type(raised.value), str(raised.value), vars(raised.value)) == (
+                kind,
+                str(expected),
+                vars(expected),
+            )
 
 
 def test_a_worker_that_dies_fails_only_its_own_item():

@@ -36,8 +36,9 @@ def test_the_columns_that_scripts_rely_on_come_first():
 
 def test_no_label_or_design_column_can_make_two_columns_of_one_name():
     labels = ["smile", "x", "valence", "file", "face_found", "duration", "action_smile", "mean_smile"]
-    tables = Tables(labels, frame_columns(labels, ["smile"]), ["x", "design_x", "verdict", "kind"])
-    for header in (tables.frame_header(), tables.summary_header(), tables.episode_header()):
+    tables = Tables(labels, frame_columns(labels, ["smile"]), ["smile"])
+    for header_with in (tables.frame_header, tables.summary_header, tables.episode_header):
+        header = header_with(["x", "design_x", "verdict", "kind"])
         assert len(set(header)) == len(header)
     assert next(column.path for column in tables.columns if column.name == "smile")[1] == "posterior"
 

@@ -90,7 +90,7 @@ def test_parts_are_known_by_their_usual_names_at_any_level(tmp_path, train, test
 
 
 def test_a_folder_beside_the_parts_is_no_label(tmp_path):
-    data = read(tree(tmp_path, "train/kiss/1.png", "train/wink/1.png", "plots/loss.png"))
+    data = read(tree(tmp_path, "train/kiss/1.png", "test/wink/1.png", "plots/loss.png"))
     assert (data.labels, [name for name, _ in data.left_out]) == (("kiss", "wink"), ["plots/loss.png"])
 
 
@@ -141,6 +141,8 @@ def test_ones_own_labels_may_hold_numbered_sequences(tmp_path, takes):
         ("P01/1.png P02/1.png", "--label-pattern"),
         ("KA.AN1.png KA.HA1.png", "--label-pattern"),
         ("joy/1.png sad/1.png test/joy/1.png", "train/"),
+        ("train/kiss/1.png train/wink/1.png plots/loss.png", "give that one folder"),
+        ("001/1.png 002/1.png", "--label-pattern"),
     ],
 )
 def test_people_and_parts_never_become_labels(tmp_path, names, cause):

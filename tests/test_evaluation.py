@@ -4,23 +4,19 @@ import json
 import re
 import shutil
 from dataclasses import replace
+from importlib.metadata import version
 
 import pytest
 
 from mien.commands.evaluate.folds import hold_out, split_folds
-from mien.commands.evaluate.measures import MEASURES
-from mien.commands.evaluate.report import render_report
-from mien.commands.evaluate.scores import wilson_interval
-from mien.commands.evaluate.validation import cross_validate, evaluate_model
-from mien.commands.train.commands import corpus_for
-from mien.commands.train.corpus import Viewing
-from mien.commands.train.datasets.layouts import Naming, read_dataset
-from mien.core.catalog import load_model
+from mien.commands.evaluate.validation import cross_validate
+from mien.reports.evaluation.measures import MEASURES
+from mien.reports.evaluation.scores import wilson_interval
 from tests.commands import call_mien
 from tests.corpora import prepared
 from tests.faces import CALM, SMILING, scene
-from tests.labelled import PEOPLE, picture, save, write_stills
-from tests.processes import run_mien
+from tests.labelled import ODD_LABEL, PEOPLE, picture, save, write_stills
+from tests.studies import A4
 
 
 def test_folds_hold_out_each_person_once_and_whole(onsets):
@@ -55,24 +51,30 @@ def test_a_finished_model_is_scored_on_the_labels_that_it_has(stills, tmp_path, 
     assert any("no such label: bored" in note for note in result["notes"])
 
 
-def test_the_report_has_its_figures_and_keeps_labels_as_text(onsets, tmp_path):
-    run = run_mien(
-        "evaluate",
-        onsets,
-        "--recipe",
-        "lbp",
-        "--folds",
-        "2",
-        "--subject-pattern",
-        PEOPLE,
-        "--report",
-        tmp_path,
+def test_the_report_keeps_labels_as_text_and_fits_on_paper(onsets, tmp_path, visit, capsys):
+    call_mien(
+        "evaluate", onsets, "--recipe", "lbp", "--folds", 2, "--subject-pattern", PEOPLE, "--report", tmp_path
     )
-    assert (run.returncode, "optimistic" in run.stdout, "Warning" in run.stderr) == (0, False, False)
-    page = (tmp_path / "index.html").read_text("utf-8")
-    assert (page.count("<img"), page.count("<table"), "<b>" in page) == (3, 8, False)
-    assert "&lt;b&gt;$_{ &amp; 笑" in page
-    assert all(measure.meaning in page for measure in MEASURES.values())
+    assert "optimistic" not in capsys.readouterr().out
+    tab = visit((tmp_path / "index.html").as_uri(), viewport=A4)
+    tab.page.emulate_media(media="print")
+    assert tab["img"].evaluate_all("images => images.map(image => image.naturalWidth > 0)") == [True] * 3
+    assert (tab["b"].count(), tab["thead th"].nth(6).inner_text()) == (0, ODD_LABEL)
+    assert max(tab["table"].evaluate_all("all => all.map(each => each.offsetWidth)")) <= A4["width"]
+    words = tab["body"].inner_text()
+    assert f"mien {version('mien')}" in words
+    assert all(measure.meaning in words for measure in MEASURES.values())
+
+
+def test_a_long_list_is_folded_on_a_screen_and_whole_on_paper(tmp_path, visit):
+    write_stills(tmp_path / "data", {"joy": SMILING}, people=1)
+    for number in range(16):
+        (tmp_path / f"data/joy/empty{number}.jpg").touch()
+    call_mien("evaluate", tmp_path / "data", "--model", "lbp", "--report", tmp_path)
+    tab = visit((tmp_path / "index.html").as_uri())
+    assert "empty15.jpg" not in tab["body"].inner_text()
+    tab.page.emulate_media(media="print")
+    assert "empty15.jpg" in tab["body"].inner_text()
 
 
 def test_people_and_misread_files_are_listed_from_labels_in_names(tmp_path, capsys):
@@ -96,7 +98,7 @@ def test_people_and_misread_files_are_listed_from_labels_in_names(tmp_path, caps
         assert text in page
 
 
-def test_all_that_a_row_does_not_count_is_listed_as_left_out(tmp_path):
+def test_all_that_a_row_does_not_count_is_listed_as_left_out(tmp_path, capsys):
     write_stills(tmp_path / "test", {"neutral": CALM, "bored": CALM}, people=1)
     write_stills(tmp_path / "train", {"neutral": CALM}, people=1)
     save(tmp_path / "test/joy/p0_wall.jpg", scene())
@@ -107,11 +109,11 @@ def test_all_that_a_row_does_not_count_is_listed_as_left_out(tmp_path):
     }.items():
         for step, who in enumerate(cast):
             save(tmp_path / f"test/joy/p0{take}/{step}.jpg", picture(who, 0, step))
-    model, data = load_model("lbp"), read_dataset(tmp_path, Naming(subject_pattern=PEOPLE)).part("test")
-    corpus = corpus_for(model, data, Viewing(onset=True))
-    evaluation = evaluate_model(model, corpus, sweep=True)
-    assert (evaluation.scores["sequences"].count, evaluation.scores["stills"].count) == (1, 5)
-    page = render_report("", corpus, evaluation, data.set_aside + evaluation.unscored)
+    flags = ["--subject-pattern", PEOPLE, "--onset", "--json", "--report", tmp_path / ".report"]
+    call_mien("evaluate", tmp_path, "--model", "lbp", *flags)
+    scores = json.loads(capsys.readouterr().out)["scores"]
+    assert (scores["sequences"]["count"], scores["stills"]["count"]) == (1, 5)
+    page = (tmp_path / ".report/index.html").read_text("utf-8")
     section = page.partition('id="left-out"')[2].partition("<h2>")[0]
     assert re.findall("<strong>(.*?)</strong>", section) == [
         "1 of 7 examples",

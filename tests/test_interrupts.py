@@ -7,8 +7,9 @@ import pytest
 from mien.commands.interrupts import uninterrupted
 
 COMMAND = """
-import signal, sys, time
+import signal, sys
 from mien import commands as cli
+from mien.commands.workers import Workers
 
 @cli.app.command()
 def trial():
@@ -18,12 +19,13 @@ sys.argv[1:] = ["trial"]
 cli.main()
 """
 SWALLOWED = """
-    try:
-        signal.raise_signal({})
-    except BaseException:
-        pass
-    for _ in range(300):
-        time.sleep(0.1)
+    def swallow(item, progress):
+        try:
+            signal.raise_signal({})
+        except BaseException:
+            return "a result that may have been cut short"
+
+    print(list(Workers(0).map(swallow, [1])))
 """
 FAILS_TO_CLEAN_UP = """
     try:
@@ -38,7 +40,7 @@ FAILS_TO_CLEAN_UP = """
 def test_a_command_stops_quietly_whatever_a_library_does_with_the_signal(library, number):
     script = COMMAND.format(library.format(int(number)))
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=False)
-    assert (run.returncode, run.stderr) == (128 + number, "")
+    assert (run.returncode, run.stdout, run.stderr) == (128 + number, "", "")
 
 
 def test_a_signal_waits_for_the_end_of_an_uninterrupted_block():

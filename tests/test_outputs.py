@@ -2,8 +2,8 @@
 
 import io
 import itertools
+import tomllib
 import warnings
-from importlib.metadata import version
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -11,7 +11,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from mien.commands.output_files import check_outputs, replacing, replacing_folder
-from mien.commands.terminal import printable
+from mien.core.text import printable
 from mien.errors import InvalidRequestError
 from mien.reports.figures import as_svg, save_figure
 from tests.commands import call_mien
@@ -99,7 +99,8 @@ def test_a_missing_file_is_named_in_words(tmp_path):
 
 
 def test_the_version_is_printed(capsys):
-    assert (call_mien("--version"), capsys.readouterr().out) == (0, f"mien {version('mien')}\n")
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+    assert (call_mien("--version"), capsys.readouterr().out) == (0, f"mien {project['version']}\n")
 
 
 def test_a_figure_takes_any_text_without_warnings():

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from importlib.metadata import version
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -14,7 +15,7 @@ from mien.core.labels import LABELS
 from mien.reports.study.design import read_design
 from mien.reports.study.tables import Tables
 from tests.processes import run_mien
-from tests.studies import DOCS, snippet, write_guide_study
+from tests.studies import A4, DOCS, snippet, write_guide_study
 
 TABLES = ("summary.csv", "frames.csv", "episodes.csv")
 _, *COMMAND = shlex.split(snippet("sh"))
@@ -108,21 +109,18 @@ def documented(heading):
 def test_the_docs_define_every_column_in_order(study):
     headings = read_design(study / "study.csv").headings
     optional = {"area", "baseline_start_ms", "baseline_end_ms"} - set(headings)
-    tables, design = (
-        Tables(LABELS, frame_columns(LABELS, ["nod"], points=True), ["nod"], headings),
-        [
-            *(name for name in documented("The design's columns") if name not in optional),
-            "group",
-        ],
-    )
-    assert tables.frame_header() == documented("The frame table") + design
-    assert tables.summary_header() == documented("The summary") + design
-    assert tables.episode_header() == documented("The episodes") + [
+    tables = Tables(LABELS, frame_columns(LABELS, ["nod"], points=True), ["nod"])
+    design = [*(name for name in documented("The design's columns") if name not in optional), "group"]
+    assert tables.frame_header(headings) == documented("The frame table") + design
+    assert tables.summary_header(headings) == documented("The summary") + design
+    assert tables.episode_header(headings) == documented("The episodes") + [
         f"design_{name}" if name.endswith("_ms") else name for name in design
     ]
-    plain = Tables(LABELS, frame_columns(LABELS), (), headings)
+    plain = Tables(LABELS, frame_columns(LABELS))
     written = [list(pd.read_csv(study / name)) for name in TABLES]
-    assert written == [plain.summary_header(), plain.frame_header(), plain.episode_header()]
+    assert written == [
+        of(headings) for of in (plain.summary_header, plain.frame_header, plain.episode_header)
+    ]
 
 
 def test_the_report_stands_alone_and_saves_its_figures(study, summary, visit):
@@ -141,7 +139,25 @@ def test_the_report_stands_alone_and_saves_its_figures(study, summary, visit):
 
     tab.page.get_by_label("dull", exact=True).uncheck()
     with tab.page.expect_download() as saved:
-        tab.page.get_by_label("Save valence over time as SVG").click()
-    words = set(ElementTree.parse(saved.value.path()).getroot().itertext())
-    assert saved.value.suggested_filename == "valence-over-time.svg"
-    assert {"valence over time", "rest", "funny", "dull", "1.0"} - words == {"dull"}
+        tab.page.get_by_label("Save valence score, over time as SVG").click()
+    words = " ".join(ElementTree.parse(saved.value.path()).getroot().itertext())
+    assert saved.value.suggested_filename == "valence-score-over-time.svg"
+    assert [word in words for word in ("valence", "rest", f"funny {valence}", "dull")] == [1, 1, 1, 0]
+
+
+def test_on_paper_quality_comes_first_and_each_figure_stands_alone(study, summary, visit):
+    tab = visit((study / "report/index.html").as_uri(), viewport=A4)
+    tab.page.emulate_media(media="print")
+    assert tab["h2"].first.inner_text() == "Tracking quality"
+    assert f"mien {version('mien')}" in tab["h1 + p"].inner_text()
+    assert tab.page.evaluate("document.documentElement.scrollWidth") == A4["width"]
+    for words in tab["#conditions figure"].all_inner_texts():
+        assert all(re.search(rf"{condition} −?\d\.\d\d", words) for condition in ("rest", "dull", "funny"))
+        assert "95%" in words
+    assert all("no face" in words for words in tab["#timelines .key"].all_inner_texts())
+
+    smiles = tab.page.get_by_role("img", name="smile level of AU 12, by participant")
+    assert smiles.locator(".participant").all_text_contents() == ["P01", "P02"]
+    assert f"funny {summary[summary.condition == 'funny'].mean_smile.mean():.2f}" in smiles.text_content()
+    # At four frames a second, half the bins have no frame. The line goes on through them.
+    assert tab["#conditions .c2 .mean"].first.get_attribute("d").count("M") == 1

@@ -41,8 +41,8 @@ def test_a_spreadsheets_design_reads_as_a_clean_one(design):
             ".\\a.mp4; NA ;1000,5;1.500;-0,5\r\n"
         )
     )
-    assert saved.rows[0].window == clean.rows[0].window
-    assert clean.rows[0].window.cells == (1, "NA", "", 1000.5, 1500, None, "-0.5")
+    assert saved.rows[0].cells == clean.rows[0].cells
+    assert clean.rows[0].cells == (1, "NA", "", 1000.5, 1500, None, "-0.5")
 
 
 def test_every_bad_row_is_named_before_any_is_analysed(design, tmp_path, capsys):

@@ -13,11 +13,11 @@ from mien.columns import frame_columns
 from mien.core.labels import LABELS
 from mien.core.options import VideoOptions
 from mien.reports.study.conditions import by_condition, estimate
-from mien.reports.study.course import Bins
-from mien.reports.study.overview import Overviewer
-from mien.reports.study.recordings import Series, Trial
+from mien.reports.study.overview import OverviewBuilder
+from mien.reports.study.recordings import Trial
+from mien.reports.study.series import Binner, Series
+from mien.reports.study.summary import Summariser
 from mien.reports.study.tables import Tables
-from mien.reports.study.tally import Tally
 from mien.reports.study.windows import Extent, Window, WindowFinder
 from tests.scripts import Script
 
@@ -27,16 +27,16 @@ PARTS = st.tuples(
 )
 
 
-def tally_for(script, windows, overviewer=None):
-    return Tally(TABLES, VideoOptions(**dict(script.sequence.options)), windows, overviewer)
+def summariser_for(script, windows, overview=None):
+    return Summariser(TABLES, VideoOptions(**dict(script.sequence.options)), windows, overview)
 
 
 def rows_of(script, *edges):
     """The summary's rows for each (start, end) window."""
-    tally = tally_for(script, [Window(*pair, row=row) for row, pair in enumerate(edges)])
+    summariser = summariser_for(script, [Window(*pair) for pair in edges])
     for result in script.results:
-        tally.add(result)
-    return list(tally.findings(script.summary, None).faces.values())
+        summariser.add(result)
+    return list(summariser.finish(script.summary, None).faces.values())
 
 
 @settings(max_examples=40)
@@ -82,14 +82,17 @@ def test_someone_who_looks_away_is_one_row():
     )
 
 
-def test_a_tally_holds_no_more_after_a_longer_recording():
-    script, windows = Script(("neutral", 0.1), fps=10), [Window(0, row=1)]
-    tally, (frame,) = tally_for(script, windows, Overviewer(TABLES.columns, windows, None)), script.results
+def test_a_summariser_holds_no_more_after_a_longer_recording():
+    script, windows = Script(("neutral", 0.1), fps=10), [Window(0)]
+    summariser, (frame,) = (
+        summariser_for(script, windows, OverviewBuilder(TABLES.columns, windows, None)),
+        script.results,
+    )
     frame.events, times, held = [], itertools.count(0, 40), []
     tracemalloc.start()
     for count in (400, 1200):
         for frame.timestamp_ms in itertools.islice(times, count):
-            tally.add(frame)
+            summariser.add(frame)
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert held[1] - held[0] < 8 * 1200
@@ -97,22 +100,24 @@ def test_a_tally_holds_no_more_after_a_longer_recording():
 
 @given(st.lists(st.tuples(st.floats(0, 1e6), st.none() | st.floats(0, 1)), min_size=1))
 def test_bins_keep_every_frame_however_often_they_widen(frames):
-    bins, frames = Bins(125, 8, measures=1), sorted(frames, key=lambda frame: frame[0])
+    bins, frames = Binner(125, 8, measures=1), sorted(frames, key=lambda frame: frame[0])
     for elapsed_ms, value in frames:
         bins.add(elapsed_ms, None if value is None else np.array([[value], [1]]))
-    course = bins.course([0])
-    assert (len(course.frames) <= 8, sum(course.frames)) == (True, len(frames))
-    for index, (mean,) in enumerate(course.means):
-        values = [value for ms, value in frames if ms // course.width_ms == index and value is not None]
+    binned = bins.means([0])
+    assert (len(binned.frames) <= 8, sum(binned.frames)) == (True, len(frames))
+    for index, (mean,) in enumerate(binned.means):
+        values = [value for ms, value in frames if ms // binned.width_ms == index and value is not None]
         assert mean == (pytest.approx(np.mean(values), abs=1e-4) if values else None)
 
 
 @given(st.lists(st.tuples(st.integers(-2, 20), st.integers(1, 8))), st.lists(st.integers(0, 30)))
 def test_each_frame_finds_the_windows_that_hold_it_in_the_designs_order(starts_and_lengths, times):
-    windows = [Window(start, start + length, row) for row, (start, length) in enumerate(starts_and_lengths)]
+    windows = [Window(start, start + length) for start, length in starts_and_lengths]
     finder = WindowFinder(windows)
     for time in sorted(times):
-        assert finder.at(time) == [each for each in windows if each.start_ms <= time < each.end_ms]
+        assert finder.at(time) == [
+            at for at, each in enumerate(windows) if each.start_ms <= time < each.end_ms
+        ]
 
 
 @pytest.mark.parametrize("count", [2, 5, 6, 40])

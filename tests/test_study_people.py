@@ -1,5 +1,8 @@
 """A study of people who share a picture, talk and look away: whose row it is, and what it counts."""
 
+import html
+import re
+
 import numpy as np
 import pytest
 
@@ -90,15 +93,19 @@ def test_gestures_and_blinks_are_counted_and_unreadable_frames_are_in_no_mean(tm
     assert (hidden["share"], hidden["mean_joy"], hidden["doubts"]) == ("0", "", "covered")
 
 
-def test_the_report_opens_with_quality_names_its_participants_and_ends_with_the_method(table):
-    summarise(
-        table, "path,participant,area\ntable.mp4,<Ada>,left\ntable.mp4,Bo,right", "--report", table / "report"
+def test_a_report_on_stills_names_everyone_and_gives_each_mean_as_a_number(tmp_path):
+    names = ["<Ada>", *(f"P{number}" for number in range(31))]
+    (tmp_path / "calm.jpg").write_bytes(jpeg(CALM))
+    (tmp_path / "smiling.jpg").write_bytes(jpeg(SMILING))
+    lines = [f"{condition}.jpg,{name},{condition}" for name in names for condition in ("calm", "smiling")]
+    _, smiling, *_ = summarise(
+        tmp_path, "\n".join(["path,participant,condition", *lines]), "--report", tmp_path
     )
-    page = (table / "report/index.html").read_text("utf-8")
-    places = [
-        page.index(f'<section id="{name}">') for name in ("quality", "conditions", "timelines", "methods")
-    ]
-    assert places == sorted(places)
-    assert all(f">{name}</text>" in page for name in ("&lt;Ada&gt;", "Bo"))
-    assert page.count("<figure>") == page.count('<p class="key">') > 0 == page.count('<p class="key"></p>')
-    assert all(words in page[places[-1] :] for words in ("max_faces 1", "Shan", "Cheon", "mean recall of"))
+    page = (tmp_path / "index.html").read_text("utf-8")
+    assert re.findall('<section id="(.*)">', page) == ["quality", "conditions", "terms", "methods"]
+    assert re.findall('class="participant".*?>(.*?)<', page) == 2 * list(map(html.escape, names))
+    (figure,) = re.findall('aria-label="lips part.*?</figure>', page, re.DOTALL)
+    shown = re.search(r"smiling <tspan.*?>(.*?)<", figure)[1]
+    assert float(shown) == pytest.approx(float(smiling["mean_lips_part"]), abs=0.006)
+    methods = page.partition('id="methods"')[2]
+    assert all(words in methods for words in ("max_faces 1", "Shan", "Cheon", "mean recall of"))

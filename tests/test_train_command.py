@@ -12,10 +12,11 @@ import pytest
 from joblib import cpu_count
 
 import mien
-from mien.commands.train.model_folder import check_model_folder, save_model
+from mien.commands.locks import LOCK_FILE
+from mien.commands.train.model_folder import check_model_folder, reserving_model_folder, save_model
 from mien.core.manifest import SHIPPED
 from mien.errors import InvalidRequestError
-from tests.commands import mien_in_a_terminal
+from tests.commands import call_mien, mien_in_a_terminal
 from tests.faces import CALM, SMILING, story, write_video
 from tests.labelled import write_stills
 from tests.processes import clean_environment, wait_until
@@ -71,6 +72,13 @@ def test_force_spares_a_users_file_that_has_the_name_of_a_models(tmp_path, name)
         check_model_folder(tmp_path, force=True)
 
 
+def test_the_lock_file_of_a_killed_run_is_not_in_the_way(tmp_path):
+    (tmp_path / LOCK_FILE).touch()
+    with reserving_model_folder(tmp_path, force=False):
+        pass
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_a_damaged_model_can_be_trained_over(old_model):
     (old_model / "manifest.json").write_text('{"format_ver')
     check_model_folder(old_model, force=True)
@@ -104,6 +112,8 @@ def test_a_stopped_command_leaves_no_worker_and_no_file(tmp_path, command, send,
     with mien_in_a_terminal(*command, scratch / "out", tmp_path / "data.csv", environment=environment) as run:
         family = psutil.Process(run.pid)
         wait_until(lambda: sum("spawn_main" in " ".join(each.cmdline()) for each in family.children()) > 1)
+        with pytest.raises(InvalidRequestError, match="Another run of mien is writing"):
+            call_mien(*command, scratch / "out", tmp_path / "data.csv", "--force")
         send(run.pid, number)
         # Every worker holds the pipe, so it closes only when the last has gone.
         _, said = run.communicate(timeout=30)

@@ -8,11 +8,11 @@ import pytest
 
 import mien
 from mien.commands.train.check import Hits, check_model
-from mien.commands.train.commands import corpus_for, run_training
 from mien.commands.train.corpus import Viewing
 from mien.commands.train.datasets.dataset import DataError
 from mien.commands.train.datasets.layouts import Naming, read_dataset
 from mien.commands.train.recipes import train
+from mien.commands.train.run import corpus_for, run_training
 from mien.core.catalog import load_model
 from mien.core.model_files import write_model
 from mien.errors import InvalidRequestError

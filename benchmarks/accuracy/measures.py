@@ -13,12 +13,12 @@ from benchmarks.accuracy import rest
 from benchmarks.accuracy.cameras import CAMERAS, dim_and_noisy
 from benchmarks.accuracy.judges import NO_FACE, Mien, Peer, label_of, pixels
 from benchmarks.accuracy.sets import Item, Sets
-from mien.commands.evaluate.scores import Trial, score
 from mien.core.labels import LABELS, NEUTRAL
 from mien.core.options import SessionOptions, StillChoices
 from mien.core.pipeline.clock import Timing
 from mien.core.pipeline.sequence import Sequence as FrameSequence
 from mien.core.pipeline.still import observe_still
+from mien.reports.evaluation.scores import Prediction, score
 
 FPS = 30
 _CLEAR = 0.6
@@ -144,7 +144,7 @@ def _belief(judge: Mien, item: Item) -> tuple[float, bool]:
 
 
 def _scored(name: str, items: list[Item], answers: list[str], describe: Callable) -> Measure:
-    trials = [Trial(index, item.label, answers[index]) for index, item in enumerate(items)]
+    trials = [Prediction(index, item.label, answers[index]) for index, item in enumerate(items)]
     return Measure(name, items, trials, lambda chosen: describe(score(chosen, (*LABELS, NO_FACE))))
 
 

@@ -7,17 +7,17 @@ import numpy as np
 from benchmarks.papers.clips import there_and_back, with_outlier
 from benchmarks.papers.rows import leave_person_out, pair_trials, show_gain, show_hits, show_score
 from mien.commands.evaluate.folds import hold_out, split_folds
-from mien.commands.evaluate.scores import score
-from mien.commands.train.commands import prepare
 from mien.commands.train.corpus import Viewing
 from mien.commands.train.datasets.dataset import Dataset
 from mien.commands.train.recipes import train
-from mien.commands.train.recording import Frame, Recording
+from mien.commands.train.recording import RecordedClip, RecordedFrame
 from mien.commands.train.replay import replay
+from mien.commands.train.run import prepare
 from mien.core.model import Model
 from mien.core.options import SessionOptions
 from mien.core.pipeline.sequence import Sequence
 from mien.core.temporal.sequences import Trail
+from mien.reports.evaluation.scores import score
 
 _DRAWS = 10
 
@@ -53,11 +53,11 @@ def run(data: Dataset) -> None:
     show_hits("  live, played apex-neutral-apex", (_picks_early_live(*run) for run in runs))
 
 
-def _live_verdict(model: Model, frames: list[Frame]) -> str:
+def _live_verdict(model: Model, frames: list[RecordedFrame]) -> str:
     return replay(model, frames)[-1].verdict.label
 
 
-def _match_whole(model: Model, frames: list[Frame]) -> str:
+def _match_whole(model: Model, frames: list[RecordedFrame]) -> str:
     """As the paper has it: DFEPDM picks the reference, and the nearest sequences vote on every frame."""
     points, trail = np.array([model.project(frame.features) for frame in frames]), Trail()
     reference = points[model.baseline_finder.scores(points).argmax()]
@@ -66,11 +66,11 @@ def _match_whole(model: Model, frames: list[Frame]) -> str:
     return model.labels[np.argmax(model.sequences.vote(trail))]
 
 
-def _picks_early(model: Model, recording: Recording) -> bool:
+def _picks_early(model: Model, recording: RecordedClip) -> bool:
     return model.baseline_finder.scores(_points(model, recording)).argmax() < len(recording.frames) / 3
 
 
-def _picks_early_live(model: Model, recording: Recording) -> bool:
+def _picks_early_live(model: Model, recording: RecordedClip) -> bool:
     """The baseline that a session holds at the end; having none is a miss."""
     sequence = Sequence(model, SessionOptions())
     replay(model, there_and_back(recording), sequence)
@@ -80,5 +80,5 @@ def _picks_early_live(model: Model, recording: Recording) -> bool:
     return np.linalg.norm(_points(model, recording) - found, axis=1).argmin() < len(recording.frames) / 3
 
 
-def _points(model: Model, recording: Recording) -> np.ndarray:
+def _points(model: Model, recording: RecordedClip) -> np.ndarray:
     return np.array([model.project(frame.features) for frame in recording.frames])

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mien.commands.train.datasets.dataset import Clip
-from mien.commands.train.recording import Frame, Picture, Recorder, Recording
+from mien.commands.train.recording import ClipPicture, RecordedClip, RecordedFrame, Recorder
 from mien.core.arrays import Grey
 from mien.core.features.extractor import Extractor
 
@@ -22,17 +22,17 @@ def is_complete(clip: Clip) -> bool:
     return len(clip.source) == clip.source[-1].number
 
 
-def held(clip: Clip, rng: Generator) -> list[Picture]:
+def held(clip: Clip, rng: Generator) -> list[ClipPicture]:
     """The sequence, then its last frame for a second more, each time with new sensor noise."""
     pictures = list(Recorder(Extractor()).pictures(clip, []))
     apex = pictures[-1]
     return pictures + [
-        Picture(apex.timestamp_ms + count * FRAME_MS, _noisy(apex.image, _SENSOR_NOISE, rng))
+        ClipPicture(apex.timestamp_ms + count * FRAME_MS, _noisy(apex.image, _SENSOR_NOISE, rng))
         for count in range(1, _HELD_FRAMES + 1)
     ]
 
 
-def degraded(pictures: list[Picture], clean: Recording, rng: Generator) -> Iterator[Picture]:
+def degraded(pictures: list[ClipPicture], clean: RecordedClip, rng: Generator) -> Iterator[ClipPicture]:
     """A quarter of the frames, at random, are partly covered, smeared or drowned in noise."""
     box = clean.faces[0].observed.faces[0].box
     for picture, is_chosen in zip(pictures, _a_quarter(len(pictures), rng), strict=True):
@@ -48,17 +48,17 @@ def degraded(pictures: list[Picture], clean: Recording, rng: Generator) -> Itera
 
 
 def record_like(
-    recorder: Recorder, pictures: Iterator[Picture] | list[Picture], clean: Recording
-) -> Recording:
+    recorder: Recorder, pictures: Iterator[ClipPicture] | list[ClipPicture], clean: RecordedClip
+) -> RecordedClip:
     """Tracks the pictures afresh. Their labels are those of the clean frames, and the apex's after them."""
-    recording = Recording(clean.clip)
+    recording = RecordedClip(clean.clip)
     recorder.follow(pictures, recording)
     for index, frame in enumerate(recording.frames):
         frame.label = clean.frames[min(index, len(clean.frames) - 1)].label
     return recording
 
 
-def with_strangers(recording: Recording, everyone: list[Recording], rng: Generator) -> Recording:
+def with_strangers(recording: RecordedClip, everyone: list[RecordedClip], rng: Generator) -> RecordedClip:
     """A quarter of the frames, at random, are read as the first or last frame of someone else's sequence."""
     donors = [each for each in everyone if each.clip.subject != recording.clip.subject]
     frames = [
@@ -68,7 +68,9 @@ def with_strangers(recording: Recording, everyone: list[Recording], rng: Generat
     return replace(recording, frames=frames)
 
 
-def with_outlier(recording: Recording, everyone: list[Recording], rng: Generator) -> list[Frame]:
+def with_outlier(
+    recording: RecordedClip, everyone: list[RecordedClip], rng: Generator
+) -> list[RecordedFrame]:
     """One frame of the expression gives way to someone else's apex of another expression."""
     clip, frames = recording.clip, list(recording.frames)
     donors = [
@@ -79,7 +81,7 @@ def with_outlier(recording: Recording, everyone: list[Recording], rng: Generator
     return frames
 
 
-def there_and_back(recording: Recording) -> list[Frame]:
+def there_and_back(recording: RecordedClip) -> list[RecordedFrame]:
     """Apex, neutral, apex."""
     frames = recording.frames[:0:-1] + recording.frames
     return [replace(frame, timestamp_ms=index * FRAME_MS) for index, frame in enumerate(frames)]
@@ -89,7 +91,7 @@ def _a_quarter(count: int, rng: Generator) -> list[bool]:
     return (rng.permutation(count) < round(_CORRUPTED_SHARE * count)).tolist()
 
 
-def _read_as(frame: Frame, other: Frame) -> Frame:
+def _read_as(frame: RecordedFrame, other: RecordedFrame) -> RecordedFrame:
     return frame.with_features(other.features)
 
 

@@ -6,17 +6,17 @@ import numpy as np
 
 from benchmarks.papers.clips import is_complete
 from mien.commands.evaluate.folds import hold_out, person_of
-from mien.commands.evaluate.scores import Score, Trial, wilson_interval
 from mien.commands.train.corpus import Corpus
 from mien.commands.train.recipes import Recipe, train
-from mien.commands.train.recording import Recording
+from mien.commands.train.recording import RecordedClip
 from mien.commands.train.replay import label_expression
 from mien.core.model import Model
+from mien.reports.evaluation.scores import Prediction, Score, wilson_interval
 
 _RESAMPLINGS = 10_000
 
 
-def leave_person_out(recipe: Recipe, corpus: Corpus) -> Iterator[tuple[Model, Recording]]:
+def leave_person_out(recipe: Recipe, corpus: Corpus) -> Iterator[tuple[Model, RecordedClip]]:
     """Each complete sequence, with a model that was trained on all the other people."""
     complete = [recording for recording in corpus.recordings if is_complete(recording.clip)]
     for person in sorted(set(map(person_of, complete))):
@@ -24,10 +24,10 @@ def leave_person_out(recipe: Recipe, corpus: Corpus) -> Iterator[tuple[Model, Re
         yield from ((model, recording) for recording in complete if person_of(recording) == person)
 
 
-def pair_trials(model: Model, recordings: list[Recording], *, baseline: bool) -> list[Trial]:
+def pair_trials(model: Model, recordings: list[RecordedClip], *, baseline: bool) -> list[Prediction]:
     """Each apex among the six expressions, with or without its first frame as the baseline."""
     return [
-        Trial(
+        Prediction(
             each.clip.name,
             each.clip.label,
             label_expression(model, each.ends[1], each.ends[0] if baseline else None),
@@ -36,7 +36,7 @@ def pair_trials(model: Model, recordings: list[Recording], *, baseline: bool) ->
     ]
 
 
-def show_gain(name: str, ours: list[Trial], other: list[Trial]) -> None:
+def show_gain(name: str, ours: list[Prediction], other: list[Prediction]) -> None:
     """The interval is a paired bootstrap over clips."""
     right = np.array([[trial.answer == trial.truth for trial in trials] for trials in (ours, other)], float)
     _, clips = np.unique([trial.clip for trial in ours], return_inverse=True)

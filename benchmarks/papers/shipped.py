@@ -6,9 +6,9 @@ import numpy as np
 from benchmarks.papers.clips import held, is_complete
 from benchmarks.papers.rows import pair_trials, show_gain, show_hits, show_score
 from mien.commands.evaluate.validation import evaluate_model
-from mien.commands.train.commands import corpus_for
 from mien.commands.train.corpus import Viewing
 from mien.commands.train.datasets.dataset import Clip, Dataset
+from mien.commands.train.run import corpus_for
 from mien.core.catalog import load_model
 from tests.processes import Server
 

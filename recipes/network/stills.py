@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mien.commands.train.datasets.dataset import Clip, Dataset
-from mien.commands.train.recording import Recording
+from mien.commands.train.recording import RecordedClip
 from mien.core.arrays import Floats, Grey
 from mien.core.face.alignment import warp_smoothly
 from mien.core.face.geometry import REGION_MARGIN
@@ -36,7 +36,7 @@ def with_drawn_poses(faces: list[RealFace], seed: int = 0) -> Dataset:
     )
 
 
-def shows_both_eyes(recording: Recording) -> bool:
+def shows_both_eyes(recording: RecordedClip) -> bool:
     return max(map(abs, recording.frames[0].observed.faces[0].turn)) < _MOST_DEGREES
 
 

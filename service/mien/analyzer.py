@@ -1,4 +1,4 @@
-"""The whole job in the calling process, with no server."""
+"""Analysis in the calling process, with no server."""
 
 import time
 from collections.abc import Iterable, Iterator
@@ -11,7 +11,6 @@ from mien.core.gestures.definitions import Gesture
 from mien.core.gestures.lesson import LessonArguments, naming
 from mien.core.model import Model
 from mien.core.options import (
-    MAX_FACES,
     SessionChoices,
     SessionOptions,
     Stamp,
@@ -87,18 +86,22 @@ class Analyzer:
         *,
         color: ColorOrder | None = None,
         cropped: bool = False,
-        max_faces: int = MAX_FACES,
+        max_faces: int | None = None,
         area: str | None = None,
         actions: bool = True,
         points: bool = False,
         baseline_from: ImageSource | RestingFace | None = None,
     ) -> FrameResult:
-        """Every face in a still. `cropped` says that the image is one face already. `baseline_from` shows
-        the owner of the largest face at rest."""
-        options = checked(
-            StillChoices,
-            {"cropped": cropped, "max_faces": max_faces, "area": area, "actions": actions, "points": points},
-        )
+        """Reads a still's faces: all of them, or the `max_faces` largest. `cropped` says that the image is
+        one face already. `baseline_from` shows the owner of the largest face at rest."""
+        given = {
+            "cropped": cropped,
+            "max_faces": max_faces,
+            "area": area,
+            "actions": actions,
+            "points": points,
+        }
+        options = checked(StillChoices, {name: value for name, value in given.items() if value is not None})
         observed = observe_still(self.model.extractor, grey_pixels(image, color), options)
         rest = None if baseline_from is None else self.resting_face(baseline_from, color=color)
         return report_still(self.model, observed, options, rest)

@@ -1,7 +1,7 @@
 """The `mien` command. Commands import their machinery when they run, so that `--help` is quick."""
 
+import io
 import os
-import signal
 import sys
 from typing import Annotated
 
@@ -9,9 +9,8 @@ import typer
 
 from mien.commands.analyze.cli import analyze
 from mien.commands.evaluate.cli import evaluate
-from mien.commands.interrupts import Stopping, heed
+from mien.commands.interrupts import exit_status, heed, listen_for_signals
 from mien.commands.serve import serve
-from mien.commands.terminal import print_any_letter
 from mien.commands.train.cli import train
 from mien.commands.watch.cli import watch
 from mien.core.text import printable
@@ -50,17 +49,18 @@ def main() -> None:
     # Work is spread over processes. Libraries' threads would only spin beside them, and slow every start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
-    print_any_letter()
-    stopping = Stopping()
+    # A letter that the locale lacks is then printed as an escape, as Python does on standard error.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     # The server drains on these signals, with handlers of its own.
     if sys.argv[1:2] != ["serve"]:
-        stopping.listen()
+        listen_for_signals()
     try:
         app()
     except BaseException as error:
         # A library that is interrupted may fail in any way as it cleans up.
         if heed(error):
-            sys.exit(stopping.status or 128 + signal.SIGINT)
+            sys.exit(exit_status())
         if isinstance(error, MienError):
             sys.exit(printable(f"mien: {error}"))
         if isinstance(error, OSError):

@@ -1,72 +1,49 @@
-"""Ctrl-C, and the signals that mean the same. Each can land on any line of any library."""
+"""Makes SIGTERM and SIGHUP stop a command as Ctrl-C does, by raising KeyboardInterrupt."""
 
 import signal
 import threading
-import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import FrameType
 
 # Windows has no SIGHUP.
 _SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
-_AGAIN_AFTER_S = 0.02
-"""Long enough to be out of the library that swallowed it."""
+_received: list[int] = []
 
 
-class _Interrupt(KeyboardInterrupt):
-    unless_heeded: weakref.finalize  # type: ignore[type-arg]
+def listen_for_signals() -> None:
+    for number in _SIGNALS:
+        # Under nohup, SIGHUP is to stay ignored.
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _interrupt)
 
 
-class Stopping:
-    """Makes SIGTERM, and a terminal that closes, unwind a command as Ctrl-C does.
+def _interrupt(number: int, _: FrameType | None) -> None:
+    # Supervisors signal both a process and its group, and the repeat must not cut the cleaning short.
+    if not _received or number == signal.SIGINT:
+        _received.append(number)
+        raise KeyboardInterrupt
 
-    An interrupt that is dropped without `heed`, as by a destructor or a callback from FFmpeg, comes again.
-    """
 
-    def __init__(self) -> None:
-        self.status: int | None = None
-        """While a signal is in force, 128 plus its number, as shells expect."""
+def stop_if_signalled() -> None:
+    """Raises the interrupt again. Long loops call this, since destructors and FFmpeg's callbacks drop it."""
+    if _received:
+        raise KeyboardInterrupt
 
-    def listen(self) -> None:
-        for number in _SIGNALS:
-            # Under nohup, SIGHUP is to stay ignored.
-            if signal.getsignal(number) != signal.SIG_IGN:
-                signal.signal(number, self._unwind)
 
-    def _unwind(self, number: int, _: FrameType | None) -> None:
-        # Supervisors signal both a process and its group, and the repeat must not cut the cleaning short.
-        if self.status is None or number == signal.SIGINT:
-            self.status = 128 + number
-            raise self._interrupt(number)
-
-    def _interrupt(self, number: int) -> _Interrupt:
-        # Made here, since a name for it in the frame that raises it would keep it alive once dropped.
-        interrupt = _Interrupt()
-        interrupt.unless_heeded = weakref.finalize(interrupt, self._repeat, number)
-        interrupt.unless_heeded.atexit = False
-        return interrupt
-
-    def _repeat(self, number: int) -> None:
-        self.status = None
-        timer = threading.Timer(_AGAIN_AFTER_S, signal.raise_signal, [number])
-        timer.daemon = True
-        timer.start()
+def exit_status() -> int:
+    """128 plus the signal's number, as shells expect."""
+    return 128 + (_received[-1] if _received else signal.SIGINT)
 
 
 def heed(error: BaseException | None) -> bool:
-    """Whether it is an interrupt, or arose while one was unwinding. If so, that one will not come again."""
-    is_interrupt = False
-    while error:
-        is_interrupt |= isinstance(error, KeyboardInterrupt)
-        if isinstance(error, _Interrupt):
-            error.unless_heeded.detach()
-        error = error.__context__
-    return is_interrupt
+    """Whether it is an interrupt, or was raised while one was being handled."""
+    return error is not None and (isinstance(error, KeyboardInterrupt) or heed(error.__context__))
 
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """For work that cannot be undone if it is half done. A signal takes effect when the block ends."""
+    """Holds signals back until the block ends."""
     held: list[int] = []
     is_main = threading.current_thread() is threading.main_thread()
     handlers = {

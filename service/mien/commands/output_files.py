@@ -1,15 +1,29 @@
-"""Output files: every refusal to overwrite comes before any work, and each appears whole or not at all."""
+"""Checks outputs before any work, locks them against other runs, and writes each whole or not at all."""
 
+import hashlib
 import os
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from mien.commands.locks import locked
 from mien.errors import InvalidRequestError
 
-_DRAFT_NAME_LETTERS = 60
-"""At four bytes a letter, a draft's name then stays within the usual limit of 255."""
+_MOST_LETTERS = 55
+"""At four bytes a letter, a hidden file's name then stays within the usual limit of 255."""
+
+
+@contextmanager
+def reserving(
+    outputs: list[Path], inputs: Iterable[Path] = (), *, force: bool, also: Iterable[Path] = ()
+) -> Iterator[None]:
+    """Refuses outputs that must not be written, and keeps other runs off them, and off `also`."""
+    check_outputs(outputs, inputs, force=force)
+    with locked([*outputs, *also]):
+        # Another run may have finished in between.
+        check_outputs(outputs, (), force=force)
+        yield
 
 
 def check_outputs(outputs: list[Path], inputs: Iterable[Path], *, force: bool) -> None:
@@ -101,10 +115,16 @@ def _flush(path: Path) -> None:
         os.fsync(file.fileno())
 
 
+def short_name(path: Path) -> str:
+    """The file's name, or a digest with its suffix if it is too long to be part of another name."""
+    if len(path.name) <= _MOST_LETTERS:
+        return path.name
+    return hashlib.sha256(os.fsencode(path.name)).hexdigest()[:16] + path.suffix[: _MOST_LETTERS // 2]
+
+
 def _draft_name(path: Path) -> str:
     """Hidden, and ending as `path` does, since writers choose a format by the suffix."""
-    name = path.name
-    return f".{os.getpid()}-{name if len(name) <= _DRAFT_NAME_LETTERS else f'{hash(name):x}{path.suffix}'}"
+    return f".{os.getpid()}-{short_name(path)}"
 
 
 def _identity(path: Path) -> object:

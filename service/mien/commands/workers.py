@@ -1,5 +1,6 @@
-"""Worker processes that tell how far they are, may crash one at a time, and can be stopped at once."""
+"""A pool of processes that report progress, fail only their own item if they crash, and stop at once."""
 
+import functools
 import multiprocessing
 import signal
 import sys
@@ -10,7 +11,7 @@ from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection, wait
 from typing import Any, Self
 
-from mien.commands.interrupts import uninterrupted
+from mien.commands.interrupts import stop_if_signalled, uninterrupted
 from mien.errors import MienError
 
 Progress = Callable[[float], None]
@@ -34,7 +35,7 @@ class Workers:
         for process in self._processes.values():
             process.kill()
         for pipe in list(self._processes):
-            self._bury(pipe)
+            self._join(pipe)
 
     def map[Item, Result](
         self,
@@ -46,7 +47,9 @@ class Workers:
         waiting = enumerate(items)
         if self._count == 0:
             for index, item in waiting:
-                yield index, work(item, _at_times(lambda part: progress(index, part)))  # noqa: B023
+                result = work(item, _throttled(functools.partial(progress, index)))
+                stop_if_signalled()
+                yield index, result
             return
         idle, busy = list(self._processes), dict[Any, int]()
 
@@ -62,12 +65,15 @@ class Workers:
         hand_out()
         while busy:
             for pipe in wait(list(busy)):
+                stop_if_signalled()
                 kind, value = self._receive(pipe)
                 if kind == "progress":
                     progress(busy[pipe], value)
                     continue
-                if kind == "error":
-                    raise value
+                if kind == "refusal":
+                    raise _rebuilt(*value)
+                if kind == "os_error":
+                    raise OSError(*value)
                 index = busy.pop(pipe)
                 if kind != "crash":
                     idle.append(pipe)
@@ -78,7 +84,7 @@ class Workers:
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
         process = context.Process(target=_serve, args=(theirs,), daemon=True)
-        with uninterrupted(), _deaf_children():
+        with uninterrupted(), _children_ignoring_ctrl_c():
             process.start()
             self._processes[ours] = process
         theirs.close()
@@ -88,18 +94,18 @@ class Workers:
         try:
             message: tuple[str, Any] = pipe.recv()
         except EOFError, OSError:
-            self._bury(pipe)
+            self._join(pipe)
             return "crash", None
         return message
 
-    def _bury(self, pipe: Any) -> None:
+    def _join(self, pipe: Any) -> None:
         self._processes.pop(pipe).join()
         pipe.close()
 
 
 @contextmanager
-def _deaf_children() -> Iterator[None]:
-    """Ctrl-C reaches every process of the terminal. One started here never hears it, even as it loads."""
+def _children_ignoring_ctrl_c() -> Iterator[None]:
+    """Processes started in this block ignore Ctrl-C, which a terminal sends to all of them."""
     if sys.platform == "win32":
         yield
         return
@@ -124,19 +130,29 @@ def _serve(pipe: Connection) -> None:
         while True:
             work, item = pipe.recv()
             try:
-                reply = "result", work(item, _at_times(report))
-            except (MienError, OSError) as error:
-                reply = "error", error
+                reply: tuple[str, object] = "result", work(item, _throttled(report))
+            except MienError as error:
+                reply = "refusal", (type(error), error.args, vars(error))
+            except OSError as error:
+                reply = "os_error", (error.errno, error.strerror or str(error), error.filename)
             pipe.send(reply)
 
 
-def _at_times(progress: Progress) -> Progress:
+def _rebuilt(kind: type[MienError], arguments: tuple[object, ...], attributes: dict[str, Any]) -> MienError:
+    """Pickle would call the class with its message, which not every error's `__init__` takes."""
+    error = kind.__new__(kind, *arguments)
+    vars(error).update(attributes)
+    return error
+
+
+def _throttled(progress: Progress) -> Progress:
     due = time.monotonic() + _PROGRESS_EVERY_S
 
-    def now_and_then(part: float) -> None:
+    def report_if_due(part: float) -> None:
         nonlocal due
+        stop_if_signalled()
         if (now := time.monotonic()) >= due:
             due = now + _PROGRESS_EVERY_S
             progress(part)
 
-    return now_and_then
+    return report_if_due

@@ -1,16 +1,21 @@
-"""Saves figures whose titles and legends hold users' text, which must stay text in any script."""
+"""matplotlib figures: the posterior over time, and saving with users' text kept as text."""
 
 import functools
 import io
 import warnings
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import matplotlib
+import numpy as np
 from matplotlib import font_manager
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from numpy.typing import ArrayLike
 
+from mien.core.labels import colour_of
 from mien.core.text import printable
 
 _FONT = "DejaVu Sans"
@@ -51,3 +56,20 @@ def _font_with(letter: str) -> str:
         if font_manager.get_font(font.fname).get_char_index(ord(letter)):
             return font.name
     return _FONT
+
+
+def draw_timeline(
+    axes: Axes, times_ms: ArrayLike, posteriors: ArrayLike, labels: Sequence[str], *, legend: bool = True
+) -> None:
+    """Shan 2006, Figure 6. `posteriors` is (frames, labels), and a row of NaN leaves a gap."""
+    seconds = np.asarray(times_ms, np.float64) / 1000
+    marker = "o" if len(seconds) == 1 else None
+    lines = [
+        axes.plot(seconds, curve, color=colour_of(label, labels), linewidth=1.8, marker=marker)[0]
+        for label, curve in zip(labels, np.reshape(posteriors, (-1, len(labels))).T, strict=True)
+    ]
+    axes.set(xlabel="seconds", ylabel="posterior", ylim=(-0.03, 1.03))
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(axis="y", alpha=0.25)
+    if legend:
+        axes.legend(lines, labels, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)

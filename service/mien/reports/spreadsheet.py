@@ -3,16 +3,16 @@
 import csv
 import io
 import itertools
+import math
 import os
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from mien.core.text import folded, tidy
 from mien.errors import MienError
-from mien.reports.numerals import decimal_marks, readings_of
 
 _DELIMITERS = ",;\t|"
 _ROWS_SEARCHED_FOR_HEADER = 100
@@ -21,6 +21,12 @@ _NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null"})
 _FORMULA_ERROR = re.compile(r"#[A-Z/0]+[!?]|Err:\d+")
 
 _Line = tuple[int, list[str]]
+_NUMBER_WITH_DECIMAL_MARK = {
+    mark: re.compile(
+        rf"[+-]?([1-9]\d{{0,2}}([{other} '’]\d{{3}})+|\d+|(?=[{mark}]\d))([{mark}]\d*)?(e[+-]?\d+)?"
+    )
+    for mark, other in (".,", ",.")
+}
 
 
 class SpreadsheetError(MienError):
@@ -105,7 +111,7 @@ def read_sheet(
         list(_lines(file, text, delimiter, strict=True))
     names = _column_names(file, header, wanted, body)
     records = list(_records(file, header, names, body))
-    marks = decimal_marks(
+    marks = _decimal_marks(
         readings_of(record.get(column, ""), _unit(column)) for _, record in records for column in numbers
     )
     others = tuple(name for name in names if name and name not in wanted.values())
@@ -208,3 +214,20 @@ def _unit(column: str) -> str:
 
 def _refusal(file: Path, line: int, problem: str) -> SpreadsheetError:
     return SpreadsheetError(f"{file}, line {line}: {problem}")
+
+
+def readings_of(written: str, unit: str) -> dict[str, float]:
+    """What it means with each decimal mark that it could have been written with. `unit` may follow it."""
+    text = unicodedata.normalize("NFKC", written).lower().replace("−", "-").removesuffix(unit).strip()
+    readings = {
+        mark: float(re.sub(rf"[^\d{mark}e+-]", "", text).replace(mark, "."))
+        for mark, pattern in _NUMBER_WITH_DECIMAL_MARK.items()
+        if pattern.fullmatch(text)
+    }
+    return {mark: number for mark, number in readings.items() if math.isfinite(number)}
+
+
+def _decimal_marks(readings: Iterable[dict[str, float]]) -> str:
+    """The one mark that every number can be read with, or else both."""
+    numbers = list(filter(None, readings))
+    return "".join(mark for mark in ".," if all(mark in each for each in numbers)) or ".,"

@@ -1,91 +1,92 @@
-"""Keeps the finished jobs of a run until its outputs are written, so that a stopped run can go on."""
+"""Keeps the finished tasks of a run until its outputs are written, so that a stopped run can go on."""
 
 import hashlib
 import os
 import shutil
 import tempfile
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 import mien
-from mien.commands.analyze.job import Job, Outcome, Task
+from mien.commands.analyze.task import Outcome, RunSettings, Task
+from mien.commands.output_files import short_name
 from mien.core.jsonable import Jsonable
 from mien.core.manifest import MANIFEST, SHIPPED
 
 _RECORD = "done"
-_NAME_LETTERS = 50
-"""At four bytes a letter, the folder's name stays within the usual limit of 255."""
 
 
 @dataclass
 class _Record(Jsonable):
     outcome: Outcome
+    windows: set[str]
+    """Those that it has summed up."""
     sizes: dict[str, int]
     """Of its parts, which a power cut may have left shorter."""
 
 
-class Checkpoints:
-    """A hidden folder beside the first output, so results never lie anywhere but where they were asked for.
+def checkpoint_folder(beside: Path) -> Path:
+    """Hidden beside an output, so that results never lie anywhere but where they were asked for."""
+    return beside.resolve().with_name(f".{short_name(beside.resolve())}.unfinished")
 
-    A job's files are named by a hash of all that its results depend on, so a stale one is never found. A run
-    that writes no file has a temporary folder, and keeps nothing.
+
+class Checkpoints:
+    """A task's files are named by a hash of all that its results depend on, so a stale one is never found.
+
+    Without a `folder`, a temporary one is used, and nothing is kept.
     """
 
-    def __init__(self, beside: Path | None) -> None:
-        self._lasts = beside is not None
-        if beside is None:
-            self.folder, self._made = Path(tempfile.mkdtemp(prefix="mien-")), []
-        else:
-            self.folder = beside.resolve().with_name(f".{beside.name[-_NAME_LETTERS:]}.unfinished")
-            self._made = [folder for folder in self.folder.parents if not folder.exists()]
-            self.folder.mkdir(parents=True, exist_ok=True)
+    def __init__(self, folder: Path | None) -> None:
+        self._lasts = folder is not None
+        self.folder = folder or Path(tempfile.mkdtemp(prefix="mien-"))
 
     def __enter__(self) -> Self:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        # The workers of a run that was killed may still be writing to theirs.
+        self._drop_unfinished()
         return self
 
     def __exit__(self, fault: type[BaseException] | None, *_: object) -> None:
-        if fault and self._lasts and self._drop_unfinished():
-            return
-        shutil.rmtree(self.folder, ignore_errors=True)
-        with suppress(OSError):
-            for folder in self._made:
-                folder.rmdir()
+        if not (fault and self._lasts and self._drop_unfinished()):
+            shutil.rmtree(self.folder, ignore_errors=True)
 
-    def place(self, task: Task, jobs: list[Job]) -> list[Job]:
+    def place(self, settings: RunSettings, tasks: list[Task]) -> list[Task]:
+        """The tasks, each with its `stem` in the folder."""
         if not self._lasts:
-            return [replace(job, stem=self.folder / str(index)) for index, job in enumerate(jobs)]
-        shared = _hash(task, _program())
-        return [replace(job, stem=self.folder / _hash(shared, *_particulars(job))) for job in jobs]
+            return [replace(task, stem=self.folder / str(index)) for index, task in enumerate(tasks)]
+        shared = _hash(settings, _program())
+        return [replace(task, stem=self.folder / _hash(shared, *_dependencies(task))) for task in tasks]
 
-    def has_finished(self, job: Job) -> bool:
+    def has_finished(self, task: Task) -> bool:
         try:
-            return all(job.part(name).stat().st_size == size for name, size in _record(job).sizes.items())
+            record = _record(task)
+            is_whole = all(task.part(name).stat().st_size == size for name, size in record.sizes.items())
         except OSError, ValueError:
             return False
+        return is_whole and record.windows.issuperset(map(str, task.windows))
 
-    def outcome_of(self, job: Job) -> Outcome:
-        return _record(job).outcome
+    def outcome_of(self, task: Task) -> Outcome:
+        return _record(task).outcome
 
-    def keep(self, job: Job, outcome: Outcome) -> None:
-        """One that failed is tried again."""
+    def keep(self, task: Task, outcome: Outcome) -> None:
+        """A failure is not kept, so that the task is tried again."""
         if self._lasts and not outcome.failure:
             parts = [
-                *map(job.part, ("json", "frames", "episodes")),
-                *(each for each, _ in job.pictures().values()),
+                *map(task.part, ("json", "frames")),
+                *(each for each, _ in task.pictures().values()),
             ]
             sizes = {part.name.partition(".")[2]: part.stat().st_size for part in parts if part.exists()}
-            job.part(_RECORD).write_bytes(_Record(outcome, sizes).to_json())
+            task.part(_RECORD).write_bytes(_Record(outcome, set(map(str, task.windows)), sizes).to_json())
 
-    def printed(self, job: Job) -> None:
-        """A temporary folder may be in memory, so it holds no JSON longer than it must."""
+    def drop_json(self, task: Task) -> None:
+        """Once it has been printed, if the folder is a temporary one, which may be in memory."""
         if not self._lasts:
-            job.part("json").unlink(missing_ok=True)
+            task.part("json").unlink(missing_ok=True)
 
     def _drop_unfinished(self) -> bool:
-        """Returns whether any job is left."""
+        """Deletes the parts of unfinished tasks, and returns whether any finished one is left."""
         files = defaultdict(list)
         for file in self.folder.iterdir():
             files[file.name.partition(".")[0]].append(file)
@@ -95,27 +96,27 @@ class Checkpoints:
         return bool(files)
 
 
-def _record(job: Job) -> _Record:
-    return _Record.from_json(job.part(_RECORD).read_bytes())
+def _record(task: Task) -> _Record:
+    return _Record.from_json(task.part(_RECORD).read_bytes())
 
 
-def _particulars(job: Job) -> list[object]:
-    read = [*job.source.files, *filter(None, [job.baseline_file])]
-    formats = [path and path.suffix for path in (job.plot, job.annotated)]
+def _dependencies(task: Task) -> list[object]:
+    """Not its design rows, which are joined to the results only as the outputs are written."""
+    read = [*task.source.files, *filter(None, [task.baseline_file])]
+    formats = [path and path.suffix for path in (task.plot, task.annotated)]
     return [
-        job.name,
-        job.source.kind,
-        job.windows,
-        job.area,
-        job.rest_window,
-        bool(job.baseline),
+        task.name,
+        task.source.kind,
+        task.area,
+        task.baseline_window,
+        bool(task.baseline),
         formats,
         *map(_state, read),
     ]
 
 
 def _state(path: Path) -> object:
-    """Copying can carry a file's size and date over to another, but not the time of its last change."""
+    """Changes whenever the file does. Copying can keep its size and mtime, but not its ctime."""
     if not os.path.isfile(path):  # noqa: PTH113
         return os.urandom(16)
     status = path.stat()
@@ -123,7 +124,7 @@ def _state(path: Path) -> object:
 
 
 def _program() -> list[object]:
-    """mien's own code and its networks for finding faces."""
+    """Digests of mien's own code and of its shipped networks."""
     files = [*Path(mien.__file__).parent.rglob("*.py"), *SHIPPED.glob(f"*/{MANIFEST}")]
     return [hashlib.sha256(file.read_bytes()).digest() for file in sorted(files)]
 

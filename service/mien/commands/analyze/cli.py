@@ -56,10 +56,10 @@ def analyze(
     """Analyse images and videos, or a whole study. Exits with 1 if any input failed."""
     if bool(paths) == bool(design):
         raise BadParameter("Name either files and folders, or --design FILE.")
-    from mien.commands.analyze.request import Request
+    from mien.commands.analyze.plan import AnalyzeRequest
     from mien.commands.analyze.run import run
 
-    request = Request(
+    request = AnalyzeRequest(
         paths=paths or [],
         design=design,
         model=model,

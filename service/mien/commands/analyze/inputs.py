@@ -16,8 +16,8 @@ from mien.media.frame_files import FrameFiles
 from mien.media.kinds import kind_of
 from mien.reports.study.windows import Extent
 
-Picture = Callable[[], Image.Image]
-"""Gives a frame in colour. Few frames are wanted so, and none is converted unasked."""
+LazyPicture = Callable[[], Image.Image]
+"""Decodes a frame in colour when it is called. Most frames are never wanted so."""
 
 
 @dataclass(frozen=True)
@@ -63,11 +63,11 @@ def open_footage(source: Input, fps: float | None) -> Iterator[tuple[Footage, Ex
 @contextmanager
 def with_pictures(
     results: Iterable[FrameResult], source: Input, fps: float | None
-) -> Iterator[Iterator[tuple[FrameResult, Picture]]]:
+) -> Iterator[Iterator[tuple[FrameResult, LazyPicture]]]:
     """Results come without pixels, so the input is decoded again, but only as far as pictures are wanted."""
     with ExitStack() as opened:
 
-        def decoded() -> Iterator[Picture]:
+        def decoded() -> Iterator[LazyPicture]:
             footage, _ = opened.enter_context(open_footage(source, fps))
             for _, frame in footage.frames():
                 yield functools.partial(footage.in_colour, frame)
@@ -75,7 +75,7 @@ def with_pictures(
         pictures = enumerate(decoded())
 
         @functools.lru_cache(maxsize=1)
-        def picture_at(wanted: int) -> Picture:
+        def picture_at(wanted: int) -> LazyPicture:
             return next(picture for index, picture in pictures if index == wanted)
 
         def in_colour(index: int) -> Image.Image:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mien.analyzer import Analyzer
 from mien.commands.analyze.inputs import open_footage, with_pictures
-from mien.commands.analyze.job import Job, Playback
+from mien.commands.analyze.task import ResultStream, Task
 from mien.core.catalog import describe_model
 from mien.core.results import FrameResult, ModelInfo
 from mien.core.temporal.baseline import RestingFace
@@ -35,16 +35,16 @@ class LocalEngine:
     def resting_face(self, file: Path | bytes) -> RestingFace:
         return _analyzer(self.model).resting_face(file)
 
-    def still(self, job: Job) -> FrameResult:
-        return _analyzer(self.model).image(job.source.path, baseline_from=job.rest, **job.still_choices)
+    def still(self, task: Task) -> FrameResult:
+        return _analyzer(self.model).image(task.source.path, baseline_from=task.rest, **task.still_choices)
 
     @contextmanager
-    def play(self, job: Job) -> Iterator[Playback]:
-        options = job.options
-        with open_footage(job.source, options.fps) as (footage, stated):
-            analysis = VideoAnalysis(_analyzer(self.model).model, footage, options, job.rest)
-            with with_pictures(analysis, job.source, options.fps) as frames:
-                yield Playback(frames, analysis.summary, stated)
+    def play(self, task: Task) -> Iterator[ResultStream]:
+        options = task.options
+        with open_footage(task.source, options.fps) as (footage, stated):
+            analysis = VideoAnalysis(_analyzer(self.model).model, footage, options, task.rest)
+            with with_pictures(analysis, task.source, options.fps) as frames:
+                yield ResultStream(frames, analysis.summary, stated)
 
     def with_model[Result](self, model: ModelInfo, work: Callable[[], Result]) -> Result:
         if _analyzer(self.model).model.version != model.version:

@@ -14,10 +14,10 @@ import httpx
 
 from mien.client import Client
 from mien.client.asynchronous import PATIENCE_S
+from mien.commands.analyze.clips import write_lossless_video
 from mien.commands.analyze.inputs import open_footage, with_pictures
-from mien.commands.analyze.job import Job, Playback
 from mien.commands.analyze.local import LocalEngine
-from mien.commands.analyze.packing import pack
+from mien.commands.analyze.task import ResultStream, Task
 from mien.core.results import FrameResult, ModelInfo
 from mien.core.temporal.baseline import RestingFace
 from mien.errors import (
@@ -69,27 +69,27 @@ class ServerEngine:
         """Only a check before the long work, since all models find the same faces. The file is sent."""
         return LocalEngine("default").resting_face(file)
 
-    def still(self, job: Job) -> FrameResult:
-        return _client(self).image(job.source.path, baseline_from=job.baseline, **job.still_choices)
+    def still(self, task: Task) -> FrameResult:
+        return _client(self).image(task.source.path, baseline_from=task.baseline, **task.still_choices)
 
     @contextmanager
-    def play(self, job: Job) -> Iterator[Playback]:
-        options = job.options
+    def play(self, task: Task) -> Iterator[ResultStream]:
+        options = task.options
         # Unless it was given, `max_faces` is as many as this server follows.
         choices = options.model_dump(exclude={"model"}, exclude_unset=True)
         with ExitStack() as opened:
-            footage, stated = opened.enter_context(open_footage(job.source, options.fps))
-            video: Path | IO[bytes] = job.source.path
-            if job.source.kind == "sequence":
+            footage, stated = opened.enter_context(open_footage(task.source, options.fps))
+            video: Path | IO[bytes] = task.source.path
+            if task.source.kind == "sequence":
                 video = opened.enter_context(tempfile.TemporaryFile())
-                pack(
+                write_lossless_video(
                     (footage.upright(frame) for _, frame in footage.frames()), options.fps or USUAL_FPS, video
                 )
             analysis = opened.enter_context(
-                _client(self).open_video(video, baseline_from=job.baseline, **choices)
+                _client(self).open_video(video, baseline_from=task.baseline, **choices)
             )
-            frames = opened.enter_context(with_pictures(analysis, job.source, options.fps))
-            yield Playback(frames, analysis.summary, stated)
+            frames = opened.enter_context(with_pictures(analysis, task.source, options.fps))
+            yield ResultStream(frames, analysis.summary, stated)
 
     def with_model[Result](self, model: ModelInfo, work: Callable[[], Result]) -> Result:
         began = time.monotonic()

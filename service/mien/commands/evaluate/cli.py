@@ -44,7 +44,7 @@ def evaluate(
     if folds and model:
         raise BadParameter("--folds goes with --recipe. A --model is scored as it is.")
     require_train_extra()
-    from mien.commands.evaluate.command import Candidate, run_evaluation
+    from mien.commands.evaluate.run import Candidate, run_evaluation
     from mien.commands.train.corpus import Viewing
 
     naming = read_naming(subject_pattern=subject_pattern, label_pattern=label_pattern, renamings=rename_label)

@@ -4,10 +4,10 @@ import numpy as np
 
 from mien.commands.train.corpus import Corpus
 from mien.commands.train.datasets.dataset import DataError
-from mien.commands.train.recording import Recording
+from mien.commands.train.recording import RecordedClip
 
 
-def person_of(recording: Recording) -> str:
+def person_of(recording: RecordedClip) -> str:
     """Where the person is unknown, the file or sequence stands for one."""
     clip = recording.clip
     return f"person {clip.subject}" if clip.subject else f"clip {clip.name}"

@@ -6,20 +6,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mien.commands.evaluate.breakdown import Misreading, Tally, by_person, misread
 from mien.commands.evaluate.folds import hold_out, split_folds
-from mien.commands.evaluate.measures import MEASURES
-from mien.commands.evaluate.omissions import unscored
-from mien.commands.evaluate.scores import Score, score
-from mien.commands.evaluate.trials import Trials, try_model
+from mien.commands.evaluate.predictions import Predictions, predict, unscored
 from mien.commands.train.corpus import Corpus
 from mien.commands.train.datasets.dataset import DataError
 from mien.commands.train.examples import choose_examples
 from mien.commands.train.parallel import in_threads
 from mien.commands.train.recipes import Recipe, train
-from mien.core.arrays import Floats
 from mien.core.model import Model
-from mien.core.results import FrameResult
+from mien.reports.evaluation.measures import MEASURES
+from mien.reports.evaluation.results import Evaluation
+from mien.reports.evaluation.scores import Score, by_person, misread, score
 
 _SWEPT_DIMENSIONS = (1, 2, 3, 4, 5, 6, 8, 10, 14, 20)
 """For the report's plot of accuracy against the manifold's dimensions."""
@@ -33,30 +30,11 @@ _RENAME = "If one is a label of the model's by another name, give --rename-label
 
 
 @dataclass(frozen=True)
-class Evaluation:
-    labels: tuple[str, ...]
-    folds: int | None
-    notes: list[str]
-    scores: dict[str, Score]
-    by_person: dict[str, dict[str, Tally]]
-    misread: list[Misreading]
-    unscored: list[tuple[str, str]]
-    """Each group of examples that some measure does not count, and why."""
-    by_dimension: dict[str, dict[int, float]]
-    """For each measure, its accuracy with only the manifold's first dimensions; empty unless asked for."""
-    runs: dict[str, tuple[str, list[FrameResult]]]
-    model: Model
-    """The first fold's, in cross-validation."""
-    probes: list[tuple[str, Floats]]
-    """Faces that `model` was not trained on: the label, and the place on its manifold."""
-
-
-@dataclass(frozen=True)
 class _Fold:
     model: Model
     held_out: Corpus
-    trials: Trials
-    by_dimension: dict[int, Trials]
+    predictions: Predictions
+    by_dimension: dict[int, Predictions]
 
 
 def cross_validate(
@@ -82,7 +60,7 @@ def evaluate_model(model: Model, corpus: Corpus, *, sweep: bool = False) -> Eval
     if foreign := [label for label in corpus.labels if label not in model.labels]:
         notes.append(f"Not scored, as the model has no such label: {', '.join(foreign)}. {_RENAME}")
     by_dimension = _sweep(model, known) if sweep else {}
-    return _gather(corpus, [_Fold(model, known, try_model(model, known), by_dimension)], None, notes)
+    return _gather(corpus, [_Fold(model, known, predict(model, known), by_dimension)], None, notes)
 
 
 def first_dimensions(model: Model, count: int) -> Model:
@@ -98,12 +76,12 @@ def _run_fold(recipe: Recipe, corpus: Corpus, seed: int, sweep: bool, people: se
     if sweep:
         roomy = replace(recipe, plan=replace(recipe.plan, dimensions=_SWEPT_DIMENSIONS[-1]))
         by_dimension = _sweep(train(roomy, others, seed), held_out)
-    return _Fold(model, held_out, try_model(model, held_out), by_dimension)
+    return _Fold(model, held_out, predict(model, held_out), by_dimension)
 
 
-def _sweep(model: Model, corpus: Corpus) -> dict[int, Trials]:
+def _sweep(model: Model, corpus: Corpus) -> dict[int, Predictions]:
     counts = [count for count in _SWEPT_DIMENSIONS if count <= len(model.rest)]
-    return {count: try_model(first_dimensions(model, count), corpus) for count in counts}
+    return {count: predict(first_dimensions(model, count), corpus) for count in counts}
 
 
 def _gather(corpus: Corpus, results: list[_Fold], folds: int | None, notes: list[str]) -> Evaluation:
@@ -114,38 +92,38 @@ def _gather(corpus: Corpus, results: list[_Fold], folds: int | None, notes: list
             swept = _merge([fold.by_dimension[count] for fold in results])
             for measure, result in _scores(swept, first.model.labels).items():
                 by_dimension[measure][count] = result.accuracy
-    trials = _merge([fold.trials for fold in results])
+    predictions = _merge([fold.predictions for fold in results])
     probes = [
         (str(example.frame.label), np.asarray(first.model.project(example.frame.features)))
         for example in choose_examples(first.held_out)
     ]
     labels = first.model.labels
-    made = {measure: trials.by_measure[measure] for measure in MEASURES}
+    made = {measure: predictions.by_measure[measure] for measure in MEASURES}
     return Evaluation(
         labels=labels,
         folds=folds,
         notes=notes,
-        scores=_scores(trials, labels),
+        scores=_scores(predictions, labels),
         by_person=by_person(made),
         misread=misread(made),
         unscored=list(unscored(corpus, labels, made)),
         by_dimension=dict(by_dimension),
-        runs=trials.runs,
+        runs=predictions.runs,
         model=first.model,
         probes=probes,
     )
 
 
-def _merge(parts: list[Trials]) -> Trials:
-    merged = Trials()
+def _merge(parts: list[Predictions]) -> Predictions:
+    merged = Predictions()
     for part in parts:
         merged.merge(part)
     return merged
 
 
-def _scores(trials: Trials, labels: tuple[str, ...]) -> dict[str, Score]:
+def _scores(predictions: Predictions, labels: tuple[str, ...]) -> dict[str, Score]:
     return {
-        measure: score(trials.by_measure[measure], labels)
+        measure: score(predictions.by_measure[measure], labels)
         for measure in MEASURES
-        if trials.by_measure[measure]
+        if predictions.by_measure[measure]
     }

@@ -11,7 +11,7 @@ import numpy as np
 
 from mien.commands.train.corpus import Corpus, Viewing
 from mien.commands.train.examples import choose_examples
-from mien.commands.train.recording import Frame, Recorder, Recording
+from mien.commands.train.recording import RecordedClip, RecordedFrame, Recorder
 from mien.commands.train.replay import label_still, replay
 from mien.core.arrays import Grey
 from mien.core.labels import NEUTRAL
@@ -28,7 +28,7 @@ _FAILING_IF_OVERRULED = 0.75
 likeliest reason for a miss, and such a model fires on strangers more often than on its own people."""
 _FEW_FACES = 3
 _MARKED_CHANGE = 8.0
-"""In `Frame.departure`. From rest to apex, CK+'s faces change by 9 or more."""
+"""In `RecordedFrame.departure`. From rest to apex, CK+'s faces change by 9 or more."""
 
 
 class _Mirror(NamedTuple):
@@ -149,24 +149,24 @@ def check_model(model: Model, corpus: Corpus, viewing: Viewing) -> Check:
     )
 
 
-def _first_face_in(mirror: _Mirror, recorder: Recorder, recording: Recording) -> list[Frame]:
+def _first_face_in(mirror: _Mirror, recorder: Recorder, recording: RecordedClip) -> list[RecordedFrame]:
     pictures = islice(recorder.pictures(recording.clip, []), 1)
-    mirrored = Recording(recording.clip)
+    mirrored = RecordedClip(recording.clip)
     recorder.follow((replace(each, image=mirror.show(each.image)) for each in pictures), mirrored)
     return mirrored.faces
 
 
-def _changes(recording: Recording) -> bool:
+def _changes(recording: RecordedClip) -> bool:
     first, apex = recording.faces[0], recording.faces[recording.apex]
     return first.label == recording.clip.label != NEUTRAL and apex.departure > _MARKED_CHANGE
 
 
-def _stays_neutral(model: Model, frame: Frame) -> bool:
+def _stays_neutral(model: Model, frame: RecordedFrame) -> bool:
     held = replay(model, [replace(frame, timestamp_ms=time) for time in _HELD_MS])
     return held[-1].faces[0].label == NEUTRAL
 
 
-def _verdict(model: Model, frames: list[Frame]) -> str | None:
+def _verdict(model: Model, frames: list[RecordedFrame]) -> str | None:
     verdict = replay(model, frames)[-1].verdict
     return verdict.label if verdict else None
 

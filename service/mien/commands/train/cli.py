@@ -38,8 +38,8 @@ def train(
 ) -> None:
     """Train a model on your own labelled faces."""
     require_train_extra()
-    from mien.commands.train.commands import run_training
     from mien.commands.train.corpus import Viewing
+    from mien.commands.train.run import run_training
 
     naming = read_naming(subject_pattern=subject_pattern, label_pattern=label_pattern, renamings=rename_label)
     viewing = Viewing(cropped=cropped, fps=fps, onset=onset)

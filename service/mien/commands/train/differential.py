@@ -8,7 +8,7 @@ from sklearn.cluster import KMeans
 
 from mien.commands.train.corpus import Corpus
 from mien.commands.train.examples import Example
-from mien.commands.train.recording import Recording
+from mien.commands.train.recording import RecordedClip
 from mien.core.arrays import Floats
 from mien.core.labels import NEUTRAL
 from mien.core.model import Model
@@ -31,7 +31,7 @@ class References:
                 self._by_person[example.recording.clip.subject].append(example)
         self._turn = 0
 
-    def of(self, recording: Recording, label: str | None) -> Floats | None:
+    def of(self, recording: RecordedClip, label: str | None) -> Floats | None:
         # A neutral frame less itself is zero, which would teach nothing of how a resting face varies.
         if label != NEUTRAL and self._corpus.begins_at_rest(recording):
             return recording.faces[0].features
@@ -76,7 +76,7 @@ def fit_sequences(model: Model, corpus: Corpus, references: References, seed: in
     }
 
 
-def _path(model: Model, corpus: Corpus, recording: Recording, references: References) -> Floats:
+def _path(model: Model, corpus: Corpus, recording: RecordedClip, references: References) -> Floats:
     """From rest to the apex in even steps. Where the rise was not filmed, a straight ramp stands in."""
     reference = references.of(recording, recording.clip.label)
     shift = 0 if reference is None else model.rest - model.project(reference)

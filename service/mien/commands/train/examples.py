@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mien.commands.train.corpus import Corpus
-from mien.commands.train.recording import Frame, Recording
+from mien.commands.train.recording import RecordedClip, RecordedFrame
 from mien.core.arrays import Floats
 
 _FRAME_BUDGET, _FEWEST_PER_CLIP = 600, 2
@@ -14,8 +14,8 @@ _FRAME_BUDGET, _FEWEST_PER_CLIP = 600, 2
 
 @dataclass(frozen=True)
 class Example:
-    recording: Recording
-    frame: Frame
+    recording: RecordedClip
+    frame: RecordedFrame
 
 
 def choose_examples(corpus: Corpus) -> list[Example]:

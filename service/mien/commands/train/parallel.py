@@ -1,6 +1,6 @@
 """Work spread over every core, with a progress bar.
 
-Results come in the order of the jobs, so they do not depend on the number of cores.
+Results come in the order of the items, so they do not depend on the number of cores.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -14,27 +14,27 @@ from mien.commands.workers import Progress, Workers
 from mien.errors import MienError
 
 
-def in_processes[Job, Result](
-    work: Callable[[Job, Progress], Result], jobs: Sequence[Job], title: str
+def in_processes[Item, Result](
+    work: Callable[[Item, Progress], Result], items: Sequence[Item], title: str
 ) -> list[Result]:
-    count, results = min(cpu_count(), len(jobs)), dict[int, Result]()
+    count, results = min(cpu_count(), len(items)), dict[int, Result]()
     with Workers(count if count > 1 else 0) as workers:
-        for index, result in _with_bar(workers.map(work, jobs), title, len(jobs)):
+        for index, result in _with_bar(workers.map(work, items), title, len(items)):
             if result is None:
                 raise MienError(
                     f"{title}: a worker process died. The machine may be out of memory, or a file may have "
                     "crashed a decoder."
                 )
             results[index] = result
-    return [results[index] for index in range(len(jobs))]
+    return [results[index] for index in range(len(items))]
 
 
-def in_threads[Job, Result](
-    work: Callable[[Job], Result], jobs: Sequence[Job], title: str, at_most: int
+def in_threads[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item], title: str, at_most: int
 ) -> list[Result]:
     # Unlike an executor's, these threads do not hold up a command that is stopped.
     with ThreadPool(min(cpu_count(), at_most)) as pool:
-        return list(_with_bar(pool.imap(work, jobs), title, len(jobs)))
+        return list(_with_bar(pool.imap(work, items), title, len(items)))
 
 
 def _with_bar[Result](results: Iterable[Result], title: str, total: int) -> Iterable[Result]:

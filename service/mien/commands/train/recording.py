@@ -36,7 +36,7 @@ _CROP = StillChoices(cropped=True, actions=False)
 
 
 @dataclass(slots=True)
-class Frame:
+class RecordedFrame:
     timestamp_ms: float
     observed: ObservedFrame
     """With the followed face alone, if there is one."""
@@ -52,23 +52,23 @@ class Frame:
     def features(self) -> Floats:
         return self.observed.faces[0].features
 
-    def with_features(self, features: Floats) -> Frame:
+    def with_features(self, features: Floats) -> RecordedFrame:
         faces = [replace(self.observed.faces[0], features=features)]
         return replace(self, observed=replace(self.observed, faces=faces))
 
 
 @dataclass
-class Recording:
+class RecordedClip:
     clip: Clip
-    frames: list[Frame] = field(default_factory=list)
+    frames: list[RecordedFrame] = field(default_factory=list)
     apex: int = 0
     """Which of `faces` shows the expression most."""
-    ends: list[Frame] = field(default_factory=list)
+    ends: list[RecordedFrame] = field(default_factory=list)
     """A sequence's first and apex frames again, each found afresh as a still."""
     faults: list[tuple[str, str]] = field(default_factory=list)
 
     @property
-    def faces(self) -> list[Frame]:
+    def faces(self) -> list[RecordedFrame]:
         return [frame for frame in self.frames if frame.observed.faces]
 
     @property
@@ -77,7 +77,7 @@ class Recording:
 
 
 @dataclass(frozen=True)
-class Picture:
+class ClipPicture:
     timestamp_ms: float
     image: Grey
     label: str | None = None
@@ -89,12 +89,12 @@ class Recorder:
     def __init__(self, extractor: Extractor, *, cropped: bool = False, fps: float = USUAL_FPS) -> None:
         self._extractor, self._cropped, self._fps = extractor, cropped, fps
 
-    def record(self, clip: Clip) -> Recording:
-        recording = Recording(clip)
+    def record(self, clip: Clip) -> RecordedClip:
+        recording = RecordedClip(clip)
         try:
             self.follow(self.pictures(clip, recording.faults), recording)
         except (MienError, OSError) as error:
-            return Recording(clip, faults=[(clip.name, _reason(error))])
+            return RecordedClip(clip, faults=[(clip.name, _reason(error))])
         if missed := len(recording.frames) - len(recording.faces):
             among = f" in {missed} of {len(recording.frames)} frames" if recording.is_sequence else ""
             recording.faults.append((clip.name, f"no face{among}"))
@@ -102,37 +102,37 @@ class Recorder:
             recording.faults.append((clip.name, "no frames"))
         return recording
 
-    def glance(self, clip: Clip) -> list[Frame]:
+    def glance(self, clip: Clip) -> list[RecordedFrame]:
         """The face in the clip's first picture, if there is one. Only `record` reports faults."""
         with suppress(MienError, OSError):
-            return Recording(
+            return RecordedClip(
                 clip, [self._still(first, clip) for first in islice(self.pictures(clip, []), 1)]
             ).faces
         return []
 
-    def pictures(self, clip: Clip, faults: list[tuple[str, str]]) -> Iterator[Picture]:
+    def pictures(self, clip: Clip, faults: list[tuple[str, str]]) -> Iterator[ClipPicture]:
         source = clip.source
         if isinstance(source, tuple):
             files = FrameFiles([file.path for file in source], self._fps, [file.number for file in source])
             for (timestamp_ms, _), file in zip(files.frames(), source, strict=True):
                 try:
-                    yield Picture(timestamp_ms, decode_image(file.path.read_bytes()), file.label)
+                    yield ClipPicture(timestamp_ms, decode_image(file.path.read_bytes()), file.label)
                 except (MienError, OSError) as error:
                     faults.append((str(file.path), _reason(error)))
         elif not isinstance(source, Path):
-            yield Picture(0.0, source)
+            yield ClipPicture(0.0, source)
         elif clip.is_video:
             with source.open("rb") as stream, Video(stream) as video:
-                yield from (Picture(time, video.upright(frame)) for time, frame in video.frames())
+                yield from (ClipPicture(time, video.upright(frame)) for time, frame in video.frames())
         else:
-            yield Picture(0.0, decode_image(source.read_bytes()))
+            yield ClipPicture(0.0, decode_image(source.read_bytes()))
 
-    def follow(self, pictures: Iterable[Picture], recording: Recording) -> None:
+    def follow(self, pictures: Iterable[ClipPicture], recording: RecordedClip) -> None:
         clip = recording.clip
         if not (isinstance(clip.source, tuple) or clip.is_video):
             recording.frames = [self._still(picture, clip) for picture in pictures]
             return
-        ends: list[Picture] = []
+        ends: list[ClipPicture] = []
         farthest = 0.0
         for index, (picture, frame) in enumerate(self._track(pictures, recording.frames)):
             is_further = picture.label in (None, clip.label) and frame.departure >= farthest
@@ -141,7 +141,9 @@ class Recorder:
                 recording.apex, farthest = index, frame.departure
         recording.ends = [self._still(picture, clip) for picture in ends]
 
-    def _track(self, pictures: Iterable[Picture], frames: list[Frame]) -> Iterator[tuple[Picture, Frame]]:
+    def _track(
+        self, pictures: Iterable[ClipPicture], frames: list[RecordedFrame]
+    ) -> Iterator[tuple[ClipPicture, RecordedFrame]]:
         """Adds every frame to `frames`, and yields those with a face. A shipped model keeps the session."""
         guide, first = _guide(), None
         sequence = Sequence(guide, SessionOptions(baseline="off", actions=False))
@@ -162,7 +164,7 @@ class Recorder:
                 frame.resting = followed[0].likelihood[NEUTRAL]
                 yield picture, frame
 
-    def _still(self, picture: Picture, clip: Clip) -> Frame:
+    def _still(self, picture: ClipPicture, clip: Clip) -> RecordedFrame:
         vouched = self._cropped or isinstance(clip.source, np.ndarray)
         return _kept(picture, self._look(picture.image, Plan(expected=[], max_faces=1), vouched))
 
@@ -181,11 +183,11 @@ class Recorder:
         return crop if shared_finder().follow(image, [crop.faces[0].fit.region], quickly=False) else None
 
 
-def _kept(picture: Picture, observed: ObservedFrame) -> Frame:
+def _kept(picture: ClipPicture, observed: ObservedFrame) -> RecordedFrame:
     for face in observed.faces:
         # The mesh would double the memory of a data set.
         face.fit = replace(face.fit, mesh=None)
-    return Frame(picture.timestamp_ms, observed, picture.label)
+    return RecordedFrame(picture.timestamp_ms, observed, picture.label)
 
 
 @functools.cache

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from mien.commands.train.recording import Frame
+from mien.commands.train.recording import RecordedFrame
 from mien.core.labels import NEUTRAL
 from mien.core.model import Model
 from mien.core.options import SessionOptions, StillChoices
@@ -14,17 +14,19 @@ from mien.core.results import FrameResult
 _STILL = StillChoices(actions=False)
 
 
-def replay(model: Model, frames: Iterable[Frame], sequence: Sequence | None = None) -> list[FrameResult]:
+def replay(
+    model: Model, frames: Iterable[RecordedFrame], sequence: Sequence | None = None
+) -> list[FrameResult]:
     """What a session with default options answers to these frames."""
     sequence = sequence or Sequence(model, SessionOptions(actions=False))
     return [sequence.apply(frame.observed, Timing(timestamp_ms=frame.timestamp_ms)) for frame in frames]
 
 
-def label_still(model: Model, frame: Frame) -> str:
+def label_still(model: Model, frame: RecordedFrame) -> str:
     return report_still(model, frame.observed, _STILL).faces[0].label
 
 
-def label_expression(model: Model, apex: Frame, rest: Frame | None) -> str:
+def label_expression(model: Model, apex: RecordedFrame, rest: RecordedFrame | None) -> str:
     """The likeliest label other than neutral, with `rest` as the baseline if it is given."""
     embedding = model.project(apex.features)
     if rest:

@@ -8,11 +8,14 @@ from statistics import NormalDist
 import numpy as np
 
 from mien.core.arrays import Floats
-from mien.reports.study.course import mean_of
 from mien.reports.study.recordings import Trial
+from mien.reports.study.series import mean_of
 
 _T_OF_FEW = {0: np.nan, 1: 12.7062, 2: 4.3027, 3: 3.1824, 4: 2.7764}
 """By degrees of freedom. From five on, the series in `t_quantile` is good to three decimals."""
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#6d4fc2", "#a67c00", "#56b4e9", "#444444")
+"""Mostly Okabe and Ito's, which colour-blind readers can tell apart."""
+_DASHES = ("none", "7 4", "2 4", "9 3 2 3")
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Condition:
+    index: int
     name: str
     title: str
     """Its name, or words for having none."""
@@ -41,6 +45,15 @@ class Condition:
     over_time: Estimate
     """(bins, measures), from each window's start."""
 
+    @property
+    def colour(self) -> str:
+        return _COLOURS[self.index % len(_COLOURS)]
+
+    @property
+    def dashes(self) -> str:
+        """For when the colours run out."""
+        return _DASHES[self.index // len(_COLOURS) % len(_DASHES)]
+
 
 def by_condition(trials: Iterable[Trial]) -> list[Condition]:
     """In the order in which they first appear."""
@@ -48,7 +61,7 @@ def by_condition(trials: Iterable[Trial]) -> list[Condition]:
     for trial in trials:
         groups[trial.condition].append(trial)
     unnamed = "no condition given" if len(groups) > 1 else "all"
-    return [_condition(name, name or unnamed, members) for name, members in groups.items()]
+    return [_condition(index, name, name or unnamed, groups[name]) for index, name in enumerate(groups)]
 
 
 def estimate(by_participant: Floats) -> Estimate:
@@ -74,17 +87,19 @@ def t_quantile(freedom: int) -> float:
     return float(sum(term / freedom**power for power, term in enumerate(terms)))
 
 
-def _condition(name: str, title: str, trials: list[Trial]) -> Condition:
+def _condition(index: int, name: str, title: str, trials: list[Trial]) -> Condition:
     width_ms = max(trial.series.width_ms for trial in trials)
-    courses = np.array(
+    series = np.array(
         _of_one_length([each.series.coarser(round(width_ms / each.series.width_ms)) for each in trials])
     )
     means = np.array([each.means for each in trials])
     owned = defaultdict(list)
-    for index, trial in enumerate(trials):
-        owned[trial.participant].append(index)
+    for place, trial in enumerate(trials):
+        owned[trial.participant].append(place)
+    rates = np.array([each.rates for each in trials])
     by_participant = np.array([_mean(means[own]) for own in owned.values()])
     return Condition(
+        index=index,
         name=name,
         title=title,
         trials=len(trials),
@@ -92,17 +107,15 @@ def _condition(name: str, title: str, trials: list[Trial]) -> Condition:
         participants=list(owned),
         by_participant=by_participant,
         overall=estimate(by_participant),
-        rates=estimate(
-            np.array([_mean(np.array([trials[index].rates for index in own])) for own in owned.values()])
-        ),
+        rates=estimate(np.array([_mean(rates[own]) for own in owned.values()])),
         width_ms=width_ms,
-        over_time=estimate(np.array([_mean(courses[own]) for own in owned.values()])),
+        over_time=estimate(np.array([_mean(series[own]) for own in owned.values()])),
     )
 
 
-def _of_one_length(courses: list[Floats]) -> list[Floats]:
-    longest = max(map(len, courses))
-    return [np.pad(each, ((0, longest - len(each)), (0, 0)), constant_values=np.nan) for each in courses]
+def _of_one_length(series: list[Floats]) -> list[Floats]:
+    longest = max(map(len, series))
+    return [np.pad(each, ((0, longest - len(each)), (0, 0)), constant_values=np.nan) for each in series]
 
 
 def _mean(values: Floats) -> Floats:

@@ -1,6 +1,5 @@
 """A design file: which recording, or which part of one, shows which participant in which condition."""
 
-import functools
 import math
 import re
 from collections.abc import Iterable, Sequence
@@ -15,7 +14,7 @@ from mien.reports.study.times import WindowColumns
 from mien.reports.study.windows import Window
 
 _TIMES = ("start_ms", "end_ms")
-_REST_TIMES = ("baseline_start_ms", "baseline_end_ms")
+_BASELINE_TIMES = ("baseline_start_ms", "baseline_end_ms")
 _NAMES = ("participant", "condition")
 _HEADINGS = ("design_row", *_NAMES, *_TIMES, "baseline_file")
 _WITH_DECIMAL_COMMA = re.compile(r"[+-]?\d+(,\d+)?|NA|")
@@ -32,6 +31,8 @@ class DesignError(SpreadsheetError):
 
 @dataclass(frozen=True)
 class DesignRow:
+    number: int
+    """Its place in the design, from 1."""
     place: str
     """The design file and the line, for messages."""
     path: Path
@@ -42,7 +43,9 @@ class DesignRow:
     window: Window
     baseline: Path | None
     area: str | None
-    rest_window: Window | None
+    baseline_window: Window | None
+    cells: tuple[Cell, ...]
+    """What it adds to its rows in the tables, under the design's `headings`."""
 
 
 @dataclass(frozen=True)
@@ -50,13 +53,9 @@ class Design:
     file: Path
     rows: list[DesignRow]
     headings: tuple[str, ...]
-    """Of each window's `cells`."""
+    """Of each row's `cells`."""
     problems: list[tuple[int, str]]
     """For the rows that are left out of `rows`, each after its number."""
-
-    @functools.cached_property
-    def rows_by_number(self) -> dict[int, DesignRow]:
-        return {row.window.row: row for row in self.rows}
 
 
 def read_design(file: Path) -> Design:
@@ -66,7 +65,7 @@ def read_design(file: Path) -> Design:
     times = WindowColumns.find(file, sheet)
     sheet = _read(file, times.headings)
     is_named = any(row.cells["participant"] for row in sheet.rows)
-    choices = [name for name in ("area", *_REST_TIMES) if name in sheet.columns]
+    choices = [name for name in ("area", *_BASELINE_TIMES) if name in sheet.columns]
     carried = [_carried([row.others[name] for row in sheet.rows]) for name in sheet.other_headings]
     rows, problems, spellings = [], [], dict[tuple[str, str], Row]()
     for index, row in enumerate(sheet.rows):
@@ -83,18 +82,17 @@ def read_design(file: Path) -> Design:
     return Design(file, rows, (*_HEADINGS, *choices, *sheet.other_headings), problems)
 
 
-def cells_outside_windows(windows: Iterable[Window]) -> tuple[Cell, ...]:
-    """Between the windows there is no condition, but it is still the same participant."""
-    rows, place = [window.cells for window in windows], _HEADINGS.index("participant")
-    return tuple(
-        cell if index == place and all(row[place] == cell for row in rows) else None
-        for index, cell in enumerate(rows[0])
-    )
+def cells_outside_windows(rows: Sequence[DesignRow]) -> tuple[Cell, ...]:
+    """The design's cells for time between a recording's windows: empty, except for its one participant."""
+    cells: list[Cell] = [None] * len(rows[0].cells)
+    if len({row.participant for row in rows}) == 1:
+        cells[_HEADINGS.index("participant")] = rows[0].participant
+    return tuple(cells)
 
 
 def _read(file: Path, times: Sequence[str]) -> Sheet:
-    optional = [*_NAMES, *times, "baseline", *_REST_TIMES, "area"]
-    return read_sheet(file, required=["path"], optional=optional, numbers=[*times, *_REST_TIMES])
+    optional = [*_NAMES, *times, "baseline", *_BASELINE_TIMES, "area"]
+    return read_sheet(file, required=["path"], optional=optional, numbers=[*times, *_BASELINE_TIMES])
 
 
 def _read_row(row: Row, number: int, times: WindowColumns, carried: list[str]) -> DesignRow:
@@ -111,10 +109,9 @@ def _read_row(row: Row, number: int, times: WindowColumns, carried: list[str]) -
     window = Window(
         start_ms=-math.inf if start_ms is None else start_ms,
         end_ms=math.inf if end_ms is None else end_ms,
-        row=number,
-        cells=(number, participant, condition, start_ms, end_ms, baseline_name, *carried),
     )
     return DesignRow(
+        number=number,
         place=f"{as_typed(str(row.file))}, line {row.line}",
         path=path,
         name=_spelling(row, "path"),
@@ -123,7 +120,8 @@ def _read_row(row: Row, number: int, times: WindowColumns, carried: list[str]) -
         window=window,
         baseline=baseline,
         area=_area(row),
-        rest_window=_rest_window(row, has_file=baseline is not None),
+        baseline_window=_baseline_window(row, has_file=baseline is not None),
+        cells=(number, participant, condition, start_ms, end_ms, baseline_name, *carried),
     )
 
 
@@ -136,8 +134,8 @@ def _area(row: Row) -> str | None:
     return area
 
 
-def _rest_window(row: Row, *, has_file: bool) -> Window | None:
-    start_ms, end_ms = map(row.number, _REST_TIMES)
+def _baseline_window(row: Row, *, has_file: bool) -> Window | None:
+    start_ms, end_ms = map(row.number, _BASELINE_TIMES)
     if start_ms is None and end_ms is None:
         return None
     if has_file:

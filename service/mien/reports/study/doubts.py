@@ -12,7 +12,7 @@ MOST_WITH_OTHERS = 0.1
 
 
 @dataclass(slots=True)
-class Sightings:
+class FrameCounts:
     """Counts of the frames that showed a face, and of what it was like in them."""
 
     found: int = 0
@@ -33,12 +33,12 @@ class Sightings:
         for flaw in face.quality:
             self.flaws[flaw] = self.flaws.get(flaw, 0) + 1
 
-    def __add__(self, other: Sightings) -> Sightings:
+    def __add__(self, other: FrameCounts) -> FrameCounts:
         counts = {name: getattr(self, name) + getattr(other, name) for name in _COUNTS}
         flaws = {
             flaw: self.flaws.get(flaw, 0) + other.flaws.get(flaw, 0) for flaw in self.flaws | other.flaws
         }
-        return Sightings(**counts, flaws=flaws)
+        return FrameCounts(**counts, flaws=flaws)
 
     def doubts(self, frames: int, *, is_chosen: bool, followed_a_picture: bool) -> list[str]:
         """`is_chosen` says that one face stands for a participant, so that it matters who else was there."""

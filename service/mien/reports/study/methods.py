@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from importlib import metadata
 
 from mien.core.catalog import SHIPPED_NAMES
+from mien.core.options import VideoOptions
 from mien.core.results import ModelInfo
-from mien.reports.study.recordings import Recording
+from mien.reports.study.recordings import StudyRecording
 
 _FEATURES = {
     "default": "the features of a small neural network",
@@ -30,16 +32,29 @@ _PAPERS = (
 )
 
 
-def methods_paragraph(model: ModelInfo, program: str, recordings: Sequence[Recording]) -> str:
-    """`program` names mien's version, the model's, and the options."""
+def provenance(model: ModelInfo, options: VideoOptions) -> str:
+    """A sentence that names the versions of mien and of the model, and the options."""
+    chosen = options.model_dump(exclude={"model", "gestures"}, exclude_defaults=True)
+    settings = [
+        f"{name} {value:g}" if type(value) is float else f"{name} {value}" for name, value in chosen.items()
+    ]
+    settings += [f"gestures {' + '.join(options.gesture_names)}"] if options.gestures else []
+    program = (
+        f"Analysed by mien {metadata.version('mien')} with the model {model.name} (version {model.version})"
+    )
+    return program + (f". Options: {', '.join(settings)}." if settings else ", and default options.")
+
+
+def methods_paragraph(model: ModelInfo, options: VideoOptions, recordings: Sequence[StudyRecording]) -> str:
     baselines = Counter(each.tracking.baseline for each in recordings)
     against = "; ".join(
         f"{_BASELINES[kind]} ({count} of {len(recordings)})" for kind, count in baselines.most_common()
     )
     return (
-        f"{program} Each aligned face was described by {_FEATURES[model.recipe]}, projected by supervised "
-        "locality preserving projections, and classified by its nearest neighbours; a Bayesian filter "
-        "combined the frames (Shan et al. 2006). Following Cheon and Kim (2009), each face was read against "
+        f"{provenance(model, options)} Each aligned face was described by {_FEATURES[model.recipe]}, "
+        "projected by supervised locality preserving projections, and classified by its nearest neighbours; "
+        "a Bayesian filter combined the frames (Shan et al. 2006). "
+        "Following Cheon and Kim (2009), each face was read against "
         f"{against or 'a baseline'}. Frames with a profile, a bowed head or a covered face were left out of "
         f"means and verdicts. {_accuracy(model)} The labels describe how a face looks, not what its owner "
         f"feels. References: {_PAPERS}"

@@ -1,4 +1,4 @@
-"""What the report needs of one recording, gathered in bounded space."""
+"""What the report needs of a recording beyond its summary: tracking quality, and means over time."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,15 +7,12 @@ from dataclasses import dataclass, field
 from mien.columns import Column, measures, table_ms
 from mien.core.arrays import Floats
 from mien.core.results import FrameResult
-from mien.reports.study.course import Bins, Course
-from mien.reports.study.doubts import Sightings
-from mien.reports.study.episodes import Occurrence
-from mien.reports.study.tables import FaceInWindow
+from mien.reports.study.doubts import FrameCounts
+from mien.reports.study.series import BinnedMeans, Binner
 from mien.reports.study.windows import Extent, Window
 
 _TIMELINE_BINS, _FINEST_TIMELINE_MS = 300, 40
 _WINDOW_BINS, _FINEST_WINDOW_MS = 64, 125
-"""Even at 10 frames a second, each bin then has a frame of every participant."""
 
 
 @dataclass(slots=True)
@@ -23,7 +20,7 @@ class Tracking:
     """Counts of frames, and of what made them doubtful."""
 
     frames: int = 0
-    seen: Sightings = field(default_factory=Sightings)
+    seen: FrameCounts = field(default_factory=FrameCounts)
     longest_gap_ms: float = 0.0
     tracks: int = 0
     baseline: str = "absent"
@@ -31,91 +28,54 @@ class Tracking:
 
 
 @dataclass(frozen=True)
-class WindowOverview:
-    row: int
-    extent: Extent
-    verdict: str | None
-    means: list[float | None]
-    """As in the summary."""
-    rates: list[float | None]
-    """A minute of the face's time: the episodes of each expression, each gesture, and blinks."""
-    doubts: list[str]
-    course: Course
-
-
-@dataclass(frozen=True)
 class Overview:
     """Where a frame has several faces, the one seen longest stands for it."""
 
-    extent: Extent
-    timeline: Course
-    """Of the labels."""
-    occurrences: list[Occurrence]
+    timeline: BinnedMeans
+    """Of the labels, over the whole recording."""
+    windows: dict[str, BinnedMeans]
+    """Of the `charted` measures, under each window's `str`."""
     tracking: Tracking
-    windows: list[WindowOverview]
     portrait: str | None
     """A JPEG in Base64, if it was asked for."""
 
 
 def charted(columns: Sequence[Column]) -> list[Column]:
-    """The likelihoods would only repeat the posteriors, with more noise."""
+    """The measures that the report shows. Likelihoods would only repeat the posteriors."""
     return [column for column in measures(columns) if column.path[1] != "likelihood"]
 
 
-def _rates(row: FaceInWindow) -> list[float | None]:
-    minutes, counts = sum(row.time_ms) / 60_000, (*row.counts, *(count for count, _ in row.gestures))
-    return [*(count / minutes if minutes else None for count in counts), row.blinks_per_min]
-
-
-class Overviewer:
+class OverviewBuilder:
     def __init__(
         self, columns: Sequence[Column], windows: Sequence[Window], sample_fps: float | None
     ) -> None:
-        every, turn_ms = measures(columns), 1000 / sample_fps if sample_fps else 0.0
+        every, step_ms = measures(columns), 1000 / sample_fps if sample_fps else 0.0
         self._charted = list(map(every.index, charted(columns)))
         self._labels = [index for index, column in enumerate(every) if column.path[1] == "posterior"]
-        self._timeline = Bins(max(_FINEST_TIMELINE_MS, turn_ms), _TIMELINE_BINS, len(every))
-        self._courses = {
-            window.row: Bins(max(_FINEST_WINDOW_MS, turn_ms), _WINDOW_BINS, len(every)) for window in windows
-        }
+        self._timeline = Binner(max(_FINEST_TIMELINE_MS, step_ms), _TIMELINE_BINS, len(every))
+        self._windows = [
+            (window, Binner(max(_FINEST_WINDOW_MS, step_ms), _WINDOW_BINS, len(every))) for window in windows
+        ]
         self._tracking, self._baselines = Tracking(), Counter[str]()
         self._first_ms = self._missing_since_ms = 0.0
         self._is_missing = False
 
-    def add(self, frame: FrameResult, windows: Sequence[Window], sample: Floats | None) -> None:
+    def add(self, frame: FrameResult, windows: Sequence[int], sample: Floats | None) -> None:
+        """`windows` are the indices of those that hold the frame."""
         now_ms = table_ms(frame.timestamp_ms)
         if not self._tracking.frames:
             self._first_ms = now_ms
         self._timeline.add(now_ms - self._first_ms, sample)
-        for window in windows:
-            self._courses[window.row].add(now_ms - window.origin_ms(self._first_ms), sample)
+        for index in windows:
+            window, bins = self._windows[index]
+            bins.add(now_ms - window.origin_ms(self._first_ms), sample)
         self._track(frame, now_ms)
 
-    def overview(
-        self,
-        extent: Extent,
-        occurrences: list[Occurrence],
-        rows: Sequence[tuple[Window, FaceInWindow]],
-        portrait: str | None,
-    ) -> Overview:
-        """`rows` has the first summary row of each window that has results."""
+    def finish(self, extent: Extent, portrait: str | None) -> Overview:
         self._measure_gap(extent.end_ms)
         self._tracking.baseline = max(self._baselines, key=self._baselines.__getitem__, default="absent")
-        windows = [
-            WindowOverview(
-                row=window.row,
-                extent=window.within(extent),
-                verdict=main.label,
-                means=[main.means[index] for index in self._charted],
-                rates=_rates(main),
-                doubts=list(main.doubts),
-                course=self._courses[window.row].course(self._charted),
-            )
-            for window, main in rows
-        ]
-        return Overview(
-            extent, self._timeline.course(self._labels), occurrences, self._tracking, windows, portrait
-        )
+        windows = {str(window): bins.means(self._charted) for window, bins in self._windows}
+        return Overview(self._timeline.means(self._labels), windows, self._tracking, portrait)
 
     def _track(self, frame: FrameResult, now_ms: float) -> None:
         tracking = self._tracking

@@ -1,42 +1,19 @@
-"""A recording as the report knows it: its overview, with who and what each window shows."""
+"""A recording's results joined to its design rows, for the report."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from mien.columns import Column, measures
 from mien.core.arrays import Floats
-from mien.reports.study.course import Course, joined, mean_of
 from mien.reports.study.design import DesignRow
 from mien.reports.study.episodes import Occurrence
-from mien.reports.study.overview import Overview, Tracking
-from mien.reports.study.windows import Extent
-
-
-@dataclass(frozen=True)
-class Series:
-    """A `Course` as arrays, which take a quarter of the memory."""
-
-    width_ms: float
-    frames: Floats
-    found: Floats
-    readable: Floats
-    means: Floats
-    """(bins, measures), with NaN where no face was readable."""
-
-    @classmethod
-    def of(cls, course: Course) -> Series:
-        lists = course.frames, course.found, course.readable, course.means
-        return cls(course.width_ms, *(np.array(each, float) for each in lists))
-
-    @property
-    def tracked_share(self) -> float:
-        return float(self.found.sum() / self.frames.sum())
-
-    def coarser(self, factor: int) -> Floats:
-        """The means, with each `factor` bins taken as one."""
-        weights = self.readable[:, np.newaxis] * ~np.isnan(self.means)
-        return mean_of(joined(np.nan_to_num(self.means) * weights, factor), joined(weights, factor))
+from mien.reports.study.overview import Overview, Tracking, charted
+from mien.reports.study.series import Series
+from mien.reports.study.summary import RecordingSummary
+from mien.reports.study.tables import FaceInWindow
+from mien.reports.study.windows import Extent, Window
 
 
 @dataclass(frozen=True)
@@ -51,10 +28,12 @@ class Trial:
     means: Floats
     series: Series
     rates: Floats
+    """For each minute in view: the episodes of each expression, each gesture, and blinks."""
+    doubts: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
-class Recording:
+class StudyRecording:
     name: str
     participants: str
     extent: Extent
@@ -63,49 +42,69 @@ class Recording:
     tracking: Tracking
     trials: list[Trial]
     portrait: str | None
-    doubts: list[str]
-    """Those of any of its rows."""
+
+    @property
+    def doubts(self) -> list[str]:
+        """Those of any of its rows."""
+        return list(dict.fromkeys(doubt for trial in self.trials for doubt in trial.doubts))
+
+    @property
+    def length_ms(self) -> float:
+        """0 for a still."""
+        return self.extent.end_ms - self.extent.start_ms
 
     @property
     def worst_window(self) -> float | None:
-        """Its tracked share."""
+        """The lowest tracked share among its windows."""
         return min((trial.series.tracked_share for trial in self.trials if trial.is_window), default=None)
 
     @property
-    def standing(self) -> tuple[bool, float]:
-        """To sort by: whether it is beyond doubt, and its share of frames with a clear face."""
+    def quality(self) -> tuple[bool, float]:
+        """A sort key, worst first: whether it has no doubts, and its share of frames with a clear face."""
         seen, worst = self.tracking.seen, self.worst_window
         clear = (seen.found - seen.flawed) / self.tracking.frames
         return not self.doubts, clear if worst is None else min(clear, worst)
 
     @classmethod
-    def of(cls, name: str, overview: Overview, rows: Mapping[int, DesignRow]) -> Recording:
+    def of(
+        cls,
+        name: str,
+        summary: RecordingSummary,
+        overview: Overview,
+        rows: Sequence[DesignRow],
+        columns: Sequence[Column],
+    ) -> StudyRecording:
         """A recording with no participant named counts as a participant of its own."""
-        trials, named = [], dict[str, None]()
-        for window in overview.windows:
-            row = rows.get(window.row)
-            participant, condition = (row.participant, row.condition) if row else ("", "")
-            named[participant] = None
-            trials.append(
-                Trial(
-                    participant=participant or name,
-                    condition=condition,
-                    extent=window.extent,
-                    is_window=row is not None and not row.window.is_whole,
-                    verdict=window.verdict,
-                    means=np.array(window.means, float),
-                    series=Series.of(window.course),
-                    rates=np.array(window.rates, float),
+        shown = list(map(measures(columns).index, charted(columns)))
+        wanted = [(row.window, row.participant, row.condition) for row in rows] or [(Window(), "", "")]
+        trials = []
+        for window, participant, condition in wanted:
+            for face in summary.faces.get(str(window), [])[:1]:
+                trials.append(
+                    Trial(
+                        participant=participant or name,
+                        condition=condition,
+                        extent=window.within(summary.extent),
+                        is_window=not window.is_whole,
+                        verdict=face.label,
+                        means=np.array(face.means, float)[shown],
+                        series=Series.of(overview.windows[str(window)]),
+                        rates=_rates(face),
+                        doubts=face.doubts,
+                    )
                 )
-            )
         return cls(
             name=name,
-            participants=", ".join(filter(None, named)),
-            extent=overview.extent,
+            participants=", ".join(dict.fromkeys(row.participant for row in rows if row.participant)),
+            extent=summary.extent,
             timeline=Series.of(overview.timeline),
-            occurrences=overview.occurrences,
+            occurrences=summary.occurrences,
             tracking=overview.tracking,
             trials=trials,
             portrait=overview.portrait,
-            doubts=list(dict.fromkeys(doubt for window in overview.windows for doubt in window.doubts)),
         )
+
+
+def _rates(face: FaceInWindow) -> Floats:
+    minutes, counts = sum(face.time_ms) / 60_000, (*face.counts, *(count for count, _ in face.gestures))
+    return np.array([*(count / minutes if minutes else None for count in counts), face.blinks_per_min], float)

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, fields
 
-from mien.columns import Cell, Column, RowReader, distinct, measures, table_ms
+from mien.columns import Cell, Column, distinct, measures
 from mien.core.labels import NEUTRAL
-from mien.core.results import FrameResult, Verdict
-from mien.reports.csv_text import LINE_END, csv_cells, csv_line
-from mien.reports.study.design import cells_outside_windows
+from mien.core.results import Verdict
+from mien.reports.csv_text import LINE_END, csv_line
+from mien.reports.study.design import DesignRow, cells_outside_windows
 from mien.reports.study.episodes import Occurrence
-from mien.reports.study.windows import Window, WindowFinder
+from mien.reports.study.windows import WindowFinder
 
 
 @dataclass(frozen=True)
@@ -44,19 +44,20 @@ class FaceInWindow:
 
 @dataclass(frozen=True)
 class Tables:
+    """The columns for one model and one choice of options. `design` is the design's headings, if any."""
+
     labels: Sequence[str]
     columns: Sequence[Column]
     gestures: Sequence[str] = ()
-    design_headings: Sequence[str] = ()
 
     @property
     def expressions(self) -> list[str]:
         return [label for label in self.labels if label != NEUTRAL]
 
-    def frame_header(self) -> list[str]:
-        return self._with_design(column.name for column in self.columns)
+    def frame_header(self, design: Sequence[str] = ()) -> list[str]:
+        return _with_design((column.name for column in self.columns), design)
 
-    def summary_header(self) -> list[str]:
+    def summary_header(self, design: Sequence[str] = ()) -> list[str]:
         own = [
             *("file", "face_id", "verdict", "confidence", "share", "episodes"),
             *(f"{label}_ms" for label in self.labels),
@@ -67,61 +68,51 @@ class Tables:
             *(f"gesture_{name}_{total}" for name in self.gestures for total in ("count", "ms")),
             "doubts",
         ]
-        return self._with_design([*own, "error"] if self.design_headings else own)
+        return _with_design([*own, "error"] if design else own, design)
 
-    def episode_header(self) -> list[str]:
-        return self._with_design(["file", *(field.name for field in fields(Occurrence))])
+    def episode_header(self, design: Sequence[str] = ()) -> list[str]:
+        return _with_design(["file", *(field.name for field in fields(Occurrence))], design)
 
-    def summary_line(self, file: str, window: Window, face: FaceInWindow) -> str:
-        verdict = astuple(face.verdict) if face.verdict else (None, None, None)
-        no_error = [None] if self.design_headings else []
-        return csv_line(
-            [
-                *(file, face.face_id, *verdict[:3], face.episodes, *face.time_ms),
-                *(face.duration_ms, face.tracked_share, face.onset_ms, face.frame_count),
-                " ".join(map(str, face.picture_ids)),
-                *face.means,
-                *(face.readable_share, face.speaking_share, face.on_screen_share),
-                *(face.blinks_per_min, face.head_degrees_per_s, *face.counts),
-                *(total for totals in face.gestures for total in totals),
-                " ".join(face.doubts),
-                *no_error,
-                *window.cells,
-            ]
-        )
-
-    def failure_line(self, file: str, window: Window, error: str) -> str:
-        """A design row keeps its place in the summary even if it has no results."""
-        own: list[Cell] = [None] * self.summary_header().index("error")
-        return csv_line([file, *own[1:], error, *window.cells])
-
-    def _with_design(self, own: Iterable[str]) -> list[str]:
-        return distinct(
-            [*((name, "total") for name in own), *((name, "design") for name in self.design_headings)]
-        )
+    def failure_line(self, file: str, error: str, row: DesignRow) -> str:
+        """The summary's row for a design row that has no results."""
+        empty: list[Cell] = [None] * (len(self.summary_header()) - 1)
+        return csv_line([file, *empty, error, *row.cells])
 
 
-class FrameLines:
-    """A recording's part of the frame table. A frame that two windows hold has its rows once for each."""
-
-    def __init__(self, tables: Tables, file: str, windows: Sequence[Window]) -> None:
-        self._reader, self._file, self._finder = RowReader(tables.columns), file, WindowFinder(windows)
-        self._endings = {window.row: _ending(window.cells) for window in windows}
-        self._outside = [_ending(cells_outside_windows(windows))]
-
-    def of(self, frame: FrameResult) -> list[str]:
-        endings = [self._endings[window.row] for window in self._finder.at(table_ms(frame.timestamp_ms))]
-        rows = map(csv_cells, self._reader.rows(self._file, frame))
-        return [row + ending for row in rows for ending in endings or self._outside]
-
-
-def episode_lines(file: str, windows: Sequence[Window], occurrences: Iterable[Occurrence]) -> Iterator[str]:
-    """Each is whole, and stands once for each window that it reaches into."""
-    outside = [cells_outside_windows(windows)]
-    for occurrence in occurrences:
-        reached = [each.cells for each in windows if each.overlaps(occurrence.start_ms, occurrence.end_ms)]
-        yield from (csv_line([file, *astuple(occurrence), *cells]) for cells in reached or outside)
+def summary_line(file: str, face: FaceInWindow, row: DesignRow | None) -> str:
+    verdict = astuple(face.verdict) if face.verdict else (None, None, None)
+    no_error_and_design = (None, *row.cells) if row else ()
+    return csv_line(
+        [
+            *(file, face.face_id, *verdict[:3], face.episodes, *face.time_ms),
+            *(face.duration_ms, face.tracked_share, face.onset_ms, face.frame_count),
+            " ".join(map(str, face.picture_ids)),
+            *face.means,
+            *(face.readable_share, face.speaking_share, face.on_screen_share),
+            *(face.blinks_per_min, face.head_degrees_per_s, *face.counts),
+            *(total for totals in face.gestures for total in totals),
+            " ".join(face.doubts),
+            *no_error_and_design,
+        ]
+    )
 
 
-def _ending(cells: Sequence[Cell]) -> str:
-    return f",{csv_line(cells)}" if cells else LINE_END
+def frame_lines(frames: Iterable[tuple[float, str]], rows: Sequence[DesignRow]) -> Iterator[str]:
+    """`frames` has each row's time and own cells. A row is repeated for each design row that holds it."""
+    finder, endings = WindowFinder([row.window for row in rows]), [f",{csv_line(row.cells)}" for row in rows]
+    outside = [f",{csv_line(cells_outside_windows(rows))}" if rows else LINE_END]
+    for timestamp_ms, own in frames:
+        for ending in [endings[index] for index in finder.at(timestamp_ms)] or outside:
+            yield own + ending
+
+
+def episode_lines(file: str, occurrences: Iterable[Occurrence], rows: Sequence[DesignRow]) -> Iterator[str]:
+    """An episode is not cut, and is repeated for each design row whose window it reaches into."""
+    outside = [cells_outside_windows(rows) if rows else ()]
+    for each in occurrences:
+        reached = [row.cells for row in rows if row.window.overlaps(each.start_ms, each.end_ms)]
+        yield from (csv_line([file, *astuple(each), *cells]) for cells in reached or outside)
+
+
+def _with_design(own: Iterable[str], design: Sequence[str]) -> list[str]:
+    return distinct([*((name, "total") for name in own), *((name, "design") for name in design)])

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from mien.core.text import folded
-from mien.reports.numerals import readings_of
-from mien.reports.spreadsheet import Row, Sheet, SpreadsheetError
+from mien.reports.spreadsheet import Row, Sheet, SpreadsheetError, readings_of
 
 Role = Literal["start", "end", "duration"]
 Unit = Literal["ms", "s", "mm:ss", "hh:mm:ss"]

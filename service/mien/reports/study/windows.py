@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from mien.columns import Cell, table_ms
+from mien.columns import table_ms
 from mien.reports.csv_text import csv_cells
 
 _OVERRUN_MS = 250
@@ -33,14 +33,10 @@ class Extent:
 
 @dataclass(frozen=True)
 class Window:
-    """It holds the frames from `start_ms` up to, but not including, `end_ms`."""
+    """The frames from `start_ms` up to, but not including, `end_ms`. Results are filed under its `str`."""
 
     start_ms: float = -math.inf
     end_ms: float = math.inf
-    row: int = 0
-    """Its place in the design, from 1."""
-    cells: tuple[Cell, ...] = ()
-    """What the design adds to its rows in the tables."""
 
     @property
     def is_whole(self) -> bool:
@@ -56,7 +52,7 @@ class Window:
     def overlaps(self, start_ms: float, end_ms: float) -> bool:
         return self.start_ms <= start_ms < self.end_ms or start_ms < self.start_ms < end_ms
 
-    def misfit(self, extent: Extent) -> str | None:
+    def fault(self, extent: Extent) -> str | None:
         """Why it is not a part of this recording, if it is not."""
         inside = self.within(extent)
         starts_early = -math.inf < self.start_ms < extent.start_ms - _OVERRUN_MS
@@ -79,12 +75,13 @@ class WindowFinder:
     """Finds the windows of each frame in turn, without going through thousands of trials every time."""
 
     def __init__(self, windows: Sequence[Window]) -> None:
-        self._coming = sorted(windows, key=lambda window: window.start_ms, reverse=True)
-        self._open: list[Window] = []
+        self._windows = windows
+        self._coming = sorted(range(len(windows)), key=lambda index: windows[index].start_ms, reverse=True)
+        self._open: list[int] = []
 
-    def at(self, timestamp_ms: float) -> list[Window]:
-        """In the design's order. Timestamps must not go back."""
-        while self._coming and self._coming[-1].start_ms <= timestamp_ms:
-            bisect.insort(self._open, self._coming.pop(), key=lambda window: window.row)
-        self._open = [window for window in self._open if timestamp_ms < window.end_ms]
+    def at(self, timestamp_ms: float) -> list[int]:
+        """The indices of the windows that hold this time, in order. Timestamps must not go back."""
+        while self._coming and self._windows[self._coming[-1]].start_ms <= timestamp_ms:
+            bisect.insort(self._open, self._coming.pop())
+        self._open = [index for index in self._open if timestamp_ms < self._windows[index].end_ms]
         return self._open

@@ -22,8 +22,7 @@ _OCCASION_NAME = re.compile(
     r"(ses|session|day|visit|fold|set|part|batch|block|run|take|trial|clip|video|seq|cam|camera)[\W_]*\d+"
 )
 _EXPRESSIONS = frozenset({*OUR_LABELS, "smile", "smiling", "frown", "contempt", "calm", "rest", "resting"})
-_MOST_NUMBERED_LABELS = 20
-"""More folders than this, all numbered, are people or takes."""
+_SERIAL_NUMBER = re.compile(r"\d{3,}")
 
 
 def split_named(folder: str) -> Split | None:
@@ -40,10 +39,11 @@ def split_level(places: Sequence[Place]) -> int | None:
         if splits >= {"train", "test"} or (None not in splits and (level == 0 or len(names) > 1)):
             return level
     nested = _names([place for place in places if len(place) > 2], 0)
-    if any(split_named(name) == "train" for name in nested):
-        return 0
-    if parts := sorted(name for name in nested if split_named(name) and "test" in name):
-        raise DataError(f"{parts[0]}/ holds a test part. Move the folders beside it into one called train/.")
+    if parts := sorted(name for name in nested if split_named(name) and re.search("train|test", name)):
+        raise DataError(
+            f"{parts[0]}/ is one part of the data, but the folders beside it are not the other. "
+            "Put each part in train/ or test/, or give that one folder as the data."
+        )
     return None
 
 
@@ -105,8 +105,7 @@ def _hold_expressions(names: set[str], expressions: Collection[str]) -> bool:
 
 
 def _are_people_or_takes(names: set[str]) -> bool:
-    is_roll = len(names) > _MOST_NUMBERED_LABELS and all(re.search(r"\d", name) for name in names)
-    return is_roll or any(all(map(kind.fullmatch, names)) for kind in (_PERSON_NAME, _OCCASION_NAME))
+    return any(all(map(kind.fullmatch, names)) for kind in (_PERSON_NAME, _OCCASION_NAME, _SERIAL_NUMBER))
 
 
 def _files_name_expressions(places: Sequence[Place]) -> bool:
@@ -118,13 +117,11 @@ def _files_name_expressions(places: Sequence[Place]) -> bool:
 
 def _crossed(places: Sequence[Place], upper: int, lower: int) -> bool:
     """Whether most names of the lower level recur under several of the upper, as people do under labels,
-    and labels under people. Names such as 001 only number the takes."""
+    and labels under people."""
     parents = defaultdict(set)
     for place in places:
         if len(place) > lower + 1:
             parents[folded(place[lower])].add(place[upper])
-    if all(map(str.isdigit, parents)) and any(name.startswith("00") for name in parents):
-        return False
     return 2 * sum(len(above) > 1 for above in parents.values()) > len(parents)
 
 

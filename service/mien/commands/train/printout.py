@@ -1,4 +1,4 @@
-"""A corpus, told as lines of text."""
+"""What was read from the data, as lines for the terminal."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator

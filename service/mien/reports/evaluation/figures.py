@@ -7,11 +7,11 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from mpl_toolkits.mplot3d import Axes3D
 
-from mien.commands.evaluate.measures import MEASURES
-from mien.commands.evaluate.validation import Evaluation
 from mien.core.arrays import Floats
 from mien.core.labels import colour_of
-from mien.reports.timeline import draw_timeline
+from mien.reports.evaluation.measures import MEASURES
+from mien.reports.evaluation.results import Evaluation
+from mien.reports.figures import draw_timeline
 
 _MAX_DOTS = 1200
 _MAX_TIMELINES, _TIMELINES_ACROSS = 9, 3
@@ -33,7 +33,7 @@ def manifold_figure(evaluation: Evaluation) -> Figure:
         (labels[index], point)
         for index, point in zip(gallery.votes.argmax(axis=1), gallery.points, strict=True)
     ]
-    figure = Figure((11, 4.8), layout="constrained")
+    figure = Figure((9, 4.2), layout="constrained")
     left = cast(Axes3D, figure.add_subplot(121, projection="3d", title="Training faces"))
     right = cast(Axes3D, figure.add_subplot(122, projection="3d", title="Scored faces"))
     dots = _scatter(left, trained, labels)
@@ -52,7 +52,7 @@ def dimension_figure(evaluation: Evaluation) -> Figure:
         rates = [100 * rate for rate in accuracy.values()]
         axes.plot(list(accuracy), rates, style, color=colour, marker=".", label=MEASURES[measure].title)
         axes.set_xticks(list(accuracy))
-    axes.set(xlabel="dimensions", ylabel="accuracy, %")
+    axes.set(xlabel="dimensions", ylabel="accuracy, %", ylim=(0, 103))
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(axis="y", alpha=0.25)
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
@@ -65,7 +65,7 @@ def timelines_figure(evaluation: Evaluation) -> Figure:
     shown = [label for label in labels if label in evaluation.runs][:_MAX_TIMELINES]
     across = min(len(shown), _TIMELINES_ACROSS)
     down = -(-len(shown) // across)
-    figure = Figure((3.3 * across + 1.1, 2.5 * down), layout="constrained")
+    figure = Figure((2.7 * across + 1.1, 2.3 * down), layout="constrained")
     for place, label in enumerate(shown, start=1):
         name, results = evaluation.runs[label]
         axes = figure.add_subplot(down, across, place)
@@ -85,7 +85,8 @@ def _scatter(axes: Axes3D, faces: list[tuple[str, Floats]], labels: tuple[str, .
             -1, 3
         )
         dots.append(
-            axes.scatter(*points.T, s=10, color=colour_of(label, labels), depthshade=False, linewidths=0)
+            axes.scatter(*points.T, s=16, color=colour_of(label, labels), depthshade=False, linewidths=0)
         )
-    axes.tick_params(labelsize=7)
+    axes.tick_params(labelsize=8)
+    axes.locator_params(nbins=4)
     return dots

@@ -9,8 +9,7 @@ from matplotlib.figure import Figure
 
 from mien.core.labels import colour_of
 from mien.core.results import FaceResult, FrameResult
-from mien.reports.figures import save_figure
-from mien.reports.timeline import draw_timeline
+from mien.reports.figures import draw_timeline, save_figure
 
 _MAX_FACES = 8
 

@@ -8,8 +8,8 @@ from mien.core.arrays import Floats
 
 
 @dataclass(frozen=True)
-class Course:
-    """Bins of one width, from some start."""
+class BinnedMeans:
+    """Bins of one width, as JSON can hold them."""
 
     width_ms: float
     frames: list[int]
@@ -20,8 +20,39 @@ class Course:
     """For each bin, of each measure."""
 
 
-class Bins:
-    """When time outruns them, neighbours are joined. So any two that began alike can be laid side by side."""
+@dataclass(frozen=True)
+class Series:
+    """`BinnedMeans` as arrays, which take a quarter of the memory."""
+
+    width_ms: float
+    frames: Floats
+    found: Floats
+    readable: Floats
+    means: Floats
+    """(bins, measures), with NaN where no face was readable."""
+
+    @classmethod
+    def of(cls, binned: BinnedMeans) -> Series:
+        lists = binned.frames, binned.found, binned.readable, binned.means
+        return cls(binned.width_ms, *(np.array(each, float) for each in lists))
+
+    @property
+    def tracked_share(self) -> float:
+        return float(self.found.sum() / self.frames.sum())
+
+    def coarser(self, factor: int) -> Floats:
+        """The means, with each `factor` bins taken as one.
+
+        A frame lasts until the next, so a bin with no frame at all repeats the one before it.
+        """
+        weights = self.readable[:, np.newaxis] * ~np.isnan(self.means)
+        means = mean_of(_joined(np.nan_to_num(self.means) * weights, factor), _joined(weights, factor))
+        has_frames = _joined(self.frames, factor) > 0
+        return means[np.maximum.accumulate(np.arange(len(means)) * has_frames)]
+
+
+class Binner:
+    """Sums frames into at most `most` bins, and doubles their width whenever more would be needed."""
 
     def __init__(self, width_ms: float, most: int, measures: int) -> None:
         self._width_ms, self._most, self._used = width_ms, most, 0
@@ -34,7 +65,7 @@ class Bins:
         """`sample` is (2, measures): the values over their weights. None is a frame with no face."""
         while (index := int(elapsed_ms / self._width_ms)) >= self._most:
             self._width_ms *= 2
-            self._frames, self._sums = joined(self._frames, 2), joined(self._sums, 2)
+            self._frames, self._sums = _joined(self._frames, 2), _joined(self._sums, 2)
         if index >= len(self._frames):
             count = min(2 * index, self._most)
             self._frames, self._sums = _lengthened(self._frames, count), _lengthened(self._sums, count)
@@ -43,11 +74,11 @@ class Bins:
         if sample is not None:
             self._sums[index] += sample
 
-    def course(self, wanted: list[int]) -> Course:
+    def means(self, wanted: list[int]) -> BinnedMeans:
         """Of the measures at these places."""
         sums = self._sums[: self._used]
         means = mean_of(sums[:, 0, wanted], sums[:, 1, wanted]).round(4)
-        return Course(
+        return BinnedMeans(
             width_ms=self._width_ms,
             frames=self._frames[: self._used, 0].astype(int).tolist(),
             found=self._frames[: self._used, 1].astype(int).tolist(),
@@ -56,7 +87,7 @@ class Bins:
         )
 
 
-def joined(bins: Floats, factor: int) -> Floats:
+def _joined(bins: Floats, factor: int) -> Floats:
     """The sums of each `factor` neighbours."""
     return np.add.reduceat(bins, np.arange(0, len(bins), factor))
 

@@ -7,18 +7,18 @@ from typing import Self
 from rich import progress
 from rich.console import Console
 
-from mien.commands.analyze.job import Job
+from mien.commands.analyze.task import Task
 
 _PACE_OVER_S = 600
 """Recordings differ in what a byte of them costs, so the time left is judged over several."""
 
 
-class Bar:
+class ProgressBar:
     def __init__(self, *, prints_json: bool) -> None:
         """JSON goes to the terminal as it is, so a bar on the same one would cut into it."""
         console = Console(stderr=True)
         self._bar = progress.Progress(
-            progress.TextColumn("{task.description}"),
+            progress.TextColumn("{settings.description}"),
             progress.BarColumn(),
             progress.TaskProgressColumn(),
             progress.TimeRemainingColumn(),
@@ -48,12 +48,12 @@ class Bar:
     def step(self) -> None:
         self._bar.advance(self._task)
 
-    def begin_jobs(self, jobs: list[Job]) -> None:
-        self._weights = [bytes_of(job) + 1 for job in jobs]
+    def begin_tasks(self, tasks: list[Task]) -> None:
+        self._weights = [bytes_of(task) + 1 for task in tasks]
         self._bar.reset(self._task, total=sum(self._weights), description=self._count())
 
     def reach(self, index: int, part: float) -> None:
-        """Job `index` is this far."""
+        """Task `index` is this far."""
         part, before = min(max(part, 0), 1), self._done.get(index, 0)
         self._done[index] = part
         self._bar.advance(self._task, (part - before) * self._weights[index])
@@ -67,5 +67,5 @@ class Bar:
         return f"Analysed {self._finished:,} of {len(self._weights):,}"
 
 
-def bytes_of(job: Job) -> int:
-    return sum(file.stat().st_size for file in job.source.files if os.path.isfile(file))  # noqa: PTH113
+def bytes_of(task: Task) -> int:
+    return sum(file.stat().st_size for file in task.source.files if os.path.isfile(file))  # noqa: PTH113

@@ -1,6 +1,7 @@
-"""The running totals of one window, and the summary's rows that come of them.
+"""Sums up each window of a recording as its frames go by, and keeps none of them.
 
-Verdicts, episodes and the time of each label are the sequence's own, from its summary.
+Verdicts, episodes and the time of each label are the sequence's own, from its summary. Only means and shares
+of frames are counted here.
 """
 
 import math
@@ -11,20 +12,91 @@ from typing import Any
 
 import numpy as np
 
-from mien.columns import table_ms
+from mien.columns import RowReader, measures, table_ms
 from mien.core.arrays import Floats
+from mien.core.gestures.attempt import THRESHOLD
+from mien.core.options import VideoOptions
 from mien.core.pipeline.account import time_within, verdict_within
 from mien.core.results import FaceResult, FaceSummary, FrameResult, Summary, Verdict
-from mien.reports.study.doubts import Sightings
-from mien.reports.study.episodes import Occurrence
+from mien.reports.study.doubts import FrameCounts
+from mien.reports.study.episodes import Occurrence, OccurrenceLog
+from mien.reports.study.overview import OverviewBuilder
 from mien.reports.study.tables import FaceInWindow, Tables
-from mien.reports.study.windows import Extent, Window
+from mien.reports.study.windows import Extent, Window, WindowFinder
 
 _HEAD_STEP_MS, _LONGEST_HEAD_STEP_MS = 200, 1100
 """Between nearer frames the noise of a fit would pass for movement, and a longer gap tells nothing."""
 
 
-def as_sample(values: Sequence[Any], *, readable: bool) -> Floats:
+@dataclass(frozen=True)
+class RecordingSummary:
+    """Windows are keyed by their `str`."""
+
+    extent: Extent
+    occurrences: list[Occurrence]
+    faces: dict[str, list[FaceInWindow]]
+    problems: dict[str, str]
+    """For each window that has no results, the reason."""
+
+
+class Summariser:
+    def __init__(
+        self,
+        tables: Tables,
+        options: VideoOptions,
+        windows: Sequence[Window],
+        overview: OverviewBuilder | None = None,
+    ) -> None:
+        self._options, self._windows, averaged = options, windows, measures(tables.columns)
+        self._reader, self._finder = RowReader(averaged), WindowFinder(windows)
+        self._gestures = [index for index, column in enumerate(averaged) if column.path[1] == "gestures"]
+        self._totals = [_WindowTotals(window, tables, len(averaged)) for window in windows]
+        self._log, self._overview = OccurrenceLog(), overview
+        self._first: FrameResult | None = None
+        self._last: FrameResult | None = None
+
+    def add(self, frame: FrameResult) -> None:
+        samples = [
+            _as_sample(self._reader.row(None, frame, face), readable=face.readable) for face in frame.faces
+        ]
+        for sample in samples if self._gestures else ():
+            # A score under the threshold is no part of a gesture, so its mean is the share of time in one.
+            sample[0, self._gestures] = sample[0, self._gestures] >= THRESHOLD
+        inside = self._finder.at(table_ms(frame.timestamp_ms))
+        for index in inside:
+            self._totals[index].add(frame, samples)
+        self._log.add(frame)
+        if self._overview:
+            self._overview.add(frame, inside, samples[0] if samples else None)
+        self._first, self._last = self._first or frame, frame
+
+    def finish(self, summary: Summary, stated_end_ms: float | None) -> RecordingSummary:
+        """`stated_end_ms` is what the file's header says, if anything."""
+        likely, longest = self._extents(stated_end_ms)
+        # Where one face is followed, the tables are about a person, though a poster held the place at times.
+        ignored = {face.id for face in summary.faces if face.is_picture and self._options.max_faces == 1}
+        occurrences = [each for each in self._log.occurrences(summary) if each.face_id not in ignored]
+        faces, problems = {}, {}
+        for window, totals in zip(self._windows, self._totals, strict=True):
+            if totals.frames and not window.fault(longest):
+                faces[str(window)] = totals.rows(summary, likely, occurrences)
+            else:
+                problems[str(window)] = window.fault(likely) or (
+                    f"no frame that was analysed lies in the window {window}. Its times are in milliseconds."
+                )
+        return RecordingSummary(likely, occurrences, faces, problems)
+
+    def _extents(self, stated_end_ms: float | None) -> tuple[Extent, Extent]:
+        """The likeliest and the longest: with `sample_fps`, skipped frames may follow the last result."""
+        first, last, sample_fps = self._first, self._last, self._options.sample_fps
+        assert first and last, "a recording without frames is refused as it is read"
+        seen = Extent.between(first.timestamp_ms, last.timestamp_ms, last.frame_index - first.frame_index)
+        latest_ms = max(seen.end_ms, last.timestamp_ms + (1000 / sample_fps if sample_fps else 0))
+        likely_ms = min(max(stated_end_ms or 0, seen.end_ms), latest_ms)
+        return Extent(seen.start_ms, table_ms(likely_ms)), Extent(seen.start_ms, latest_ms)
+
+
+def _as_sample(values: Sequence[Any], *, readable: bool) -> Floats:
     """(2, measures): the values, and 1 under each. One that is missing or not readable is 0 over 0."""
     if not readable:
         return np.zeros((2, len(values)))
@@ -38,7 +110,7 @@ def as_sample(values: Sequence[Any], *, readable: bool) -> Floats:
 @dataclass(slots=True)
 class _FaceTotals:
     sums: Floats
-    sightings: Sightings = field(default_factory=Sightings)
+    counts: FrameCounts = field(default_factory=FrameCounts)
     has_given_baseline: bool = False
     head_degrees: float = 0.0
     head_ms: float = 0.0
@@ -46,7 +118,7 @@ class _FaceTotals:
 
     def add(self, face: FaceResult, frame: FrameResult, sample: Floats) -> None:
         self.sums += sample
-        self.sightings.add(face, frame)
+        self.counts.add(face, frame)
         self.has_given_baseline |= face.baseline == "given"
         head = frame.timestamp_ms, (face.pose.yaw, face.pose.pitch, face.pose.roll)
         since_ms, before = self.last_head or (-math.inf, head[1])
@@ -57,7 +129,7 @@ class _FaceTotals:
             self.last_head = head
 
 
-class WindowTotals:
+class _WindowTotals:
     def __init__(self, window: Window, tables: Tables, measures: int) -> None:
         self._window, self._tables, self._measures = window, tables, measures
         self._faces = defaultdict[int, _FaceTotals](lambda: _FaceTotals(np.zeros((2, measures))))
@@ -105,7 +177,7 @@ class WindowTotals:
             if each.face_id in ids and window.overlaps(each.start_ms, each.end_ms)
         ]
         episodes = [each for each in own if each.kind == "expression"]
-        seen = sum((each.sightings for each in totals), Sightings())
+        seen = sum((each.counts for each in totals), FrameCounts())
         sums = sum((each.sums for each in totals), np.zeros((2, self._measures)))
         time_ms, is_timed = self._time_ms(faces), seen.found and extent.end_ms > extent.start_ms
         blinks = sum(window.start_ms <= ms < window.end_ms for face in faces for ms in face.blinks_ms or ())
@@ -137,7 +209,7 @@ class WindowTotals:
         )
 
     def _verdict(
-        self, faces: list[FaceSummary], seen: Sightings, inside: Extent, summary: Summary
+        self, faces: list[FaceSummary], seen: FrameCounts, inside: Extent, summary: Summary
     ) -> Verdict | None:
         stretches = [stretch for face in faces for stretch in face.stretches or ()]
         labels, window_s = tuple(self._tables.labels), summary.options.window_s

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from mien.core.results import FaceSummary, FrameResult, Summary
+from mien.reports.study.summary import RecordingSummary
 from mien.reports.study.windows import Window
 
 _LISTED_EPISODES = 12
@@ -24,8 +25,13 @@ def describe_sequence(file: str, summary: Summary) -> list[str]:
     return [heading, *(line for face in summary.faces for line in _describe_face(face))]
 
 
-def describe_windows(verdicts: Iterable[tuple[Window, str | None]]) -> list[str]:
-    return [f"  window {window}: {label or 'no face'}" for window, label in verdicts if not window.is_whole]
+def describe_windows(windows: Iterable[Window], summary: RecordingSummary | None) -> list[str]:
+    faces = summary.faces if summary else {}
+    return [
+        f"  window {window}: {faces[str(window)][0].label or 'no face'}"
+        for window in windows
+        if not window.is_whole and str(window) in faces
+    ]
 
 
 def _describe_face(face: FaceSummary) -> list[str]:

@@ -1,0 +1,1 @@
+"""The scores of `mien evaluate`, and its report."""
