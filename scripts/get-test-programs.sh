@@ -17,6 +17,9 @@ missing() {
     has openssl || echo openssl
     has chromium chromium-browser google-chrome || echo chromium
     has firefox-esr firefox || echo firefox-esr
+    # WebKit has no headless mode, so it needs a screen in memory. Without OpenGL, a camera's video freezes in it.
+    has WebKitWebDriver || printf '%s\n' webkit2gtk-driver gstreamer1.0-gl libgl1-mesa-dri
+    has Xvfb || echo xvfb
     has node || echo nodejs
     has npm || echo npm
 }

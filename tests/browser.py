@@ -10,7 +10,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from playwright.sync_api import expect, sync_playwright
 
 from tests.faces import encode
-from tests.processes import PATIENCE_S, require
+from tests.processes import PATIENCE_S, require, wait_until
 
 expect.set_options(timeout=1000 * PATIENCE_S)
 
@@ -30,7 +30,7 @@ _UNWANTED_FEATURES = (
 _LEAN = ["--disable-gpu", f"--disable-features={_UNWANTED_FEATURES}"]
 
 STAGE = """async (picture) => {
-    const shown = await createImageBitmap(new Blob([Uint8Array.from(atob(picture), (c) => c.charCodeAt(0))]));
+    const shown = await createImageBitmap(new Blob([Uint8Array.fromBase64(picture)]));
     const isFirst = !window.staged;
     window.staged = shown;
     if (!isFirst) return;
@@ -38,16 +38,40 @@ STAGE = """async (picture) => {
     [canvas.width, canvas.height] = [shown.width, shown.height];
     const context = canvas.getContext("2d");
     setInterval(() => {
+        if (window.isSilent) return;
         context.drawImage(staged, 0, 0);
         context.drawImage(staged, 20 * Math.sin(performance.now() / 300), 0);
     }, 100);
-    navigator.mediaDevices.getUserMedia = async () => canvas.captureStream();
+    window.cameras = [];
+    // On the prototype, because WebKit's garbage collector drops what is set on navigator.mediaDevices.
+    MediaDevices.prototype.getUserMedia = async () => cameras[cameras.push(canvas.captureStream()) - 1];
 }"""
-"""Gives a page a camera that shows this picture, swaying, until it is given another."""
+"""Gives a page a camera that shows this picture, swaying, until it is given another.
+
+`cameras` lists the streams that were asked for. While `isSilent` is set, they stay live but give no pictures.
+"""
+
+WATCH = """async ({ url, apiKey, ...options }) => {
+    const { Client } = await import(`${url}/mien.js`);
+    const video = Object.assign(document.createElement("video"), { muted: true, width: 160 });
+    document.body.prepend(video);
+    video.srcObject = await navigator.mediaDevices.getUserMedia({ video: true });
+    video.play();
+    window.watch = new Client(url, { apiKey }).watch(video, { gestures: ["smile"], ...options });
+    window.heard = [];
+    const types = "face_found face_lost expression_started expression_ended gesture_started gesture_ended";
+    for (const type of `frame trouble session ${types}`.split(" "))
+        watch.on(type, (value) => heard.push([type, value.code ?? value.id ?? value]));
+}"""
+_END_OF = {
+    "face_found": "face_lost",
+    "expression_started": "expression_ended",
+    "gesture_started": "gesture_ended",
+}
 
 DROP = """([name, content, type]) => {
     const dataTransfer = new DataTransfer();
-    const bytes = Uint8Array.from(atob(content), (c) => c.charCodeAt(0));
+    const bytes = Uint8Array.fromBase64(content);
     dataTransfer.items.add(new File([bytes], name, { type }));
     document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
 }"""
@@ -84,6 +108,41 @@ def site(folder):
             yield f"http://localhost:{running.server_port}"
         finally:
             running.shutdown()
+
+
+class Watcher:
+    """An application that watches the staged camera. `call(function, argument)` runs in its page."""
+
+    def __init__(self, call, **options):
+        self._call = call
+        call(WATCH, options)
+
+    def heard(self, kind):
+        return self._call("(kind) => heard.filter(([type]) => type === kind).map((pair) => pair[1])", kind)
+
+    def under_way(self):
+        return under_way(self._call("() => heard.map(([, value]) => value).filter((value) => value.face_id)"))
+
+    def hears_a_smile(self):
+        wait_until(lambda: self.under_way() == [None, "joy", "smile"])
+
+    def hears_all_end(self, trouble):
+        wait_until(lambda: trouble in self.heard("trouble") and self.under_way() == [])
+
+
+def under_way(events):
+    """The labels that have no end yet. Fails unless starts and ends take turns, within their face's own."""
+    begun = {}
+    for event in events:
+        kind, face, label = event["type"], event["face_id"], event["label"]
+        assert label is None or ("face_lost", face, None) in begun, events
+        if kind in _END_OF:
+            assert (_END_OF[kind], face, label) not in begun, events
+            begun[_END_OF[kind], face, label] = event["timestamp_ms"]
+        else:
+            assert begun.pop((kind, face, label)) <= event["timestamp_ms"], events
+            assert label or all(owner != face for _, owner, _ in begun), events
+    return sorted((label for *_, label in begun), key=lambda label: label or "")
 
 
 class Tab:
@@ -136,6 +195,12 @@ class Tab:
         return self.page.evaluate(
             f"async (x) => ({function})(await import('./static/{module}'), x)", argument
         )
+
+    def notice(self, text):
+        """Waits until one with this text is on the screen."""
+        notice = self["#notices p"].filter(has_text=text)
+        expect(notice).to_be_in_viewport(ratio=0.99)
+        return notice
 
     def assert_quiet(self, base):
         assert self.errors == []

@@ -13,7 +13,7 @@ LEAP, RESIZE, FRAMES = 6, 15, 19
 LOST_REPLIES = [3, LEAP]
 _PLAY = """async ({ pictures, shots, regions, transport, lostReplies }) => {
     const { Client } = await import("./mien.js");
-    const bytes = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+    const bytes = Uint8Array.fromBase64;
     const images = await Promise.all(pictures.map((text) => createImageBitmap(new Blob([bytes(text)]))));
     const real = { WebSocket, fetch }, sent = [], results = [];
     const losesReply = (label, image) => {
@@ -21,7 +21,7 @@ _PLAY = """async ({ pictures, shots, regions, transport, lostReplies }) => {
         return label.seq === lostReplies[0] && lostReplies.shift();
     };
     let sockets = 0;
-    window.WebSocket = transport === "http" ? undefined : class extends real.WebSocket {
+    window.WebSocket = class extends real.WebSocket {
         constructor(...given) {
             super(...given);
             sockets += 1;
@@ -39,7 +39,9 @@ _PLAY = """async ({ pictures, shots, regions, transport, lostReplies }) => {
         return response;
     };
     try {
-        const session = await new Client(".", { regions }).session();
+        // With a key and no token, frames go over HTTP.
+        const apiKey = transport === "http" ? "unused" : undefined;
+        const session = await new Client(".", { regions, apiKey }).session();
         const canvas = document.createElement("canvas");
         for (const [index, shot] of shots.entries()) {
             Object.assign(canvas, { width: images[shot].width, height: images[shot].height });
@@ -57,7 +59,7 @@ _PLAY = """async ({ pictures, shots, regions, transport, lostReplies }) => {
     }
 }"""
 _SHRINK_STRIPES = """async () => {
-    const { cutOut } = await import("./static/client/regions.js");
+    const { cutOut } = await import("./static/client/pictures.js");
     const whole = { x: 0, y: 0, width: 900, height: 100 };
     const context = Object.assign(document.createElement("canvas"), whole).getContext("2d");
     for (let x = 0; x < whole.width; x++)

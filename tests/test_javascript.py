@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import re
 import shutil
 from importlib.metadata import version
@@ -9,14 +10,14 @@ from importlib.metadata import version
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser import as_text, site
-from tests.faces import CALM, SMILING, jpeg, pair, story, write_video
+from tests.browser import Watcher, as_text, site, under_way
+from tests.faces import CALM, SMILING, face, jpeg, pair, scene, story, write_video
 from tests.javascript import ROOT, TOOLS, LossyLink, in_node, install_package, run
 from tests.processes import Process, Server, require, wait_until
 
 KEY = "open-sesame"
 WITH_BYTES = """(mien, given) => {{
-    const bytes = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+    const bytes = Uint8Array.fromBase64;
     const client = new mien.Client(given.url, {{ apiKey: given.key }});
     const refusal = (call) => call.then(() => "accepted", (error) => [error.name, error.code ?? null]);
     return (async () => {{ {} }})();
@@ -68,11 +69,14 @@ def test_the_package_has_no_dependencies_and_natural_calls_compile(project):
     assert [path.name for path in (project / "node_modules").glob("[!.]*")] == ["mien"]
     assert "resolved" not in (ROOT / "package-lock.json").read_text(), "a lock must work with any mirror"
 
+    # Two versions of TypeScript are installed, and both have a `tsc`.
+    pinned = manifest["devDependencies"]["@typescript/native"].partition("@")[2]
+    assert run(TOOLS / ".bin/tsc", "--version", cwd=project).split()[-1] == pinned
     (project / "node_modules/openapi-fetch").symlink_to(TOOLS / "openapi-fetch")
     # Packing has just generated this from openapi/, with no options.
     shutil.copy(ROOT / "build/types/api.d.ts", project)
     shutil.copy(ROOT / "tests/typescript/natural-calls.ts", project)
-    options = "--strict --noEmit --skipDefaultLibCheck --module nodenext --target es2022"
+    options = "--strict --noEmit --skipDefaultLibCheck --module nodenext --target esnext --ignoreConfig"
     run(TOOLS / ".bin/tsc", *options.split(), "natural-calls.ts", cwd=project)
 
 
@@ -183,39 +187,92 @@ def test_a_burst_of_pixels_keeps_its_order_and_another_sites_picture_spoils_none
 def test_a_watch_keeps_its_pace_and_ends_all_that_it_starts(keyed, elsewhere, visit):
     tab = visit(elsewhere)
     tab.sees(pair())
-
-    def heard(kind):
-        return tab.page.evaluate(
-            "(kind) => heard.filter(([type]) => type === kind).map((pair) => pair[1])", kind
-        )
-
     with LossyLink(keyed, every=5) as link:
-        tab.page.evaluate(
-            """async ([url, apiKey]) => {
-                const { Client } = await import(`${url}/mien.js`);
-                const video = document.querySelector("video");
-                video.srcObject = await navigator.mediaDevices.getUserMedia({ video: true });
-                const options = { fps: 6, max_faces: 2, gestures: ["smile"] };
-                window.watch = new Client(url, { apiKey }).watch(video, options);
-                window.heard = [];
-                const types = "frame trouble face_found face_lost expression_started expression_ended";
-                for (const type of `${types} gesture_started gesture_ended`.split(" "))
-                    watch.on(type, (value) => heard.push([type, value.code ?? value]));
-                watch.on("session", ({ id }) => heard.push(["session", id]));
-            }""",
-            [link.url, KEY],
-        )
-        wait_until(lambda: len(heard("frame")) >= 8 and heard("gesture_started"))
-        frames = heard("frame")
+        app = Watcher(tab.page.evaluate, url=link.url, apiKey=KEY, fps=6, max_faces=2)
+        wait_until(lambda: len(app.heard("frame")) >= 8 and app.heard("gesture_started"))
+        frames = app.heard("frame")
         assert [frame["seq"] for frame in frames] == list(range(len(frames)))
         assert frames[-1]["timestamp_ms"] > (len(frames) - 2) * 1000 / 6
+        assert not app.heard("gesture_ended"), "a lost reply ends nothing"
 
-        keyed.http.delete(f"/v1/sessions/{heard('session')[0]}")
-        wait_until(lambda: len(heard("expression_started")) == len(heard("gesture_started")) == 2)
+        keyed.http.delete(f"/v1/sessions/{app.heard('session')[0]}")
+        wait_until(lambda: len(app.heard("session")) == 2 and "smile" in app.under_way())
         tab.page.evaluate("watch.stop()")
-    assert {"unreachable", "session_not_found"} == set(heard("trouble"))
-    assert len(heard("session")) == len(heard("expression_ended")) == len(heard("gesture_ended")) == 2
-    assert len(heard("face_found")) == len(heard("face_lost")) == 4
+    assert {"unreachable", "session_not_found"} <= set(app.heard("trouble"))
+    assert app.under_way() == []
+
+
+def test_a_smile_ends_when_pictures_or_answers_stop_and_starts_again_when_they_go_on(keyed, elsewhere, visit):
+    tab = visit(elsewhere)
+
+    def watch():
+        tab.sees(scene(face(SMILING)))
+        app = Watcher(tab.page.evaluate, url=keyed.url, apiKey=KEY, remember="smile", fps=10)
+        app.hears_a_smile()
+        return app
+
+    app = watch()
+    tab.page.evaluate("isSilent = true")
+    app.hears_all_end("no_pictures")
+    tab.page.evaluate("isSilent = false")
+    app.hears_a_smile()
+
+    with keyed.paused():
+        wait_until(lambda: app.under_way() == [])
+    app.hears_a_smile()
+
+    (session,) = app.heard("session")
+    tab.page.evaluate("() => watch.on('gesture_ended', ({ label }) => (sessionStorage.ended = label))")
+    tab.page.reload()
+    assert tab.page.evaluate("sessionStorage.ended") == "smile"
+    app = watch()
+    assert app.heard("session") == [session]
+
+    tab.page.evaluate("cameras[0].getTracks()[0].stop()")
+    app.hears_all_end("camera_ended")
+
+
+def test_a_listener_that_stops_the_watch_leaves_the_others_each_start_before_its_end(keyed, elsewhere, visit):
+    tab = visit(elsewhere)
+    tab.sees(scene())
+    app = Watcher(tab.page.evaluate, url=keyed.url, apiKey=KEY, max_faces=2)
+    tab.page.evaluate(
+        """() => {
+            window.later = [];
+            watch.on("face_found", () => watch.stop());
+            for (const type of ["face_found", "face_lost"]) watch.on(type, () => later.push(type));
+        }"""
+    )
+    tab.sees(pair())
+    wait_until(lambda: app.heard("face_lost"))
+    assert tab.page.evaluate("later") == ["face_found", "face_lost"]
+
+
+def test_starts_and_ends_take_turns_whichever_frames_are_missed(keyed, tmp_path):
+    clip = story((SMILING, 12), (CALM, 10), (SMILING, 12), (None, 36), (SMILING, 12))
+    content = write_video(tmp_path / "a.mp4", clip).read_bytes()
+    frames = keyed.http.post("/v1/videos?gestures=smile", content=content).json()["frames"]
+    chances = random.Random(0)
+    plays = [frames] + [[each for each in frames if chances.random() < share / 50] for share in range(5, 50)]
+    numbers = [[each["seq"] for each in play] for play in plays]
+    program = f"""
+        import {{ EventPairing }} from "./service/mien/web/client/events.js";
+        const frames = {json.dumps(frames)};
+        console.log(JSON.stringify({numbers}.map((play) => {{
+            const told = [];
+            const pairing = new EventPairing((event) => told.push(event), new AbortController().signal);
+            for (const seq of play) pairing.follow(frames[seq]);
+            const before = [...told];
+            pairing.endAll();
+            return [before, told];
+        }})));
+    """
+    tellings = json.loads(run("node", "--input-type=module", cwd=ROOT, stdin=program))
+    assert tellings[0][0] == [event for each in frames for event in each["events"]]
+    for play, (before, told) in zip(plays, tellings, strict=True):
+        assert under_way(told) == []
+        if any(seen["gestures"]["smile"] >= 0.5 for seen in play[-1]["faces"]):
+            assert "smile" in under_way(before)
 
 
 class Backend(Process):

@@ -1,6 +1,5 @@
 """The live page with a camera."""
 
-import csv
 import functools
 import json
 from re import compile as pattern
@@ -52,6 +51,7 @@ def test_the_camera_runs_only_between_start_and_stop_and_its_results_can_be_save
     with tab.page.expect_response(lambda response: response.request.method == "DELETE"):
         tab["#camera"].dblclick()
     tab.reaches("stopped")
+    expect(tab["#gestures [aria-current=true]"]).to_have_count(0)
     assert track.evaluate("track => track.readyState") == "ended"
     assert server.summary(tab.session)["code"] == "session_not_found"
 
@@ -74,7 +74,10 @@ def test_a_refused_camera_and_an_empty_room_are_explained(server, visit):
     tab.start_camera()
     expect(tab["#hint"]).to_have_text("No face in view")
     tab.press("Set my neutral face")
-    expect(tab["#notice"]).to_contain_text("No face is in view")
+    notice = tab.notice("No face is in view")
+    tab.sees(scene(face(CALM)))
+    expect(tab["#subject"]).to_have_text("face 1")
+    assert notice.count() == 0
 
 
 def test_page_and_downloads_hold_every_face_and_episode_that_the_server_has_trimmed(server, visit):
@@ -134,10 +137,10 @@ def test_a_neutral_face_outlasts_an_absence_and_can_be_set_beside_a_bystander(se
     left_ms = server.summary(tab.session)["last_timestamp_ms"]
     wait_until(lambda: server.summary(tab.session)["last_timestamp_ms"] > left_ms + 1100)
     tab.sees(scene(face(CALM, 480, width=160)))
-    expect(tab["#notice"]).to_contain_text("Face 2 has been given")
+    tab.notice("Face 2 has been given")
     expect(tab["#baseline"]).to_contain_text("set by you")
     tab.press("Forget this neutral face")
-    expect(tab["#notice"]).to_contain_text("forgotten")
+    tab.notice("forgotten")
 
     tab.sees(CALM_PAIR)
     tab["#max-faces"].select_option("1")
@@ -171,25 +174,42 @@ def test_a_click_chooses_whom_to_follow_and_a_covered_face_is_called_unreadable(
     expect(tab["#label"]).to_have_text("joy")
 
 
-def test_a_gesture_is_taught_from_the_camera_lights_up_and_can_be_copied(server, visit):
-    tab = visit(server.url)
-    tab.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    tab["#gesture-name"].fill("big grin")
-    tab.press("Teach")
-    expect(tab["#notice"]).to_contain_text("Start the camera")
-    tab.sees(scene(face(CALM)))
+def test_the_panels_follow_the_chosen_person_through_an_absence_and_a_new_session(server, visit):
+    tab, bystander = visit(server.url), face(CALM, 470)
+    tab.sees(scene(bystander))
     tab.start_camera()
     expect(tab["#subject"]).to_have_text("face 1")
-    tab.press("Teach")
-    tab.page.wait_for_function("() => document.getElementById('prompt').textContent.includes('big grin')")
-    tab.sees(scene(face(SMILING)))
-    lamp = tab["#gestures li"].filter(has_text="big grin")
-    expect(lamp).to_have_attribute("aria-current", "true")
-    tab.sees(scene(face(CALM)))
-    expect(lamp).to_have_attribute("aria-current", "false")
+    tab.sees(scene(bystander, face(SMILING, 170, width=130)))
+    tab[".box"].filter(has_text="joy").click()
+    expect(tab["#subject"]).to_have_text("face 2")
+    tab.sees(scene(bystander))
+    expect(tab["#hint"]).to_have_text("Face 2 is not in view")
+    left_ms = server.summary(tab.session)["last_timestamp_ms"]
+    wait_until(lambda: server.summary(tab.session)["last_timestamp_ms"] > left_ms + 1100)
+    tab.sees(scene(bystander, face(SMILING, 100, 110, 100)))
+    expect(tab["#subject"]).to_have_text("face 3")
 
-    tab.press("Copy big grin")
-    expect(tab["#notice"]).to_contain_text("is copied")
-    definition = json.loads(tab.page.evaluate("navigator.clipboard.readText()"))
-    assert server.summary(tab.session)["options"]["gestures"][-1] == definition
-    assert "gesture_big grin" in next(csv.reader(tab.download("Download CSV").splitlines()))
+    tab["#points"].check()
+    expect(tab["#earlier li"]).to_have_count(1)
+    expect(tab[".box"]).to_have_count(2)
+    expect(tab["#label"]).to_have_text("joy")
+
+
+def test_a_camera_that_falls_silent_or_ends_is_named_wherever_the_page_is_scrolled(server, visit):
+    tab, lit = visit(server.url), "#gestures [aria-current=true]"
+    tab.sees(scene(face(SMILING)))
+    tab.start_camera()
+    expect(tab[lit]).to_have_count(1)
+    tab["footer"].scroll_into_view_if_needed()
+    tab.page.evaluate("isSilent = true")
+    silence = tab.notice("No new pictures")
+    expect(tab[lit]).to_have_count(0)
+    tab.page.evaluate("isSilent = false")
+    expect(tab[lit]).to_have_count(1)
+    expect(silence).to_have_count(0)
+    assert len(tab.sockets) == 1
+
+    tab.page.evaluate("cameras[0].getTracks()[0].stop()")
+    tab.notice("The camera was disconnected")
+    expect(tab[lit]).to_have_count(0)
+    assert tab.results()["summary"]["faces"][0]["episodes"][0]["end_ms"] is not None

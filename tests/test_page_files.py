@@ -1,7 +1,6 @@
 """The live page with a dropped picture or video."""
 
 import itertools
-from re import DOTALL
 from re import compile as pattern
 
 import numpy as np
@@ -31,7 +30,7 @@ def clip():
     return story((None, 6), (CALM, 15), (SMILING, 24))
 
 
-def test_a_dropped_picture_gets_a_box_on_each_face_and_a_bad_file_loses_nothing(server, visit):
+def test_a_dropped_picture_gets_a_box_on_each_face(server, visit):
     tab = visit(server.url)
     tab.reaches("idle")
     tab.drop("pair.jpg", encode(pair()), "image/jpeg")
@@ -46,12 +45,6 @@ def test_a_dropped_picture_gets_a_box_on_each_face_and_a_bad_file_loses_nothing(
         assert drawn * pair().shape[1] / picture["width"] == pytest.approx([*seen["box"].values()], abs=2)
     tab.assert_quiet(server.url)
 
-    tab.drop("notes.txt", b"no picture here", "text/plain")
-    tab.reaches("failed")
-    expect(tab["#curtain"]).to_contain_text(pattern("notes.txt was not read.*not a video", DOTALL))
-    expect(tab["#source"]).to_have_text("pair.jpg · model default")
-    assert tab.results()["source"] == "pair.jpg"
-
 
 @pytest.mark.parametrize(
     ("name", "codec", "playable"), [("a.webm", "libvpx", True), ("a.avi", "mpeg4", False)]
@@ -63,7 +56,7 @@ def test_a_videos_results_follow_the_player(server, visit, clip, tmp_path, name,
     chooser.value.set_files(write_video(tmp_path / name, clip, codec))
     tab.reaches("video")
     assert tab["#video"].is_visible() == playable
-    assert ("cannot display" in tab["#notice"].inner_text()) != playable
+    assert ("cannot display" in tab["#notices"].inner_text()) != playable
     expect(tab["#hint"]).to_have_text("No face in view")
     expect(tab["#verdict"]).to_have_text("joy")
 
@@ -81,17 +74,22 @@ def test_a_videos_results_follow_the_player(server, visit, clip, tmp_path, name,
     tab.assert_quiet(server.url)
 
 
-def test_a_video_that_breaks_part_way_is_an_error_not_a_short_answer(server, visit, clip, tmp_path):
-    path = write_video(tmp_path / "cut.mp4", clip, movflags="faststart")
-    path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
+def test_a_video_that_is_cut_short_or_breaks_part_way_never_passes_for_whole(server, visit, clip, tmp_path):
+    content = write_video(tmp_path / "a.mp4", clip, movflags="faststart").read_bytes()
     tab = visit(server.url)
-    tab.drop("me.jpg", jpeg(SMILING))
-    tab.reaches("still")
-    tab["#file"].set_input_files(path)
-    tab.reaches("failed")
-    expect(tab["#curtain"]).to_contain_text("cut short")
-    expect(tab["#source"]).to_contain_text("me.jpg")
-    expect(tab["#earlier li"]).to_have_count(0)
+    tab.drop("cut.mp4", content[: len(content) * 3 // 4])
+    tab.notice("cut short")
+    expect(tab["#json"]).to_be_disabled()
+
+    lines = server.http.post("/v1/videos", content=content, headers={"Accept": "application/x-ndjson"}).text
+    answer = (
+        "".join(lines.splitlines(keepends=True)[:10]) + '{"error": {"status": 413, "detail": "Too long."}}\n'
+    )
+    tab.page.route(pattern("/videos"), lambda route: route.fulfill(body=answer))
+    tab.drop("long.mp4", content)
+    expect(tab["#curtain"]).to_contain_text(pattern(r"long.mp4 was read only in part\s*Too long"))
+    expect(tab["#verdict-scope"]).to_have_text("only up to 0:00.3")
+    assert tab.results()["partial"]
 
 
 def test_the_csv_is_the_command_lines_and_a_videos_verdicts_stay_put(server, visit, tmp_path):
@@ -143,7 +141,7 @@ def test_a_files_content_decides_its_kind_and_it_is_shown_as_the_server_saw_it(s
 
     tab.drop("scan", encode(upright, "TIFF"))
     tab.reaches("still")
-    expect(tab["#notice"]).to_contain_text("cannot display")
+    tab.notice("cannot display")
 
 
 def test_no_tag_hides_another_in_a_group_photo(server, visit):
@@ -172,12 +170,12 @@ def test_no_tag_hides_another_in_a_group_photo(server, visit):
 def test_a_faceless_video_and_a_folder_are_explained(server, visit, tmp_path):
     tab = visit(server.url)
     tab.drop("wall.mp4", write_video(tmp_path / "wall.mp4", [scene()] * 3).read_bytes())
-    expect(tab["#notice"]).to_have_text("No face was found in this video.")
+    tab.notice("No face was found in this video.")
     browser = tab.page.context.new_cdp_session(tab.page)
     data = {"items": [], "files": [str(tmp_path)], "dragOperationsMask": 1}
     for kind in ("dragEnter", "dragOver", "dragOver", "drop"):
         browser.send("Input.dispatchDragEvent", {"type": kind, "x": 200, "y": 200, "data": data})
-    expect(tab["#notice"]).to_contain_text("is a folder")
+    tab.notice("is a folder")
 
 
 def test_a_new_output_of_the_server_reaches_the_csv_and_the_readout(server, visit):
@@ -199,17 +197,52 @@ def test_a_new_output_of_the_server_reaches_the_csv_and_the_readout(server, visi
     assert [line.split(",")[-1] for line in tab.download("Download CSV").splitlines()] == ["gaze_x", "-0.25"]
 
 
-def test_a_phone_shows_the_picture_the_controls_and_whole_names(server, visit):
+def test_a_small_window_shows_the_picture_the_controls_and_whole_names(server, visit):
     natural_width = """(select) => {
         const twin = document.body.appendChild(select.cloneNode(true));
         return [twin.offsetWidth, twin.remove()][0];
     }"""
     tab = visit(server.url)
     tab.reaches("idle")
-    for width, height in ((320, 568), (568, 320), (844, 390)):
+    for width, height in ((320, 568), (568, 320), (844, 390), (1366, 625)):
         tab.page.set_viewport_size({"width": width, "height": height})
         for part in ("#stage", "#camera", "#open", "#model", "#max-faces", "#points"):
             expect(tab[part]).to_be_in_viewport(ratio=0.99)
         assert tab["html"].evaluate("page => page.scrollWidth") == width
         for choice in ("#model", "#max-faces"):
             assert tab[choice].bounding_box()["width"] >= tab[choice].evaluate(natural_width) - 1
+
+
+def test_a_newcomer_meets_no_jargon_and_finds_a_guide(server, visit):
+    tab = visit(server.url)
+    tab.drop("me.jpg", jpeg(SMILING))
+    tab.reaches("still")
+    assert not pattern("(?i)posterior|manifold|gallery|valence").findall(tab["body"].inner_text())
+    expect(tab["#model optgroup[label]"]).to_have_count(3)
+    with tab.page.expect_popup() as opened:
+        tab["#guide"].click()
+    for title in [*tab[".card h2:visible"].all_inner_texts(), "lbp", "daf"]:
+        expect(opened.value.locator("dt").filter(has_text=title).first).to_be_visible()
+    opened.value.close()
+
+
+def test_no_name_on_the_map_is_clipped_with_any_model(server, visit):
+    tab = visit(server.url)
+    tab.reaches("idle")
+    tab.page.evaluate(
+        """() => {
+            const context = document.getElementById("gallery").getContext("2d");
+            const fillText = context.fillText.bind(context);
+            window.margins = [];
+            context.fillText = (text, x, y) => {
+                const size = context.measureText(text);
+                const [up, down] = [size.actualBoundingBoxAscent, size.actualBoundingBoxDescent];
+                margins.push(Math.min(y - up, context.canvas.clientHeight - y - down));
+                fillText(text, x, y);
+            };
+        }"""
+    )
+    for model in ("daf", "lbp", "default"):
+        tab["#model"].select_option(model)
+        tab.page.wait_for_function("() => margins.length > 0")
+        assert min(tab.page.evaluate("margins.splice(0)")) >= 0, model

@@ -7,8 +7,20 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser import Tab
-from tests.faces import CALM, SMILING, face, jpeg, scene
+from tests.faces import CALM, SMILING, face, jpeg, scene, story, write_video
 from tests.processes import Server, wait_until
+
+HOLD_BACK = """(count) => {
+    const real = fetch;
+    window.fetch = async (address, request) => {
+        const response = await real(address, request);
+        if (!response.ok || !`${address}`.includes("/videos")) return response;
+        const lines = (await response.text()).split("\\n").slice(0, count).join("\\n");
+        const start = (stream) => stream.enqueue(new TextEncoder().encode(`${lines}\\n`));
+        return new Response(new ReadableStream({ start }));
+    };
+}"""
+"""From now on a video's answer stops after so many frames, as if the server were still at work."""
 
 
 @pytest.fixture
@@ -37,10 +49,10 @@ def test_results_outlast_a_restart_a_lost_session_and_a_demand_for_a_key(redis_s
         expect(tab["#earlier-card"]).to_be_hidden()
 
         server.http.delete(f"/v1/sessions/{first}")
-        expect(tab["#notice"]).to_contain_text("no longer has that session")
+        tab.notice("no longer has that session")
         tab.reaches("live")
         tab.press("Set my neutral face")
-        expect(tab["#notice"]).to_contain_text("smiling broadly")
+        tab.notice("smiling broadly")
         tab.sees(scene(face(CALM)))
         expect(tab["#label"]).to_have_text("neutral")
         tab.press("Set my neutral face")
@@ -66,6 +78,8 @@ def test_changing_the_controls_or_leaving_the_page_loses_nothing_unasked(server,
         expect(tab["#earlier li"]).to_have_count(count)
         tab.reaches("live")
     expect(tab["#earlier .note"]).to_have_text([pattern("model lbp"), pattern("model default")])
+    tab.notice("under Earlier results")
+    assert tab.page.evaluate("cameras.map((camera) => camera.active)") == [True], "asked for only once"
     tab.press("Stop")
     assert tab["footer a"].get_attribute("target") == "_blank"
 
@@ -75,11 +89,61 @@ def test_changing_the_controls_or_leaving_the_page_loses_nothing_unasked(server,
     wait_until(lambda: tab.page.wait_for_timeout(20) or questions)
     assert questions == ["beforeunload"]
     tab.download("CSV", within="#earlier")
+    tab["#earlier li"].first.get_by_role("button", name="Discard").dblclick()
+    expect(tab["#earlier .note"]).to_have_text(["discarded", pattern("not saved")])
+    tab["#earlier"].get_by_role("button", name="Undo").press("Enter")
     tab["#earlier li"].last.get_by_role("button", name="Discard").click()
-    expect(tab["#earlier .note"]).to_have_text([pattern("model lbp.* · saved")])
+    expect(tab["#earlier .note"]).to_have_text([pattern("model lbp.* · saved"), "discarded"])
     tab.results()
     tab.page.reload()
     assert len(questions) == 1
+
+
+def test_a_refused_file_changes_nothing_and_an_accepted_one_keeps_what_was_under_way(server, live, tmp_path):
+    def refuse_some():
+        for name, content in {"notes.txt": b"no picture here", "broken.jpg": jpeg(CALM)[300:]}.items():
+            tab.drop(name, content)
+            tab.notice(f"{name} was not read. It is not a picture or a video")
+        expect(tab["#notices p"].filter(has_text="was not read")).to_have_count(2)
+        tab["#notices .close"].evaluate_all("all => all.forEach((button) => button.click())")
+
+    tab = live(server.url)
+    refuse_some()
+    assert tab.page.evaluate("[document.body.dataset.state, cameras[0].active]") == ["live", True]
+
+    clip = write_video(tmp_path / "clip.webm", story((SMILING, 12)), "libvpx").read_bytes()
+    tab.drop("whole.webm", clip)
+    tab.reaches("video")
+    assert not tab.page.evaluate("cameras[0].active")
+    refuse_some()
+    tab.press("Play")
+    expect(tab["#clock"]).to_have_text("0:00.3 / 0:00.3")
+    expect(tab["#video"]).to_be_visible()
+    expect(tab["#verdict-scope"]).to_have_text("whole video")
+
+    tab.page.evaluate(HOLD_BACK, 10)
+    tab.drop("part.webm", clip)
+    expect(tab["#progress-text"]).to_contain_text("10 frames")
+    refuse_some()
+    tab.reaches("analyzing")
+    expect(tab["#verdict-scope"]).to_have_text("so far")
+    tab.drop("me.jpg", jpeg(CALM))
+    tab.reaches("still")
+    expect(tab["#earlier .note"].first).to_contain_text("10 frames, only up to 0:00.3 · joy · not saved")
+    with tab.page.expect_download() as saved:
+        tab.press("JSON: part.webm")
+    assert pattern(r"mien-part-default-\d{4}-\d\d-\d\d-\d{6}-partial.json").match(
+        saved.value.suggested_filename
+    )
+    assert len(json.loads(saved.value.path().read_bytes())["frames"]) == 10
+
+
+def test_leaving_while_a_video_is_read_is_asked_about(server, visit, tmp_path):
+    tab = visit(server.url)
+    tab.page.evaluate(HOLD_BACK, 1)
+    tab.drop("a.mp4", write_video(tmp_path / "a.mp4", [scene()] * 2).read_bytes())
+    tab.reaches("analyzing")
+    assert not tab.page.evaluate("dispatchEvent(new Event('beforeunload', { cancelable: true }))")
 
 
 def test_a_hung_or_busy_server_is_named_as_the_cause(server, browser):
@@ -112,4 +176,4 @@ def test_a_hung_or_busy_server_is_named_as_the_cause(server, browser):
     tab.page.route(pattern("/v1/images|/healthz"), lambda _: None)
     with tab.page.expect_request(pattern("/v1/images")):
         tab.drop("me.jpg", jpeg(SMILING))
-    says_in_time("#curtain", "The server is not answering")
+    says_in_time("#notices", "The server is not answering")

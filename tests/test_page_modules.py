@@ -31,7 +31,7 @@ def test_a_long_session_keeps_few_frames_at_hand_and_saves_them_all(tab):
         at_hand = tab.call(
             "recording.js",
             """async ({ Recording }) => {
-                const recording = new Recording({}, "camera", "camera", {});
+                const recording = new Recording({ name: "default" }, "camera", "camera", {});
                 for (let seq = 0; seq < 30000; seq++)
                     recording.add({ seq, timestamp_ms: 33 * seq, faces: [], events: [] });
                 await (await import("./static/download.js")).download(recording, "json");
@@ -49,7 +49,7 @@ def test_any_cell_is_written_as_the_command_line_writes_it(tab):
     numbers = (random.normal(size=500) * 10.0 ** random.integers(-9, 8, 500)).round(7).tolist()
     texts = ["".join(random.choice(list('=+-@\t\r\n ",.1eé'), size)) for size in random.integers(0, 5, 2000)]
     cells = [*numbers, *texts, None, 0, 100, -0.0, 1.0]
-    assert tab.call("table.js", "({ csvLine }, cells) => csvLine(cells)", cells) == csv_line(cells)
+    assert tab.call("csv.js", "({ csvLine }, cells) => csvLine(cells)", cells) == csv_line(cells)
 
 
 def test_the_manifold_view_keeps_classes_apart_however_many_there_are(tab):
@@ -62,3 +62,8 @@ def test_the_manifold_view_keeps_classes_apart_however_many_there_are(tab):
         flat = np.concatenate([cluster["points"] for cluster in clusters])
         centres = np.array([cluster["centre"] for cluster in clusters])
         assert (np.linalg.norm(flat[:, None] - centres, axis=2).argmin(axis=1) == classes).all()
+
+
+def test_a_value_that_rounds_to_zero_has_no_sign(tab):
+    shown = tab.call("format.js", "({ signed }, values) => values.map(signed)", [-0.004, -0.0, 0.004, -0.256])
+    assert shown == ["0.00", "0.00", "0.00", "−0.26"]

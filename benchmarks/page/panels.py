@@ -16,7 +16,7 @@ RECORDINGS = {
 DRAWINGS = 60
 # Each face repeats the same two seconds, which hold one episode.
 PREPARE = """async ([loop, { seconds, together, staySeconds }]) => {
-    for (const name of ["dashboard", "recording", "models", "download"])
+    for (const name of ["dashboard", "recording", "server", "download"])
         Object.assign(window, await import(`./static/${name}.js`));
     window.choices = { model: "default", points: false, gestures: [] };
     window.painted = () => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));

@@ -1,16 +1,17 @@
 // Decides which recording, moment and face are shown, and has every panel draw them.
 
 import { drawBaseline } from "./baseline.js";
+import { byId } from "./dom.js";
+import { notify } from "./notices.js";
 import { drawEpisodes } from "./panels/episodes.js";
 import { drawFaceChoice } from "./panels/face-choice.js";
-import { drawGestures } from "./panels/gestures.js";
 import { drawManifold } from "./panels/manifold.js";
 import { drawOverlay } from "./panels/overlay.js";
-import { drawActions, drawExpression } from "./panels/readings.js";
-import { drawResults, keep } from "./panels/results.js";
+import { drawActions, drawExpression, drawGestures, drawValues } from "./panels/readings.js";
+import { drawResults, keep } from "./panels/saving.js";
 import { drawTimeline } from "./panels/timeline.js";
-import { drawValues } from "./panels/values.js";
 import { drawVerdicts } from "./panels/verdicts.js";
+import { Person } from "./person.js";
 
 /**
  * @import { FaceResult, FrameResult, Watch } from "./client/index.js"
@@ -47,23 +48,41 @@ const LATENCY_SMOOTHING = 0.1;
 
 /** @type {Shown} */
 let shown;
+/**
+ * Whom the user has chosen in front of the camera.
+ * @type {Person | undefined}
+ */
+let chosen;
 let isDue = false;
 
 export const hasResults = () => shown?.recording.frameCount > 0;
 
-/**
- * @param {Recording} recording
- * @returns {() => void} Goes back to what was shown before.
- */
+/** @param {Recording} recording */
 export function begin(recording) {
-  const before = shown;
+  if (hasResults()) {
+    const act = () => byId("earlier-card").scrollIntoView({ block: "center" });
+    notify("What came before is under Earlier results.", {
+      offer: { name: "Show", act },
+    });
+  }
   keep(recording);
+  chosen?.forgetNumbers();
   shown = { recording, timeMs: 0, chosenId: null };
   draw();
-  return () => {
-    if (shown.recording === recording) shown = before;
-    redraw();
-  };
+}
+
+/**
+ * Keeps the panels on the chosen person. While they are away, it is on the newcomer nearest their place, if any.
+ * @param {FrameResult} frame
+ */
+export function followChosen(frame) {
+  if (!chosen) return;
+  const face = chosen.follow(frame) ?? chosen.newcomersIn(frame.faces).at(0);
+  shown.chosenId = face?.id ?? shown.chosenId;
+}
+
+export function dropChosen() {
+  chosen = undefined;
 }
 
 /**
@@ -97,7 +116,7 @@ export function showNewest(latencyMs) {
 }
 
 /** At most once for each refresh of the screen. */
-function redraw() {
+export function redraw() {
   if (isDue || !shown) return;
   isDue = true;
   requestAnimationFrame(() => {
@@ -108,17 +127,23 @@ function redraw() {
 
 /** @param {number | null} faceId */
 function choose(faceId) {
+  const faces = shown.recording.frameAt(shown.timeMs)?.faces ?? [];
+  const face = faces.find(({ id }) => id === faceId);
+  chosen = shown.watch && face && new Person(face, faces);
   shown.chosenId = faceId;
   redraw();
 }
 
 export function currentView() {
   const { recording, timeMs, chosenId } = shown;
+  const ids = chosen?.ids ?? recording.sharingSeatWith(chosenId);
   /**
    * With none chosen, the first face is the one seen longest.
    * @type {(frame?: FrameResult) => FaceResult | undefined}
    */
-  const faceIn = (frame) => frame?.faces.find(({ id }) => chosenId === null || id === chosenId);
+  const faceIn = (frame) =>
+    frame?.faces.find(({ id }) => chosenId === null || id === chosenId) ??
+    frame?.faces.find(({ id }) => ids.has(id));
   const frame = recording.frameAt(timeMs);
   return { ...shown, model: recording.model, frame, face: faceIn(frame), faceIn, choose, redraw };
 }

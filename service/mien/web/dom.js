@@ -38,6 +38,15 @@ export function setColor(target, color = "") {
   return target;
 }
 
+/**
+ * For a button that changes or goes when it is pressed, so that the second click of a double one would hit another.
+ * @param {() => void} act
+ * @returns {(event: MouseEvent) => void}
+ */
+export const onFirstClick = (act) => (event) => {
+  if (event.detail <= 1) act();
+};
+
 /** @type {WeakMap<Element, unknown[]>} */
 const drawnFrom = new WeakMap();
 

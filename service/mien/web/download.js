@@ -1,7 +1,7 @@
 // Saves a recording as CSV or JSON, as it stands at that moment.
 
+import { csvLine, csvLines } from "./csv.js";
 import { element } from "./dom.js";
-import { csvLine, csvLines } from "./table.js";
 
 /** @import { Recording } from "./recording.js" */
 
@@ -13,11 +13,22 @@ const WRITERS = { csv: asCsv, json: asJson };
  * @param {keyof typeof WRITERS} format
  */
 export async function download(recording, format) {
-  const { frameCount, name } = recording;
+  const { frameCount } = recording;
+  const name = fileName(recording);
   const href = URL.createObjectURL(await WRITERS[format](recording));
-  element("a", { href, download: `mien-${name.replace(/\.\w+$/, "")}.${format}` }).click();
+  element("a", { href, download: `${name}.${format}` }).click();
   setTimeout(() => URL.revokeObjectURL(href), KEEP_LINK_MS);
   recording.savedFrames = frameCount;
+}
+
+/**
+ * Such as mien-camera-default-2027-01-08-143005, by the local time at which it began.
+ * @param {Recording} recording
+ */
+function fileName({ name, model, begun, isPartial }) {
+  const local = new Date(begun.getTime() - 60_000 * begun.getTimezoneOffset()).toISOString();
+  const time = local.slice(0, local.indexOf(".")).replace("T", "-").replaceAll(":", "");
+  return `mien-${name.replace(/\.\w+$/, "")}-${model.name}-${time}${isPartial ? "-partial" : ""}`;
 }
 
 /** @param {Recording} recording */
@@ -34,7 +45,8 @@ async function asCsv(recording) {
 /** @param {Recording} recording */
 async function asJson(recording) {
   const { name, version, labels } = recording.model;
-  const head = { source: recording.name, model: { name, version, labels }, summary: recording.summary };
+  const { name: source, isPartial: partial, summary } = recording;
+  const head = { source, partial, model: { name, version, labels }, summary };
   // In parts, because hours of frames are more than a string can hold.
   const parts = [new Blob([JSON.stringify(head).slice(0, -1), ',"frames":['])];
   for (const [index, batch] of recording.batches().entries()) {

@@ -4,15 +4,20 @@ import { MienError } from "./client/index.js";
 import * as dashboard from "./dashboard.js";
 import { clock, counted } from "./format.js";
 import { beginMedia } from "./media.js";
-import { loadModel } from "./models.js";
+import { warn } from "./notices.js";
 import { playBack } from "./player.js";
 import { Recording } from "./recording.js";
-import { client } from "./server.js";
-import { notify, setState, showMedia, showProgress, video } from "./stage.js";
+import { client, loadModel } from "./server.js";
+import { setState, showMedia, showProgress, video } from "./stage.js";
 
 /**
- * @import { Choices } from "./models.js"
- * @typedef {{ file: File, choices: Choices, signal: AbortSignal }} Job
+ * @import { Choices } from "./server.js"
+ * @typedef {object} Reading
+ * @property {File} file
+ * @property {Choices} choices
+ * @property {AbortSignal} signal
+ * @property {() => void} takeOver Clears the stage. It is not called for a file that the server refuses.
+ * @typedef {Omit<Reading, "takeOver"> & { show: (recording: Recording) => void }} Job
  */
 
 const HEAD_BYTES = 2 ** 20;
@@ -21,26 +26,32 @@ const PLAIN_PICTURE = /^(\xff\xd8|.PNG|RIFF.{4}WEBP)/s;
 const MOVES = /acTL|ANIM|\xff\xd9\xff\xd8/;
 const UNREADABLE =
   "This cannot be read. It may be a folder, or have been moved or changed since it was chosen.";
+/** Each route has its own words for a file of no kind that it knows, and they are meant for programmers. */
+const UNKNOWN_KIND = /^This is not (a video|an image)/;
 
-/**
- * @param {File} file
- * @param {Choices} choices
- * @param {AbortSignal} signal
- */
-export async function readFile(file, choices, signal) {
-  setState("analyzing", { title: file.name });
-  showProgress("Uploading…");
+/** @param {Reading} reading */
+export async function readFile({ file, choices, signal, takeOver }) {
   const head = await readHead(file);
-  const finishMedia = beginMedia(file, signal);
-  const recording = await analyze({ file, choices, signal }, PLAIN_PICTURE.test(head) && !MOVES.test(head));
-  const media = await finishMedia(recording);
+  /** @type {ReturnType<typeof beginMedia> | undefined} */
+  let finishMedia;
+  const show = (/** @type {Recording} */ recording) => {
+    takeOver();
+    setState("analyzing", { title: file.name });
+    finishMedia = beginMedia(file, signal);
+    dashboard.begin(recording);
+  };
+  const seemsStill = PLAIN_PICTURE.test(head) && !MOVES.test(head);
+  const recording = await analyze({ file, choices, signal, show }, seemsStill).catch((error) => {
+    throw UNKNOWN_KIND.test(error.message)
+      ? new Error("It is not a picture or a video, or it is damaged.")
+      : error;
+  });
+  const media = await finishMedia?.(recording);
   signal.throwIfAborted();
   showMedia(media?.element);
   setState(recording.kind === "still" ? "still" : "video", { status: file.name });
-  if (!recording.summary.faces.length && recording.kind === "video")
-    notify("No face was found in this video.");
-  else if (!media)
-    notify("The page cannot display this format, so the results are shown without the picture.");
+  if (!recording.summary.faces.length && recording.kind === "video") warn("No face was found in this video.");
+  else if (!media) warn("The page cannot display this format, so the results are shown without the picture.");
   if (recording.kind === "video") playBack(recording, media, signal);
   else dashboard.showNewest();
 }
@@ -67,25 +78,23 @@ function analyze(job, seemsStill) {
 }
 
 /** @param {Job} job */
-async function analyzeStill({ file, choices, signal }) {
+async function analyzeStill({ file, choices, signal, show }) {
   const model = await loadModel({ ...choices, gestures: [] }, signal);
   const options = { model: choices.model, points: choices.points };
   const recording = new Recording(model, "still", file.name, options);
   recording.add(await client.image(file, options, { signal }));
-  dashboard.begin(recording);
+  show(recording);
   return recording;
 }
 
 /** @param {Job} job */
-async function analyzeVideo({ file, choices, signal }) {
+async function analyzeVideo({ file, choices, signal, show }) {
   const recording = new Recording(await loadModel(choices, signal), "video", file.name, choices);
-  let goBack = () => {};
   try {
     const { frames: _, ...summary } = await client.video(file, choices, {
       signal,
       onFrame(frame) {
-        // Not before now, so that a file which the server refuses leaves the results on show alone.
-        if (!recording.frameCount) goBack = dashboard.begin(recording);
+        if (!recording.frameCount) show(recording);
         recording.add(frame);
         const done = `${counted(recording.frameCount, "frame")}, up to ${clock(recording.endMs)}`;
         showProgress(done, recording.endMs / 1000 / video.duration);
@@ -95,7 +104,8 @@ async function analyzeVideo({ file, choices, signal }) {
     recording.finish(summary);
     return recording;
   } catch (error) {
-    goBack();
+    recording.finish();
+    dashboard.redraw();
     throw error;
   }
 }

@@ -6,6 +6,10 @@ export const NOTHING = "–";
 /** @param {number} [share] */
 export const percent = (share) => (share === undefined ? NOTHING : `${Math.round(share * 100)}%`);
 
+/** @param {number} [value] */
+export const signed = (value) =>
+  value === undefined ? NOTHING : (Math.round(100 * value) / 100).toFixed(2).replace("-", "−");
+
 /** @param {string} name */
 export const inWords = (name) => name.replaceAll("_", " ");
 

@@ -3,7 +3,8 @@
 import * as dashboard from "./dashboard.js";
 import { byId, setText } from "./dom.js";
 import { clock } from "./format.js";
-import { notify, showMedia, video } from "./stage.js";
+import { warn } from "./notices.js";
+import { showMedia, video } from "./stage.js";
 
 /**
  * @import { Media } from "./media.js"
@@ -77,9 +78,7 @@ export function playBack(recording, media, signal) {
       source = new Stopwatch();
       seek(shownMs || startMs);
       showMedia();
-      notify(
-        "This browser cannot decode the rest of the video, so the results are shown without the picture.",
-      );
+      warn("This browser cannot decode the rest of the video, so the results are shown without the picture.");
     }
     if (isOver() && !source.paused) source.pause();
     setText(button, source.paused ? "Play" : "Pause");

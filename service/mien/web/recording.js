@@ -4,7 +4,7 @@ import { Tally } from "./tally.js";
 
 /**
  * @import { FrameResult, SessionOptions, VideoResult } from "./client/index.js"
- * @import { Model } from "./models.js"
+ * @import { Model } from "./server.js"
  */
 
 /** No panel looks further back at a camera. Older frames go into blobs, which a browser can keep on disk. */
@@ -24,6 +24,7 @@ function nextTask() {
 export class Recording {
   begun = new Date();
   savedFrames = 0;
+  isOver = false;
   /** @type {FrameResult[]} */
   #frames = [];
   /** @type {Blob[]} */
@@ -55,12 +56,22 @@ export class Recording {
   }
 
   /** Part of a video must not pass for the whole. */
-  get canBeSaved() {
-    return this.frameCount > 0 && (this.kind !== "video" || this.#videoSummary !== undefined);
+  get isPartial() {
+    return this.kind === "video" && this.#videoSummary === undefined;
   }
 
   get isUnsaved() {
-    return this.canBeSaved && this.savedFrames < this.frameCount;
+    return this.savedFrames < this.frameCount;
+  }
+
+  /**
+   * The faces of a video that the server takes for the same person as this one.
+   * @param {number | null} faceId
+   */
+  sharingSeatWith(faceId) {
+    const faces = this.#videoSummary?.faces ?? [];
+    const chosen = faces.find(({ id }) => id === faceId);
+    return new Set(faces.filter(({ seat }) => seat === chosen?.seat).map(({ id }) => id));
   }
 
   get startMs() {
@@ -82,6 +93,7 @@ export class Recording {
 
   /** @param {Omit<VideoResult, "frames">} [videoSummary] The server's, which omits nothing. */
   finish(videoSummary) {
+    this.isOver = true;
     this.#tally.finish(this.endMs);
     this.#videoSummary = videoSummary;
   }

@@ -1,21 +1,21 @@
 // The page's state, and what the stage says in each.
 
 import { byId, setText } from "./dom.js";
+import { warn } from "./notices.js";
 
 export const video = byId("video", HTMLVideoElement);
 export const still = byId("still", HTMLImageElement);
 export const animation = byId("animation", HTMLCanvasElement);
-export const BRIEFLY = { forMs: 10_000 };
 
-/** @typedef {{ status?: string, title?: string, text?: string, locked?: boolean, busy?: boolean }} State */
+/** @typedef {{ status?: string, title?: string, text?: string, locked?: boolean, busy?: boolean, alarm?: boolean }} State */
 
 /**
- * A state with a title covers the picture.
+ * A state with a title covers the picture. An alarm also gets a notice if the picture is scrolled out of sight.
  * @satisfies {Record<string, State>}
  */
 const STATES = {
   loading: { status: "Loading", title: "Loading…", locked: true },
-  offline: { status: "Offline", title: "The server is not available", locked: true },
+  offline: { status: "Offline", title: "The server is not available", locked: true, alarm: true },
   key: { status: "Key needed", title: "This server needs an API key", locked: true },
   idle: {
     status: "Ready",
@@ -30,23 +30,23 @@ const STATES = {
   },
   connecting: { status: "Connecting", text: "Waiting for the server…", busy: true },
   live: { status: "Live", busy: true },
-  reconnecting: { status: "Reconnecting", busy: true },
+  reconnecting: { status: "Reconnecting", busy: true, alarm: true },
+  paused: { status: "No picture", busy: true, alarm: true },
   stopped: {
     status: "Stopped",
     title: "The camera is off",
     text: "Its results stay on this page until you discard them or leave.",
   },
-  "no-camera": { status: "No camera", title: "The camera is not available" },
+  "no-camera": { status: "No camera", title: "The camera is not available", alarm: true },
   analyzing: { status: "Analysing", busy: true },
   video: {},
   still: {},
-  failed: { status: "Failed", title: "That did not work" },
+  failed: { status: "Failed", title: "That did not work", alarm: true },
 };
 
 /** @type {State} */
-let current = STATES.loading;
-/** @type {ReturnType<typeof setTimeout> | undefined} */
-let noticeTimer;
+let current = {};
+let dismissAlarm = () => {};
 
 export const state = () => document.body.dataset.state;
 export const isBusy = () => Boolean(current.busy);
@@ -57,8 +57,9 @@ export const isLocked = () => Boolean(current.locked);
  * @param {State} [particulars]
  */
 export function setState(name, particulars) {
+  const before = current;
   current = { ...STATES[name], ...particulars };
-  if (name === "live" && state() === "live") return;
+  if (name === state() && JSON.stringify(current) === JSON.stringify(before)) return;
   document.body.dataset.state = name;
   setText(byId("status"), current.status ?? "");
   setText(byId("curtain-title"), current.title ?? "");
@@ -67,6 +68,15 @@ export function setState(name, particulars) {
   byId("curtain").hidden = !current.title;
   for (const id of ["camera", "open", "choices"]) byId(id, HTMLButtonElement).disabled = isLocked();
   showHint("");
+  dismissAlarm();
+  if (current.alarm && !isOnScreen(byId(current.title ? "curtain-text" : "hint")))
+    dismissAlarm = warn([current.title, current.text].filter(Boolean).join(". "));
+}
+
+/** @param {HTMLElement} part */
+function isOnScreen(part) {
+  const { top, bottom } = part.getBoundingClientRect();
+  return top >= 0 && bottom <= innerHeight;
 }
 
 /**
@@ -91,14 +101,4 @@ export function showProgress(text, share = 0) {
   setText(byId("progress-text"), text);
   if (share > 0 && Number.isFinite(share)) byId("progress", HTMLProgressElement).value = share;
   else byId("progress").removeAttribute("value");
-}
-
-/**
- * Stays until the next one, or for `forMs`.
- * @param {string} text
- */
-export function notify(text, { forMs = 0 } = {}) {
-  clearTimeout(noticeTimer);
-  if (forMs) noticeTimer = setTimeout(() => notify(""), forMs);
-  setText(byId("notice"), text);
 }

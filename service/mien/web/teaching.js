@@ -1,54 +1,123 @@
-// Teaches a gesture from the camera, and lists those taught with their definitions.
+// Teaches a gesture from the camera, and keeps those taught in the browser until they are removed.
 
 import { currentView } from "./dashboard.js";
-import { byId, element, setText, syncChildren } from "./dom.js";
+import { byId, element, onFirstClick, setText, syncChildren } from "./dom.js";
+import { inWords } from "./format.js";
+import { notify, warn } from "./notices.js";
 import { client } from "./server.js";
-import { BRIEFLY, notify } from "./stage.js";
 
-/** @import { Gesture, PresetName } from "./client/index.js" */
+/** @import { Gesture, Preset, PresetName } from "./client/index.js" */
 
 /** Time to read a prompt and to change one's face. */
 const GET_READY_MS = 1800;
 const PICTURES = 5;
 const HELD_EVERY_MS = 200;
 const MOVING_EVERY_MS = 800;
-
-/** @type {Map<string, Gesture>} */
-const taught = new Map();
-
+/** The server's limit for a session, presets included. */
+export const MAX_GESTURES = 32;
+/** The server's rule, checked here so that nobody poses for nothing. Many scripts need marks and joiners. */
+const LETTER = String.raw`\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\p{Join_Control}`;
+export const GESTURE_NAME = new RegExp(`^[${LETTER}][${LETTER} -]{0,39}$`, "u");
+/** Servers under different prefixes of one site share a storage. */
+const STORAGE_KEY = `mien gestures ${location.pathname.replace(/\/$/, "")}`;
 /**
- * For the option `gestures`. A taught one replaces the preset of its name.
- * @param {PresetName[]} presets
+ * The server speaks of the lists in a request, and the user knows only the prompts.
+ * @type {[RegExp, string][]}
  */
-export const gesturesWith = (presets) => [...presets.filter((name) => !taught.has(name)), ...taught.values()];
+const REWORDINGS = [
+  [/^rest\S*: it cannot be told.*/, "Your relaxed face looked too much like it. Make it more clearly."],
+  [
+    /^others\S*: it cannot be told.*/,
+    "One of the other faces looked too much like it. Make it more clearly.",
+  ],
+  [/^examples: they cannot be told from rest/, "It looked too much like your relaxed face"],
+  [/^examples: most of them.*/, "Your face kept changing. Hold the gesture until the bar is full."],
+  [/^\w+(\[\d+\])?: No face was found.*/, "Your face was out of view for a moment."],
+  [/^\w+(\[\d+\])?: The picture holds several.*/, "Another face was too close to yours."],
+  [/^\w+(\[\d+\])?: (the )?/i, "The "],
+];
+
+/** @type {PresetName[]} */
+let presets = [];
+/** @type {Gesture[]} */
+let taught = [];
+let onChange = () => {};
 
 /**
- * Whether the server made a definition of it. If not, the user has been told why.
+ * @param {Preset[]} offered
+ * @param {() => void} listener Is called when the user adds or removes one.
+ */
+export function setUpGestures(offered, listener) {
+  [presets, onChange] = [offered.map(({ name }) => name), listener];
+  recall();
+}
+
+/** For the option `gestures`. A newer server may have a preset with a taught name, or leave less room. */
+export const followedGestures = () =>
+  [...presets, ...taught.filter(({ name }) => !isAmong(presets, name))].slice(0, MAX_GESTURES);
+
+/**
+ * Tells the user how it went.
  * @param {AbortSignal} signal
  */
 export async function teach(signal) {
   const [field, controls] = [byId("gesture-name", HTMLInputElement), byId("lesson", HTMLFieldSetElement)];
-  const name = field.value.trim();
+  const name = field.value.trim().normalize();
+  const objection =
+    objectionTo(name) ?? (currentView().watch ? undefined : "Start the camera to teach a gesture.");
+  if (objection) return notify(objection);
+  const focused = /** @type {HTMLElement | null} */ (document.activeElement);
   controls.disabled = true;
   try {
-    if (!currentView().watch) throw new Error("Start the camera to teach a gesture.");
+    const { frame, face, choose } = currentView();
+    // Otherwise the panels could go to someone else in the new session.
+    if (face && frame && frame.faces.length > 1) choose(face.id);
     byId("stage").scrollIntoView({ block: "nearest" });
     const rest = await photograph("Relax your face", HELD_EVERY_MS, signal);
     const examples = await photograph(`Now make “${name}”, and hold it`, HELD_EVERY_MS, signal);
     const others = byId("with-others", HTMLInputElement).checked
       ? await photograph("Now make other faces, which must not count", MOVING_EVERY_MS, signal)
       : [];
-    taught.set(name, await client.teachGesture({ name, rest, examples, others }, { signal }));
+    const gesture = await client.teachGesture({ name, rest, examples, others }, { signal });
     field.value = "";
-    list();
-    return true;
+    notify(`“${name}” is learnt. It lights up under Gestures when you make it.`);
+    keep([...taught, gesture]);
   } catch (error) {
-    if (!signal.aborted) notify(/** @type {Error} */ (error).message);
-    return false;
+    const cause = signal.aborted
+      ? "The lesson was broken off."
+      : reworded(/** @type {Error} */ (error).message);
+    warn(`“${name}” was not learnt. ${cause}`);
   } finally {
     controls.disabled = false;
+    if ([document.body, focused].includes(/** @type {HTMLElement} */ (document.activeElement)))
+      focused?.focus({ preventScroll: true });
     setText(byId("prompt"), "");
   }
+}
+
+/** @param {string} name */
+function objectionTo(name) {
+  if (!GESTURE_NAME.test(name)) return "A gesture's name has up to 40 letters, digits, spaces and hyphens.";
+  if (isAmong(presets, name)) return `“${name}” is built in. Give your gesture another name.`;
+  const names = taught.map((gesture) => gesture.name);
+  if (isAmong(names, name))
+    return `You have taught “${name}” already. Remove it first, or choose another name.`;
+  if (presets.length + taught.length >= MAX_GESTURES)
+    return `There is room for ${MAX_GESTURES - presets.length} gestures of your own. Remove one first.`;
+  return undefined;
+}
+
+/**
+ * By how they read on the page.
+ * @type {(names: string[], name: string) => boolean}
+ */
+const isAmong = (names, name) =>
+  names.some((each) => inWords(each).toLowerCase() === inWords(name).toLowerCase());
+
+/** @param {string} refusal */
+function reworded(refusal) {
+  const rewording = REWORDINGS.find(([pattern]) => pattern.test(refusal));
+  return rewording ? refusal.replace(...rewording) : refusal;
 }
 
 /**
@@ -65,30 +134,69 @@ async function photograph(prompt, everyMs, signal) {
     await new Promise((resolve) => setTimeout(resolve, pictures.length ? everyMs : GET_READY_MS));
     signal.throwIfAborted();
     const { watch, face } = currentView();
-    if (!watch || !face) throw new Error("No face was in view. Face the camera, and teach it again.");
+    if (!watch || !face) throw new Error("No face was in view. Face the camera, and try again.");
     pictures.push(watch.capture(face));
   }
   return pictures;
 }
 
-function list() {
-  syncChildren(byId("taught"), [...taught.values()], (gesture) => {
-    const value = JSON.stringify(gesture);
-    const text = element("input", { value, readOnly: true, ariaLabel: `Definition of ${gesture.name}` });
-    const copy = async () => {
-      text.select();
-      try {
-        await navigator.clipboard.writeText(value);
-        notify("The definition is copied. Give it to a session in the option gestures.", BRIEFLY);
-      } catch {
-        notify("This browser keeps the page from the clipboard. The definition is selected for you to copy.");
-      }
-    };
-    return element(
-      "li",
-      {},
-      text,
-      element("button", { onclick: copy, ariaLabel: `Copy ${gesture.name}` }, "Copy"),
-    );
-  });
+/** @param {Gesture[]} gestures */
+function keep(gestures) {
+  taught = gestures;
+  try {
+    localStorage.setItem(STORAGE_KEY, JSON.stringify(taught));
+  } catch {
+    warn("This browser lets the page store nothing, so your gestures last only until you leave.");
+  }
+  syncChildren(byId("taught"), taught, createRow);
+  onChange();
 }
+
+function recall() {
+  try {
+    taught = JSON.parse(localStorage.getItem(STORAGE_KEY) ?? "[]");
+  } catch {
+    // With storage forbidden, there are only those of this visit.
+  }
+  syncChildren(byId("taught"), taught, createRow);
+}
+
+/** @param {Gesture} gesture */
+function createRow(gesture) {
+  const { name } = gesture;
+  const text = element("input", {
+    value: JSON.stringify(gesture),
+    readOnly: true,
+    ariaLabel: `Definition of ${name}`,
+  });
+  const copy = async () => {
+    text.select();
+    try {
+      await navigator.clipboard.writeText(text.value);
+      notify("The definition is copied, for the option “gestures” in a program of your own.");
+    } catch {
+      notify("This browser keeps the page from the clipboard. The definition is selected for you to copy.");
+    }
+  };
+  const restore = () => {
+    const objection = objectionTo(name);
+    if (objection) notify(objection);
+    else keep([...taught, gesture]);
+  };
+  const remove = () => {
+    byId("taught").focus({ preventScroll: true });
+    notify(`“${name}” is removed.`, { offer: { name: "Undo", act: restore } });
+    keep(taught.filter((each) => each !== gesture));
+  };
+  return element(
+    "li",
+    {},
+    element("span", { className: "name", title: name }, name),
+    text,
+    element("button", { onclick: copy, ariaLabel: `Copy ${name}` }, "Copy"),
+    element("button", { onclick: onFirstClick(remove), ariaLabel: `Remove ${name}` }, "Remove"),
+  );
+}
+
+// Or this tab would write its own list over what another has taught.
+addEventListener("storage", ({ key }) => key === STORAGE_KEY && recall());

@@ -7,7 +7,7 @@ import { Session, sessionPath } from "./session.js";
 import { Watch } from "./watch.js";
 
 /**
- * @import { Call } from "./errors.js"
+ * @import { Call } from "./retries.js"
  * @import * as mien from "./index.js"
  * @import { Bytes, Picture } from "./pictures.js"
  */

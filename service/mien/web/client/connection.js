@@ -1,9 +1,10 @@
 // HTTP requests to one server. None waits for ever on a server that has hung.
 
-import { connectionLost, MienError, persist, serverSilent, sleep } from "./errors.js";
+import { connectionLost, MienError, serverSilent } from "./errors.js";
+import { persist, sleep } from "./retries.js";
 
 /**
- * @import { Call } from "./errors.js"
+ * @import { Call } from "./retries.js"
  * @import { Encoded } from "./pictures.js"
  */
 
@@ -112,7 +113,7 @@ export class Connection {
 
   /** @param {AbortSignal} signal */
   async #untilUnhealthy(signal) {
-    for (let isSilent = false; !isSilent; ) {
+    for (let isSilent = false; !isSilent;) {
       await sleep(HEALTH_EVERY_MS, signal);
       isSilent = await fetch(new URL("healthz", this.base), { signal: AbortSignal.timeout(SILENCE_MS) }).then(
         (response) => response.text().then(() => false),

@@ -1,10 +1,9 @@
 // Copies, shrinks and compresses pixels in a browser.
 
-import { borrow, discardSpares, giveBack } from "./canvases.js";
-
 /**
- * @import { Context } from "./canvases.js"
  * @import { Box } from "./index.js"
+ * @typedef {CanvasRenderingContext2D} Context
+ * @typedef {{ width: number, height: number }} Size
  * @typedef {HTMLVideoElement | HTMLImageElement | HTMLCanvasElement | ImageBitmap} Drawable
  */
 
@@ -13,6 +12,42 @@ const JPEG_QUALITY = 0.85;
 const STRIDE = { fine: 1.6, quick: 2 };
 /** The canvases for the steps of shrinking are multiples of this, so that a face which sways reuses them. */
 const STEP_GRID = 64;
+/** Spare canvases, enough for all that one frame needs, at 1080p. */
+const KEPT = { canvases: 24, pixels: 2 ** 23 };
+
+/**
+ * The latest first.
+ * @type {Context[]}
+ */
+let spares = [];
+
+/**
+ * A canvas of this size, filled with grey. Making or resizing one takes longer than drawing a whole frame on it.
+ * @param {Size} size
+ */
+export function borrow({ width, height }) {
+  const index = spares.findIndex(({ canvas }) => canvas.width === width && canvas.height === height);
+  const context = index < 0 ? newCanvas({ width, height }) : spares.splice(index, 1)[0];
+  Object.assign(context, { fillStyle: "gray", globalCompositeOperation: "source-over" });
+  context.fillRect(0, 0, width, height);
+  return context;
+}
+
+/** @param {Context} context */
+export function giveBack(context) {
+  let pixels = 0;
+  spares = [context, ...spares].slice(0, KEPT.canvases).filter(({ canvas }) => {
+    pixels += canvas.width * canvas.height;
+    return pixels <= KEPT.pixels;
+  });
+}
+
+/** @param {Size} size */
+function newCanvas(size) {
+  const canvas = Object.assign(document.createElement("canvas"), size);
+  // In main memory, where it can be compressed without a wait for the graphics card.
+  return /** @type {Context} */ (canvas.getContext("2d", { alpha: false, willReadFrequently: true }));
+}
 
 /**
  * What `source` shows at this moment, on a borrowed canvas.
@@ -30,7 +65,7 @@ export function snapshot(source, longestSide = Infinity) {
     // This throws for another site's picture, which leaves every canvas that it has touched unreadable.
     context.getImageData(0, 0, 1, 1);
   } catch (error) {
-    discardSpares();
+    spares = [];
     throw error;
   }
   return context;

@@ -1,9 +1,19 @@
-// Decides when a video element's next frame is taken.
+// Decides when a video element's next frame is taken, and says why when none comes.
 
-import { sleep, until } from "./errors.js";
+import { MienError } from "./errors.js";
+import { sleep, until } from "./retries.js";
 
 /** Of an interval. A camera at the very rate that is asked for wavers, and must not lose frames by that. */
 const EARLY = 0.25;
+/** A camera in poor light or a busy network stalls for less. After this, nothing can be said to be under way. */
+export const STALL_MS = 2000;
+/** No one event tells of every way in which pictures stop, so a video that gives none is looked at this often. */
+const LOOK_EVERY_MS = 250;
+const SILENCES = {
+  camera_ended: "The camera was disconnected or turned off.",
+  tab_hidden: "The browser gives no pictures to a tab that is hidden.",
+  no_pictures: "No new pictures are coming from the camera.",
+};
 
 export class Pacer {
   #video;
@@ -33,18 +43,33 @@ export class Pacer {
     return this.#video.readyState >= this.#video.HAVE_CURRENT_DATA && this.#video.videoWidth > 0;
   }
 
+  /** @param {number} waitedMs */
+  #causeOfSilence(waitedMs) {
+    const source = this.#video.srcObject;
+    const tracks = source instanceof MediaStream ? source.getVideoTracks() : [];
+    if (tracks.length && tracks.every(({ readyState }) => readyState === "ended")) return "camera_ended";
+    if (document.hidden) return "tab_hidden";
+    return waitedMs >= STALL_MS ? "no_pictures" : undefined;
+  }
+
   /**
    * Waits until a frame is due and the video shows one that was not taken before.
    * @param {number} fps
+   * @param {(cause: MienError) => void} onSilence Is told once of each reason why none comes.
    */
-  async next(fps) {
+  async next(fps, onSilence) {
     const intervalMs = 1000 / fps;
     const waitMs = this.#dueMs - EARLY * intervalMs - performance.now();
     if (waitMs > 0) await sleep(waitMs, this.#signal);
-    while (!(this.#hasFresh && this.#hasPicture)) {
+    let told;
+    for (let waitedMs = 0; !(this.#hasFresh && this.#hasPicture); waitedMs += LOOK_EVERY_MS) {
+      const code = waitedMs ? this.#causeOfSilence(waitedMs) : undefined;
+      if (code && code !== told) onSilence(new MienError({ status: 0, code, detail: SILENCES[code] }));
+      told = code;
       await until(this.#signal, (resolve) => {
         this.#wake = () => resolve(null);
-        return () => {};
+        const timer = setTimeout(resolve, LOOK_EVERY_MS);
+        return () => clearTimeout(timer);
       });
     }
     this.#hasFresh = false;

@@ -1,22 +1,21 @@
 // Turns whatever is given as a picture into what a request can carry.
 
-import { borrow, giveBack } from "./canvases.js";
-import { compress, drawSmoothly, snapshot } from "./drawing.js";
+import { borrow, boxOf, compress, drawSmoothly, giveBack, snapshot } from "./drawing.js";
 
 /**
- * @import { Drawable } from "./drawing.js"
- * @import { Box } from "./index.js"
+ * @import { Context, Drawable } from "./drawing.js"
+ * @import { Box, Region } from "./index.js"
  */
 
 /**
  * @typedef {Blob | ArrayBuffer | Uint8Array} Bytes
  * @typedef {Bytes | Drawable | string} Picture A file's bytes, something on a page, base64 or a data URL.
  * @typedef {Blob | Uint8Array<ArrayBuffer> | string} Encoded
+ * @typedef {{ image: Encoded, regions?: Region[] }} Payload What a frame carries beside its number and time.
  */
 
 /** Of a face's box, on each side: room for the chin and brow, but not for a neighbour's face. */
 const FACE_MARGIN = 0.3;
-const BYTES_AT_ONCE = 2 ** 14;
 
 /**
  * What `source` shows now, as a JPEG data URL.
@@ -52,12 +51,36 @@ export function encode(picture) {
 }
 
 /** @param {string} text Or a data URL. */
-export function fromBase64(text) {
-  const letters = atob(text.replace(/^data:.*?,/, ""));
-  const bytes = new Uint8Array(letters.length);
-  // `Uint8Array.from` would call a function for each byte.
-  for (let index = 0; index < bytes.length; index++) bytes[index] = letters.charCodeAt(index);
-  return bytes;
+const fromBase64 = (text) => Uint8Array.fromBase64(text.replace(/^data:.*?,/, ""));
+
+/**
+ * The regions that the server has asked for, one below another. With none, or with those of a picture of
+ * another size, the whole picture.
+ * @param {Context} pixels
+ * @param {Region[]} wanted
+ * @returns {Payload}
+ */
+export function cutOut({ canvas }, wanted) {
+  const [whole, last] = [boxOf(canvas), wanted.at(-1)];
+  const regions = last?.width === whole.width && last.height === whole.height ? wanted : [];
+  const parts = regions.length
+    ? regions
+    : [{ ...whole, scaled_width: whole.width, scaled_height: whole.height }];
+  const sheet = borrow({
+    width: Math.max(...parts.map((part) => part.scaled_width)),
+    height: parts.reduce((sum, part) => sum + part.scaled_height, 0),
+  });
+  // The server reads only brightness, and colour would add a sixth to the bytes.
+  sheet.globalCompositeOperation = "luminosity";
+  let y = 0;
+  for (const from of parts) {
+    drawSmoothly(sheet, canvas, {
+      from,
+      to: { x: 0, y, width: from.scaled_width, height: from.scaled_height },
+    });
+    y += from.scaled_height;
+  }
+  return { image: fromBase64(compress(sheet)), regions };
 }
 
 /**
@@ -89,12 +112,7 @@ export function asFile(picture) {
 export async function asText(picture) {
   if (!isFile(picture)) return capture(picture);
   if (typeof picture === "string") return picture;
-  const bytes = new Uint8Array(await asBlob(picture).arrayBuffer());
-  let letters = "";
-  for (let start = 0; start < bytes.length; start += BYTES_AT_ONCE) {
-    letters += String.fromCharCode(...bytes.subarray(start, start + BYTES_AT_ONCE));
-  }
-  return btoa(letters);
+  return (await asBlob(picture).bytes()).toBase64();
 }
 
 /**

@@ -1,17 +1,16 @@
 // A sequence of frames on the server. Each is numbered and resent until answered, so it counts once.
 
-import { giveBack } from "./canvases.js";
 import { ignore } from "./connection.js";
-import { snapshot } from "./drawing.js";
-import { asksForWhole, persist } from "./errors.js";
-import { asBody, encode, isFile } from "./pictures.js";
-import { cutOut } from "./regions.js";
+import { giveBack, snapshot } from "./drawing.js";
+import { asksForWhole } from "./errors.js";
+import { asBody, cutOut, encode, isFile } from "./pictures.js";
+import { persist } from "./retries.js";
 import { Stream } from "./stream.js";
 
 /**
- * @import { Context } from "./canvases.js"
+ * @import { Context } from "./drawing.js"
  * @import { Connection } from "./connection.js"
- * @import { Call } from "./errors.js"
+ * @import { Call } from "./retries.js"
  * @import { BaselineResult, FrameResult, OptionsInForce, Region, SessionSummary } from "./index.js"
  * @import { Picture } from "./pictures.js"
  * @import { Frame } from "./stream.js"
@@ -53,8 +52,8 @@ export class Session {
     this.#path = sessionPath(id);
     this.#nextSeq = (lastSeq ?? -1) + 1;
     this.#sendsRegions = regions;
-    // Node has WebSocket only from version 22, and a key need not be fit to be a subprotocol.
-    if (globalThis.WebSocket && (token || !connection.secret))
+    // A key need not be fit to be a subprotocol, so with a key alone frames go over HTTP.
+    if (token || !connection.secret)
       this.#stream = new Stream(new URL(`${this.#path}/stream`, connection.base), token);
   }
 

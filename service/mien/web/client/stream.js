@@ -1,11 +1,12 @@
 // A session's WebSocket: one frame out, its result back. It opens again by itself after a failure.
 
 import { replyDueMs } from "./connection.js";
-import { asksForWhole, connectionLost, MienError, serverSilent, until } from "./errors.js";
+import { asksForWhole, connectionLost, MienError, serverSilent } from "./errors.js";
+import { until } from "./retries.js";
 
 /**
  * @import { FrameResult } from "./index.js"
- * @import { Payload } from "./regions.js"
+ * @import { Payload } from "./pictures.js"
  * @typedef {Payload & { seq: number, timestamp_ms?: number }} Frame
  */
 

@@ -1,10 +1,11 @@
 // Follows a video element through a session, and through a new one whenever the server has lost it.
 
-import { MienError, persist, sleep, unreachable } from "./errors.js";
-import { Pacer } from "./pacer.js";
+import { MienError, unreachable } from "./errors.js";
+import { EventPairing } from "./events.js";
+import { Pacer, STALL_MS } from "./pacer.js";
 import { capture } from "./pictures.js";
+import { persist, sleep } from "./retries.js";
 import { Session } from "./session.js";
-import { UnderWay } from "./under-way.js";
 
 /**
  * @import { Client } from "./client.js"
@@ -48,7 +49,9 @@ export class Watch {
   #listeners = new EventTarget();
   #hearsErrors = false;
   #running = new AbortController();
-  #underWay = new UnderWay();
+  #events = new EventPairing((event) => this.#emit(event.type, event), this.#running.signal);
+  /** @type {CustomEvent[]} */
+  #queue = [];
   #call = {
     signal: this.#running.signal,
     patienceMs: Infinity,
@@ -115,8 +118,7 @@ export class Watch {
           throw error;
         // Out of order means that another writer has moved the session on, so it is joined again.
         ticket = error.endsSession ? undefined : this.session?.ticket;
-        if (ticket) this.session?.close();
-        else this.#endSession();
+        this.#endSession();
         if (this.session) this.#emit("trouble", error);
         await sleep(BETWEEN_SESSIONS_MS, this.#running.signal);
       }
@@ -144,13 +146,21 @@ export class Watch {
    */
   async #follow(session, pacer) {
     // The first frame has no timestamp, so the server says where its clock stands, also after a reload.
+    /** @type {number | undefined} */
     let originMs;
     const { longestSide } = this.#options;
+    const onSilence = (/** @type {MienError} */ cause) => {
+      this.#events.endAll();
+      this.#emit("trouble", cause);
+    };
     for (;;) {
-      await pacer.next(session.options.fps ?? USUAL_FPS);
+      await pacer.next(session.options.fps ?? USUAL_FPS, onSilence);
       const takenMs = Math.round(performance.now());
       const timestamp_ms = originMs === undefined ? undefined : takenMs - originMs;
-      const result = await session.frame(this.#video, { timestamp_ms, longestSide, ...this.#call });
+      const outage = setTimeout(() => this.#events.endAll(), STALL_MS);
+      const result = await session
+        .frame(this.#video, { timestamp_ms, longestSide, ...this.#call })
+        .finally(() => clearTimeout(outage));
       originMs ??= takenMs - Math.ceil(result.timestamp_ms);
       this.latencyMs = performance.now() - takenMs;
       this.#report(result);
@@ -159,19 +169,14 @@ export class Watch {
 
   /** @param {FrameResult} result */
   #report(result) {
-    this.#underWay.nowMs = result.timestamp_ms;
+    this.#running.signal.throwIfAborted();
     this.#emit("frame", result);
-    for (const event of result.events) {
-      // Any listener may have stopped it.
-      this.#running.signal.throwIfAborted();
-      this.#underWay.note(event);
-      this.#emit(event.type, event);
-    }
+    this.#events.follow(result);
   }
 
   #endSession() {
     this.session?.close();
-    for (const event of this.#underWay.endAll()) this.#emit(event.type, event);
+    this.#events.endAll();
   }
 
   /** @param {Error} error */
@@ -183,18 +188,22 @@ export class Watch {
   }
 
   /**
+   * In turn: if one listener stops the watch, the others must still hear a start before its end.
    * @template {keyof WatchEvents} Type
    * @param {Type} type
    * @param {WatchEvents[Type]} detail
    */
   #emit(type, detail) {
-    this.#listeners.dispatchEvent(new CustomEvent(type, { detail }));
+    if (this.#queue.push(new CustomEvent(type, { detail })) > 1) return;
+    for (const event of this.#queue) this.#listeners.dispatchEvent(event);
+    this.#queue = [];
   }
 
   /** Stored only while the page is away: a duplicated tab copies the storage, and must not share the session. */
   #leave() {
     const { memory } = this.#options;
     if (memory && this.session) sessionStorage.setItem(memory, JSON.stringify(this.session.ticket));
+    this.#events.endAll();
   }
 
   /** @returns {Ticket | undefined} */

@@ -5,7 +5,7 @@ import { blank, measure, polyline } from "./canvas.js";
 
 /**
  * @import { View } from "../dashboard.js"
- * @import { Model } from "../models.js"
+ * @import { Model } from "../server.js"
  * @import { Point } from "../projection.js"
  * @import { Context, Look } from "./canvas.js"
  * @typedef {{ x: number, y: number, half: number }} Name
@@ -102,7 +102,10 @@ function drawName(context, label, [centreX, centreY], taken, look) {
   const x = Math.min(Math.max(centreX, half), look.width - half);
   const isFree = (/** @type {number} */ y) =>
     taken.every((at) => Math.abs(at.x - x) > at.half + half || Math.abs(at.y - y) >= NAME.height);
-  const y = [0, -1, 1].map((lines) => centreY + lines * NAME.height).find(isFree);
+  const [top, bottom] = [NAME.height / 2, look.height - NAME.height / 2];
+  const y = [0, -1, 1]
+    .map((lines) => Math.min(Math.max(centreY + lines * NAME.height, top), bottom))
+    .find(isFree);
   if (y === undefined) return;
   taken.push({ x, y, half });
   context.strokeText(name, x, y);

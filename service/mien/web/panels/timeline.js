@@ -29,7 +29,7 @@ export function drawTimeline(view) {
   const plot = layOut(view, look);
   setText(
     byId("timeline-note"),
-    recording.kind === "still" ? "a picture has none" : "posterior of each expression",
+    recording.kind === "still" ? "a picture has none" : "probability of each expression",
   );
   drawAxes(context, plot, look);
   context.beginPath();

@@ -1,7 +1,7 @@
 // The verdict of the whole recording, and of each face that it has held.
 
 import { byId, element, hasChanged, setColor, setText, syncChildren } from "../dom.js";
-import { NOT_READABLE, percent } from "../format.js";
+import { clock, NOT_READABLE, percent } from "../format.js";
 import { drawHeadline } from "./readings.js";
 
 /** @import { View } from "../dashboard.js" */
@@ -41,14 +41,14 @@ const named = ({ label, share }) => (share ? label : NOT_READABLE);
  * @param {View} view
  * @param {number} faceId
  */
-function scope({ recording, watch }, faceId) {
-  const { kind, summary, options } = recording;
-  const when = watch
-    ? "so far"
-    : { camera: "whole session", video: "whole video", still: "this picture" }[kind];
-  if (summary.faces.length < 2) return when;
-  if (kind === "still") return `face ${faceId}, the largest`;
-  return options.max_faces === 1 ? "all faces together" : `face ${faceId}, seen longest`;
+function scope({ recording }, faceId) {
+  const { kind, summary, options, isOver, isPartial, endMs } = recording;
+  const isOfOne = summary.faces.length < 2;
+  if (kind === "still") return isOfOne ? "this picture" : `face ${faceId}, the largest`;
+  const whose = options.max_faces === 1 ? "all faces together" : `face ${faceId}, seen longest`;
+  if (isOver && !isPartial) return isOfOne ? `whole ${kind === "video" ? "video" : "session"}` : whose;
+  const when = isOver ? `only up to ${clock(endMs)}` : "so far";
+  return isOfOne ? when : `${whose}, ${when}`;
 }
 
 /** @param {number} id */

@@ -1,4 +1,4 @@
-// The frame table, as `mien analyze --csv` writes it. The server names the columns; output/csv_text.py has
+// The frame table, as `mien analyze --csv` writes it. The server names the columns; reports/csv_text.py has
 // the rules for cells.
 
 /**
