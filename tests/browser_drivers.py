@@ -114,7 +114,9 @@ class WebKit(_Browser):
         return [self._program, f"--port={self.port}"]
 
     def environment(self):
-        return os.environ | {"GDK_BACKEND": "x11", "DISPLAY": self._display, "HOME": str(self.folder)}
+        # The threads of the emulated graphics card would only wait for each other on a busy machine.
+        drawing = {"GDK_BACKEND": "x11", "DISPLAY": self._display, "LP_NUM_THREADS": "0"}
+        return os.environ | drawing | {"HOME": str(self.folder)}
 
     def start(self):
         command = [self._screen_program, "-displayfd", "1", "-nolisten", "tcp", "-screen", "0", "480x480x24"]

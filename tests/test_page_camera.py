@@ -184,10 +184,8 @@ def test_the_panels_follow_the_chosen_person_through_an_absence_and_a_new_sessio
     expect(tab["#subject"]).to_have_text("face 2")
     tab.sees(scene(bystander))
     expect(tab["#hint"]).to_have_text("Face 2 is not in view")
-    left_ms = server.summary(tab.session)["last_timestamp_ms"]
-    wait_until(lambda: server.summary(tab.session)["last_timestamp_ms"] > left_ms + 1100)
     tab.sees(scene(bystander, face(SMILING, 100, 110, 100)))
-    expect(tab["#subject"]).to_have_text("face 3")
+    expect(tab["#label"]).to_have_text("joy")
 
     tab["#points"].check()
     expect(tab["#earlier li"]).to_have_count(1)

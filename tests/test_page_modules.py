@@ -67,3 +67,17 @@ def test_the_manifold_view_keeps_classes_apart_however_many_there_are(tab):
 def test_a_value_that_rounds_to_zero_has_no_sign(tab):
     shown = tab.call("format.js", "({ signed }, values) => values.map(signed)", [-0.004, -0.0, 0.004, -0.256])
     assert shown == ["0.00", "0.00", "0.00", "−0.26"]
+
+
+def test_a_person_who_comes_back_under_a_new_number_is_not_taken_for_their_neighbour(tab):
+    found = tab.call(
+        "person.js",
+        """({ Person }) => {
+            const at = (id, x) => ({ id, box: { x, y: 0, width: 100 } });
+            const [neighbour, lost] = [at(1, 90), { type: "face_lost", face_id: 2 }];
+            const person = new Person(at(2, 0), [neighbour, at(2, 0)]);
+            const casts = [[neighbour], [neighbour, at(3, 500)], [neighbour, at(3, 500), at(4, 20)]];
+            return casts.map((faces) => person.follow({ faces, events: [lost] })?.id ?? null);
+        }""",
+    )
+    assert found == [None, None, 4]

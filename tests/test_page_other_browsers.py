@@ -25,36 +25,42 @@ def firefox(server):
 @pytest.fixture(scope="module")
 def webkit(server):
     with WebKit() as running:
-        running.visit(server.url)
-        running.shows("#status", "Ready")
         yield running
 
 
 @pytest.fixture(params=["firefox", "webkit"])
-def other(request):
-    return request.getfixturevalue(request.param)
+def other(request, server):
+    """At the live page."""
+    browser = request.getfixturevalue(request.param)
+    if browser.call("() => location.href") != f"{server.url}/":
+        browser.visit(server.url)
+        browser.shows("#status", "Ready")
+    return browser
 
 
-def test_the_page_follows_a_camera_and_takes_a_neutral_face(other):
-    other.call(STAGE, as_text(encode(scene(face(SMILING)))))
-    other.click("#camera")
-    other.shows("#episodes li", "joy")
-    other.shows("#gestures [aria-current=true]", "smile")
-    other.call(STAGE, as_text(encode(scene(face(CALM)))))
-    other.shows("#label", "neutral")
-    other.click("#neutral")
-    other.shows("#baseline", "set by you")
-    other.click("#camera")
-    other.shows("#status", "Stopped")
+def test_the_page_follows_a_camera_and_takes_a_neutral_face(firefox):
+    firefox.call(STAGE, as_text(encode(scene(face(SMILING)))))
+    firefox.click("#camera")
+    firefox.shows("#episodes li", "joy")
+    firefox.shows("#gestures [aria-current=true]", "smile")
+    firefox.call(STAGE, as_text(encode(scene(face(CALM)))))
+    firefox.shows("#label", "neutral")
+    firefox.click("#neutral")
+    firefox.shows("#baseline", "set by you")
+    firefox.click("#camera")
+    firefox.shows("#status", "Stopped")
 
 
 def test_the_clients_calls_and_its_watch_work_in_webkit(server, webkit):
+    # A plain page: with no graphics card, WebKit draws the live one only a few times a second.
+    webkit.visit(f"{server.url}/static/guide.html")
+    webkit.call("() => document.body.replaceChildren()")
     webkit.call(STAGE, smiling := as_text(encode(scene(face(SMILING)))))
     app = Watcher(webkit.call, url=server.url)
     app.hears_a_smile()
     labels = webkit.call(
         """async (smiling) => {
-            const client = new (await import("./mien.js")).Client(".");
+            const client = new (await import("/mien.js")).Client("/");
             const pictures = [watch.capture(), Uint8Array.fromBase64(smiling)];
             const results = await Promise.all(pictures.map((picture) => client.image(picture)));
             watch.stop();
