@@ -11,11 +11,11 @@ import typer
 from mien.commands.train.corpus import Viewing, build_corpus
 from mien.commands.train.datasets.dataset import Dataset
 from mien.commands.train.embedding import Block, ManifoldPlan
-from mien.commands.train.mean_shape import fit_mean_shape
 from mien.commands.train.recipes import Recipe, daf_recipe, lbp_recipe, train
 from mien.core.features import lbp
 from mien.core.labels import LABELS, NEUTRAL
 from mien.core.model_files import write_model
+from recipes.mean_shape import fit_mean_shape
 from recipes.network.faces import Laboratory, RealFace, fer_faces
 from recipes.network.stills import shows_both_eyes, with_drawn_poses
 

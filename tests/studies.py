@@ -13,8 +13,9 @@ A4 = {"width": 688, "height": 1017}
 """What a page leaves within the reports' margins, in CSS pixels."""
 
 
-def snippet(language):
-    return re.search(rf"```{language}\n(.*?)```", (DOCS / "study.md").read_text("utf-8"), re.DOTALL)[1]
+def snippet(language, opening=""):
+    guide = (DOCS / "study.md").read_text("utf-8")
+    return re.search(rf"```{language}\n({opening}.*?)```", guide, re.DOTALL)[1]
 
 
 def write_recording(path, *parts):

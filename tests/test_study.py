@@ -18,7 +18,7 @@ from tests.processes import run_mien
 from tests.studies import A4, DOCS, snippet, write_guide_study
 
 TABLES = ("summary.csv", "frames.csv", "episodes.csv")
-_, *COMMAND = shlex.split(snippet("sh"))
+_, *COMMAND = shlex.split(snippet("sh", "mien analyze"))
 
 
 @pytest.fixture(scope="module")

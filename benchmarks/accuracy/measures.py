@@ -76,25 +76,27 @@ def of_mien_alone(judge: Mien, sets: Sets) -> Iterator[Measure]:
 def of_sessions(judge: Mien, sets: Sets, london_people: Path) -> Iterator[Measure]:
     with london_people.open(encoding="utf-8") as file:
         groups = {row["face_id"]: (row["face_gender"], row["face_eth"]) for row in csv.DictReader(file)}
-    for trial in rest.trials(sets):
-        outcomes = [rest.outcome_of(judge.analyzer, trial.play(item)) for item in trial.items]
-        answers = [outcome.label if trial.judges_end else outcome.verdict for outcome in outcomes]
-        if trial.items is sets.ck415:
-            yield _scored(trial.name, trial.items, answers, _accuracy)
-            yield _scored(f"{trial.name}, by class", trial.items, answers, _recalls)
+    for scenario in rest.scenarios(sets):
+        outcomes = [rest.outcome_of(judge.analyzer, scenario.play(item)) for item in scenario.items]
+        answers = [outcome.label if scenario.judges_end else outcome.verdict for outcome in outcomes]
+        if scenario.items is sets.ck415:
+            yield _scored(scenario.name, scenario.items, answers, _accuracy)
+            yield _scored(f"{scenario.name}, by class", scenario.items, answers, _recalls)
         else:
-            yield _scored(trial.name, trial.items, answers, _count_and_interval)
-        if trial.items is sets.speech:
-            yield Measure("False episodes a minute of speech", trial.items, outcomes, _episode_rate)
-        elif trial.name in rest.BY_GROUP:
+            yield _scored(scenario.name, scenario.items, answers, _count_and_interval)
+        if scenario.items is sets.speech:
+            yield Measure("False episodes a minute of speech", scenario.items, outcomes, _episode_rate)
+        elif scenario.name in rest.BY_GROUP:
             for group in sorted({group for both in groups.values() for group in both}):
-                members = [index for index, item in enumerate(trial.items) if group in groups[item.person]]
+                members = [index for index, item in enumerate(scenario.items) if group in groups[item.person]]
                 if members:
-                    items, given = ([whole[index] for index in members] for whole in (trial.items, answers))
-                    yield _scored(f"{trial.name}, {group}", items, given, _count_and_interval)
-        if smiles := [index for index, item in enumerate(trial.items) if item.label == "joy"]:
-            items, shown = ([whole[index] for index in smiles] for whole in (trial.items, outcomes))
-            yield Measure(f"Intensity of the smiles of {trial.name}", items, shown, _intensities)
+                    items, given = (
+                        [whole[index] for index in members] for whole in (scenario.items, answers)
+                    )
+                    yield _scored(f"{scenario.name}, {group}", items, given, _count_and_interval)
+        if smiles := [index for index, item in enumerate(scenario.items) if item.label == "joy"]:
+            items, shown = ([whole[index] for index in smiles] for whole in (scenario.items, outcomes))
+            yield Measure(f"Intensity of the smiles of {scenario.name}", items, shown, _intensities)
 
 
 def _held(item: Item) -> tuple[Path, ...]:
@@ -144,8 +146,8 @@ def _belief(judge: Mien, item: Item) -> tuple[float, bool]:
 
 
 def _scored(name: str, items: list[Item], answers: list[str], describe: Callable) -> Measure:
-    trials = [Prediction(index, item.label, answers[index]) for index, item in enumerate(items)]
-    return Measure(name, items, trials, lambda chosen: describe(score(chosen, (*LABELS, NO_FACE))))
+    predictions = [Prediction(index, item.label, answers[index]) for index, item in enumerate(items)]
+    return Measure(name, items, predictions, lambda chosen: describe(score(chosen, (*LABELS, NO_FACE))))
 
 
 def _accuracy(scored) -> str:

@@ -20,7 +20,7 @@ BY_GROUP = _SMILES, _CALM = "London, rest then smile", "London, calm throughout"
 
 
 @dataclass(frozen=True)
-class Trial:
+class Scenario:
     name: str
     items: list[Item]
     play: Callable[[Item], Frames]
@@ -48,18 +48,18 @@ def outcome_of(analyzer: mien.Analyzer, frames: Frames) -> Outcome:
     )
 
 
-def trials(sets: Sets) -> list[Trial]:
+def scenarios(sets: Sets) -> list[Scenario]:
     calm = [replace(item, paths=item.paths[:1], label=NEUTRAL) for item in sets.london]
     return [
-        Trial("CK+ 415, rest then pose", sets.ck415, _rest_then_pose),
-        Trial("CK+, rest then the same person's rest on another take", sets.ck_rests, _rest_then_pose),
-        Trial("CK+ 45, rest, half way and held", sets.ck45, lambda item: _half_way(item, plays.REST_S)),
-        Trial("CK+ 45, half way and held, with no rest first", sets.ck45, lambda item: _half_way(item, 0)),
-        Trial(_SMILES, sets.london, _rest_then_pose),
-        Trial(_CALM, calm, _rest_then_pose),
-        Trial("London, calm as the light moves to one side", calm, _relit),
-        Trial("London, smile then rest: the last label", _ending_calm(sets.london), _pose_then_rest, True),
-        Trial("Calm speech", sets.speech, _video),
+        Scenario("CK+ 415, rest then pose", sets.ck415, _rest_then_pose),
+        Scenario("CK+, rest then the same person's rest on another take", sets.ck_rests, _rest_then_pose),
+        Scenario("CK+ 45, rest, half way and held", sets.ck45, lambda item: _half_way(item, plays.REST_S)),
+        Scenario("CK+ 45, half way and held, with no rest first", sets.ck45, lambda item: _half_way(item, 0)),
+        Scenario(_SMILES, sets.london, _rest_then_pose),
+        Scenario(_CALM, calm, _rest_then_pose),
+        Scenario("London, calm as the light moves to one side", calm, _relit),
+        Scenario("London, smile then rest: the last label", _ending_calm(sets.london), _pose_then_rest, True),
+        Scenario("Calm speech", sets.speech, _video),
     ]
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from benchmarks.papers.clips import there_and_back, with_outlier
-from benchmarks.papers.rows import leave_person_out, pair_trials, show_gain, show_hits, show_score
+from benchmarks.papers.rows import leave_person_out, pair_predictions, show_gain, show_hits, show_score
 from mien.commands.evaluate.folds import hold_out, split_folds
 from mien.commands.train.corpus import Viewing
 from mien.commands.train.datasets.dataset import Dataset
@@ -27,11 +27,11 @@ def run(data: Dataset) -> None:
     differential, plain = [], []
     for people in split_folds(corpus, 10):
         others, held_out = hold_out(corpus, people)
-        differential += pair_trials(train(recipe, others), held_out.recordings, baseline=True)
+        differential += pair_predictions(train(recipe, others), held_out.recordings, baseline=True)
         conventional = replace(
             recipe, differential=False, settings=recipe.settings.model_copy(update={"vote": "majority"})
         )
-        plain += pair_trials(train(conventional, others), held_out.recordings, baseline=False)
+        plain += pair_predictions(train(conventional, others), held_out.recordings, baseline=False)
     show_score("daf recipe, 309 pairs, 10 folds", score(differential, corpus.labels))
     show_gain("differential against plain AAM features, within CK+", differential, plain)
 

@@ -24,7 +24,7 @@ def leave_person_out(recipe: Recipe, corpus: Corpus) -> Iterator[tuple[Model, Re
         yield from ((model, recording) for recording in complete if person_of(recording) == person)
 
 
-def pair_trials(model: Model, recordings: list[RecordedClip], *, baseline: bool) -> list[Prediction]:
+def pair_predictions(model: Model, recordings: list[RecordedClip], *, baseline: bool) -> list[Prediction]:
     """Each apex among the six expressions, with or without its first frame as the baseline."""
     return [
         Prediction(
@@ -38,7 +38,9 @@ def pair_trials(model: Model, recordings: list[RecordedClip], *, baseline: bool)
 
 def show_gain(name: str, ours: list[Prediction], other: list[Prediction]) -> None:
     """The interval is a paired bootstrap over clips."""
-    right = np.array([[trial.answer == trial.truth for trial in trials] for trials in (ours, other)], float)
+    right = np.array(
+        [[trial.answer == trial.truth for trial in predictions] for predictions in (ours, other)], float
+    )
     _, clips = np.unique([trial.clip for trial in ours], return_inverse=True)
     gains, sizes = np.bincount(clips, right[0] - right[1]), np.bincount(clips)
     draws = np.random.default_rng(0).integers(len(sizes), size=(_RESAMPLINGS, len(sizes)))

@@ -40,6 +40,6 @@ def run(data: Dataset) -> None:
     verdicts = outcomes["as filmed"].by_measure
     show_score("lbp recipe, CK+ 45, verdict", score(verdicts["sequences"], corpus.labels))
     show_score("  by k-NN and a vote", score(verdicts["sequences_knn"], corpus.labels))
-    for name, trials in outcomes.items():
-        frames = trials.by_measure
+    for name, predictions in outcomes.items():
+        frames = predictions.by_measure
         show_gain(f"filter against k-NN per frame, {name}", frames["frames"], frames["frames_knn"])

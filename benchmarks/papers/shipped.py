@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from benchmarks.papers.clips import held, is_complete
-from benchmarks.papers.rows import pair_trials, show_gain, show_hits, show_score
+from benchmarks.papers.rows import pair_predictions, show_gain, show_hits, show_score
 from mien.commands.evaluate.validation import evaluate_model
 from mien.commands.train.corpus import Viewing
 from mien.commands.train.datasets.dataset import Clip, Dataset
@@ -24,7 +24,7 @@ def run(data: Dataset) -> None:
             show_score(f"shipped {name}, CK+ 415, {group}", evaluate_model(model, part).scores["stills"])
             if name == "daf":
                 with_, without = (
-                    pair_trials(model, part.recordings, baseline=given) for given in (True, False)
+                    pair_predictions(model, part.recordings, baseline=given) for given in (True, False)
                 )
                 show_gain("  differential against plain AAM features", with_, without)
 

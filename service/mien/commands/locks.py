@@ -57,10 +57,15 @@ def _lock_file(folder: Path) -> Iterator[int]:
 
 
 def _open_shared(path: Path) -> int:
-    """Tries again if a run that was leaving deleted the file just as it was opened."""
+    """Tries again if a run that was leaving has just deleted the file or its folder."""
     while True:
         path.parent.mkdir(parents=True, exist_ok=True)
-        file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+        try:
+            file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+        except FileNotFoundError:
+            if path.parent.exists():
+                raise
+            continue
         fcntl.lockf(file, fcntl.LOCK_SH, 1)
         if _is_at(file, path):
             return file

@@ -1,4 +1,4 @@
-"""Reads faces on this machine."""
+"""The engine that reads faces on this machine."""
 
 import functools
 from collections.abc import Callable, Iterator

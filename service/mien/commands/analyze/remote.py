@@ -1,4 +1,4 @@
-"""Has a server read the faces. Its proxy spreads the requests over the replicas."""
+"""The engine that has a server read the faces."""
 
 import functools
 import os
@@ -66,7 +66,7 @@ class ServerEngine:
         return models[self.model]
 
     def resting_face(self, file: Path | bytes) -> RestingFace:
-        """Only a check before the long work, since all models find the same faces. The file is sent."""
+        """Only checks the baseline early, which any model can do. The server gets the file itself."""
         return LocalEngine("default").resting_face(file)
 
     def still(self, task: Task) -> FrameResult:

@@ -1,4 +1,4 @@
-"""Analyses one input in one pass. Its rows go to files of its own, so memory stays flat."""
+"""Analyses one input in one pass. Frame results go to files as they come, so memory stays flat."""
 
 import functools
 import json

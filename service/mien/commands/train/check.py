@@ -68,8 +68,8 @@ class Check:
     """Training faces, by label."""
     verdicts: Hits
     mirrored: Hits
-    """Resting faces in a mirror, each held for a second. A model that knows rest only as the very pictures
-    that it was given reads those rightly, and these not."""
+    """Mirrored resting faces, each held for a second. A model that has only memorised its pictures of rest
+    gets these wrong."""
     sizes: Counter[str]
     """The number of training faces of each label."""
     changing: int

@@ -160,7 +160,7 @@ def _spelling(row: Row, column: str) -> str:
 
 
 def _check_spelling(row: Row, first_rows: dict[tuple[str, str], Row]) -> None:
-    """Happy and happy are probably one condition, but Aa and AA are probably two."""
+    """Refuses names that differ only in case: Happy and happy may be one name, and Aa and AA two."""
     for column in _NAMES:
         name = row.text(column)
         first = first_rows.setdefault((column, folded(name)), row)

@@ -41,7 +41,7 @@ class FrameCounts:
         return FrameCounts(**counts, flaws=flaws)
 
     def doubts(self, frames: int, *, is_chosen: bool, followed_a_picture: bool) -> list[str]:
-        """`is_chosen` says that one face stands for a participant, so that it matters who else was there."""
+        """`is_chosen`: one face stands for a participant, so others in view are a doubt."""
         if not self.found:
             return ["no_face"]
         doubts = ["face_often_lost"] * (self.found < LEAST_TRACKED * frames)

@@ -1,4 +1,4 @@
-"""A recording's episodes and gestures, gathered from its results alone, so a server's will do."""
+"""Lists a recording's episodes, from its summary, and its gestures, from its events."""
 
 from dataclasses import dataclass
 from typing import Literal
