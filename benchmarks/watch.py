@@ -1,14 +1,19 @@
-"""Measures `mien watch`: python -m benchmarks.watch [delay] [cameras] [memory]
+"""Measures `mien watch`: python -m benchmarks.watch [delay] [cameras] [memory] [--against COMMIT]
 
 Cameras, the webhook's receiver and the command are real processes on loopback. `mediamtx` must be on PATH.
 """
 
+import argparse
 import contextlib
 import itertools
 import random
+import subprocess
 import sys
+import tempfile
 import threading
 import time
+from collections import defaultdict
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -16,48 +21,48 @@ import psutil
 from benchmarks.speed.meter import cpu_ms, report
 from tests.faces import CALM, SMILING
 from tests.processes import Server, wait_until
-from tests.watching import CURTAIN, MjpegCamera, Receiver, RtspCamera, Watch, check_pairs
+from tests.watching import CURTAIN, PANNING, MjpegCamera, Receiver, RtspCamera, Watch, check_pairs
 
 HD, TINY = (1280, 720), (192, 144)
-CHANGES, CAMERAS, FPS, MEASURED_S, FRAMES = 12, 8, 10, 20, 200_000
+CHANGES, CAMERAS, FPS, FRAMES = 12, 8, 10, 200_000
+ROUNDS, SETTLING_S, MEASURED_S = 3, 3, 6
 # High profile at 2 Mbit/s with a key frame every 20, as IP cameras are commonly set.
 H264 = {"g": "20", "b": "2M", "maxrate": "2M", "bufsize": "2M"}
+# The module has moved since 0.2.0.
 _COUNTING = """
-import mmap, sys, threading, time
-from mien.commands import main
-from mien.commands.watch.watcher import Watcher
+import importlib, mmap, os, runpy, sys, threading
 
+os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OPENCV_FOR_THREADS_NUM"] = "1"
+sys.path.insert(0, site := sys.argv.pop(1))
+package = "mien" if os.path.isdir(site + "/mien/watch") else "mien.commands"
+Watcher = importlib.import_module(package + ".watch.watcher").Watcher
 with open(sys.argv.pop(1), "r+b") as file:
     totals, lock = memoryview(mmap.mmap(file.fileno(), 0)).cast("d"), threading.Lock()
 
-def timed(name, place):
+def count(name, place):
     method = getattr(Watcher, name)
     def call(*arguments):
-        began = time.thread_time()
-        result = method(*arguments)
         with lock:
-            totals[0] += name == "_analyse"
-            totals[3] += name == "_decode"
-            totals[place] += 1000 * (time.thread_time() - began)
-        return result
+            totals[place] += 1
+        return method(*arguments)
     setattr(Watcher, name, call)
 
-timed("_decode", 1)
-timed("_analyse", 2)
-main()
+count("_analyse", 0)
+count("_decode", 1)
+runpy.run_module("mien", run_name="__main__")
 """
 
 
 class CountedWatch(Watch):
-    """The command, with two of its methods timed."""
+    """The command, with its frames counted."""
 
-    def start(self):
-        (self.folder / "totals").write_bytes(bytes(32))
-        self.program = (sys.executable, "-c", _COUNTING, self.folder / "totals")
-        return super().start()
+    def __init__(self, *arguments: object, installed_in: str = "") -> None:
+        super().__init__(*arguments)
+        (self.folder / "totals").write_bytes(bytes(16))
+        self.program = (sys.executable, "-c", _COUNTING, installed_in, self.folder / "totals")
 
     def totals(self) -> np.ndarray:
-        """Frames analysed; milliseconds of CPU time spent decoding, and analysing; newest frames taken."""
+        """The frames that were analysed, and those that were looked at."""
         return np.fromfile(self.folder / "totals")
 
 
@@ -81,9 +86,8 @@ def delay() -> None:
             server = ("--server", stack.enter_context(Server()).url) if remote else ()
             stack.enter_context(Watch(camera.url, "--webhook", receiver.url, *server))
             rounds = [_delays_ms(camera, receiver) for _ in range(CHANGES + 1)][1:]
-        for change, delays in zip(
-            ("a face appears", "it smiles", "it stops"), np.transpose(rounds), strict=True
-        ):
+        changes = ("a face appears", "it smiles", "it stops", "a face appears amid movement")
+        for change, delays in zip(changes, np.transpose(rounds), strict=True):
             name = f"{kind} at {fps} fps{' through a server' if remote else ''}: {change}"
             report(name, delays, note=f"longest of {CHANGES}: {delays.max():.0f} ms")
 
@@ -91,7 +95,7 @@ def delay() -> None:
 def _delays_ms(camera: RtspCamera | MjpegCamera, receiver: Receiver) -> list[float]:
     """From each change of scene, at a random moment between two frames, until the receiver has its event.
 
-    The face appears in a room that has been empty and still for long enough not to be searched.
+    The face appears in a room that has been empty for two seconds: first a still one, then one that moves.
     """
 
     def change(who: str | None, kind: str) -> float:
@@ -108,40 +112,54 @@ def _delays_ms(camera: RtspCamera | MjpegCamera, receiver: Receiver) -> list[flo
         (CALM, "face_found"),
         (SMILING, "expression_started"),
         (CALM, "expression_ended"),
+        (PANNING, "face_lost"),
+        (CALM, "face_found"),
         (None, "face_lost"),
     )
-    return [change(*step) for step in steps][:3]
+    appears, smiles, stops, _, appears_amid_movement, _ = [change(*step) for step in steps]
+    return [appears, smiles, stops, appears_amid_movement]
 
 
-def cameras() -> None:
-    """The share that the full rate needs, by each frame's CPU time. Skipped frames make it too high."""
-    for kind in ("RTSP", "MJPEG"):
-        with hd_camera(kind, FPS) as camera, CountedWatch(*[camera.url] * CAMERAS) as watch:
-            wait_until(lambda: watch.totals()[3] > 30 * CAMERAS, 120)
-            for scene, who in (
-                ("a face", SMILING),
-                ("a still, empty room", None),
-                ("movement, no face", CURTAIN),
-            ):
-                camera.show(who)
-                time.sleep(4)
-                before = np.array([*watch.totals(), cpu_ms(watch), time.monotonic()])
-                time.sleep(MEASURED_S)
-                _, decoding, analysis, frames, cpu, seconds = [
-                    *watch.totals(),
-                    cpu_ms(watch),
-                    time.monotonic(),
-                ] - before
-                note = (
-                    f"{frames / seconds / CAMERAS:.1f} fps each; a frame takes {cpu / frames:.1f} ms: "
-                    f"{decoding / frames:.1f} to decode, {analysis / frames:.1f} to analyse"
-                )
-                report(
-                    f"{CAMERAS} {kind} cameras, 720p, {scene}",
-                    cpu / frames * CAMERAS * FPS / 10,
-                    "% of a core",
-                    note,
-                )
+def cameras(against: str | None) -> None:
+    """The share of a core that the full rate needs, by each frame's CPU time. Versions take turns."""
+    scenes = {
+        "a face": SMILING,
+        "a still, empty room": None,
+        "movement at one side, no face": CURTAIN,
+        "movement everywhere, no face": PANNING,
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        versions = {"this tree": ""} | ({against: _install(against, Path(folder))} if against else {})
+        for kind in ("RTSP", "MJPEG"):
+            shares = defaultdict(list)
+            with hd_camera(kind, FPS) as camera:
+                for _, (version, path) in itertools.product(range(ROUNDS), versions.items()):
+                    with CountedWatch(*[camera.url] * CAMERAS, installed_in=path) as watch:
+                        wait_until(lambda: watch.totals()[1] > 10 * CAMERAS, 120)
+                        for scene, who in scenes.items():
+                            camera.show(who)
+                            shares[scene, version].append(_share_of_a_core(watch))
+            for scene, version in itertools.product(scenes, versions):
+                each = shares[scene, version]
+                name = f"{CAMERAS} {kind} cameras, 720p, {scene}: {version}"
+                report(name, np.array(each), "% of a core", f"{min(each):.0f}–{max(each):.0f}")
+
+
+def _share_of_a_core(watch: CountedWatch) -> float:
+    time.sleep(SETTLING_S)
+    frames, cpu = watch.totals()[1], cpu_ms(watch)
+    time.sleep(MEASURED_S)
+    return (cpu_ms(watch) - cpu) / (watch.totals()[1] - frames) * CAMERAS * FPS / 10
+
+
+def _install(commit: str, folder: Path) -> str:
+    """That commit's package and models, to be run with this environment's libraries."""
+    archive, site = folder / "mien.tar.gz", folder / "site"
+    subprocess.run(["git", "archive", "--prefix=mien/", "--output", archive, commit], check=True)
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "-t", site, archive], check=True
+    )
+    return str(site)
 
 
 def memory() -> None:
@@ -174,7 +192,15 @@ def memory() -> None:
         print(f"{len(events):,} events were printed, and {len(receiver.events()):,} delivered.")
 
 
-if __name__ == "__main__":
-    parts = {part.__name__: part for part in (delay, cameras, memory)}
-    for name in sys.argv[1:] or parts:
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", choices=["delay", "cameras", "memory"])
+    parser.add_argument("--against", metavar="COMMIT", help="measure the cameras with this commit too")
+    arguments = parser.parse_args()
+    parts = {"delay": delay, "cameras": lambda: cameras(arguments.against), "memory": memory}
+    for name in arguments.parts or parts:
         parts[name]()
+
+
+if __name__ == "__main__":
+    main()

@@ -213,13 +213,18 @@ def test_flaws_are_named(analyzer, pixels, flaws):
     assert analyzer.image(pixels, color="rgb").faces[0].quality == flaws
 
 
-def test_roll_is_clockwise_and_a_mirror_reverses_yaw(analyzer):
-    level, turned, mirrored = (
+def test_roll_is_clockwise_and_yaw_is_towards_the_pictures_right(analyzer):
+    # When a head turns, the middle of its face moves further than the sides.
+    columns = np.arange(640)
+    to_the_right = scene(face(CALM))[
+        :, np.rint(columns - 18 * np.exp(-(((columns - 335) / 45) ** 2))).astype(int)
+    ]
+    level, leaning, right, left = (
         analyzer.image(pixels, color="rgb").faces[0].pose
-        for pixels in (scene(face(CALM)), scene(face(CALM, roll=20)), scene(face(CALM))[:, ::-1])
+        for pixels in (scene(face(CALM)), scene(face(CALM, roll=20)), to_the_right, to_the_right[:, ::-1])
     )
-    assert turned.roll - level.roll == pytest.approx(20, abs=3)
-    assert mirrored.yaw == pytest.approx(-level.yaw, abs=4)
+    assert leaning.roll - level.roll == pytest.approx(20, abs=3)
+    assert right.yaw > 8 and left.yaw == pytest.approx(-right.yaw, abs=4)
 
 
 def test_parallel_requests_get_the_answers_of_running_alone(server):

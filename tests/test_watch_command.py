@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -19,7 +20,7 @@ from mien.commands.watch.options import WatchChoices
 from mien.commands.watch.sources import parse_sources
 from mien.commands.watch.watcher import Watcher
 from tests.faces import CALM, SMILING, story, write_video
-from tests.processes import Server, free_port, run_mien, wait_until
+from tests.processes import Server, clean_environment, free_port, run_mien, wait_until
 from tests.watching import MjpegCamera, Receiver, RtspCamera, Watch, check_pairs
 
 SECRET = "whsec_" + base64.b64encode(bytes(range(32))).decode()
@@ -252,6 +253,22 @@ def test_a_recording_on_a_web_server_is_not_played_again_whatever_befalls_it():
     assert [source for source, kind in events if kind == "source_lost"] == ["cut"]
 
 
+def test_the_guides_receiver_gets_the_events(clip):
+    guide, port = (Path(__file__).parent.parent / "docs/watch.md").read_text("utf-8"), free_port()
+    code = re.search(r"```python\n(.*?)```", guide, re.DOTALL)[1].replace("9000", str(port))
+    environment = clean_environment(webhook_secret=SECRET)
+    with subprocess.Popen(
+        [sys.executable, "-c", code], env=environment, stdout=subprocess.PIPE, text=True
+    ) as receiver:
+        try:
+            done = run_mien(
+                "watch", clip, "--webhook", f"http://127.0.0.1:{port}/events", webhook_secret=SECRET
+            )
+        finally:
+            receiver.kill()
+        assert (done.returncode, receiver.stdout.read().splitlines()[1]) == (0, "expression_started joy")
+
+
 def test_when_no_source_can_work_the_command_says_why_and_ends(tmp_path):
     (notes := tmp_path / "notes.txt").write_text("Not a video.")
     with (
@@ -278,3 +295,14 @@ def test_the_webcam_example_gives_a_file_its_own_time(tmp_path):
     example = Path(__file__).parent.parent / "examples/webcam.py"
     printed = subprocess.check_output([sys.executable, example, slow], text=True, timeout=120)
     assert "8.00 s: face 1 expression_started joy" in printed
+
+
+def test_someone_who_comes_back_to_an_empty_room_keeps_their_number():
+    with MjpegCamera(CALM, fps=30) as camera, Watch(camera.url) as watch:
+        watch.next("face_found")
+        camera.show(None)
+        watch.next("face_lost")
+        time.sleep(1.5)
+        camera.show(CALM)
+        assert watch.next("face_found")["face_id"] == 1
+        watch.end()

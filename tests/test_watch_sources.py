@@ -13,6 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mien.commands.watch import feed as feeds
 from mien.commands.watch import local
 from mien.commands.watch.certificates import trusted_file
 from mien.commands.watch.clocks import CaptureClock, SourceClock
@@ -23,11 +24,10 @@ from mien.commands.watch.output import Output
 from mien.commands.watch.packets import Packet, SourceError
 from mien.commands.watch.run import WatchRequest, run
 from mien.commands.watch.sources import parse_sources
-from mien.commands.watch.stillness import EmptyScene
 from mien.commands.watch.streams import Stream
 from mien.commands.watch.stuck import StuckPicture
 from mien.errors import InvalidRequestError
-from tests.faces import CALM, SMILING, face, jpeg, scene, write_video
+from tests.faces import CALM, SMILING, jpeg, write_video
 from tests.processes import free_port, require
 from tests.watching import LOGIN, MjpegCamera, RtspCamera, fussy, takes
 
@@ -53,7 +53,9 @@ def rtsp():
 def read(url, count=3):
     """The times of the first pictures."""
     with closing(Stream(url, SourceClock(), timeout_s=20).read(threading.Event())) as packets:
-        pictures = ((packet.timestamp_ms, packet.decode()) for packet in packets if packet)
+        pictures = (
+            (packet.timestamp_ms, packet.decode()) for packet in packets if isinstance(packet, Packet)
+        )
         shapes = ((time_ms, picture.grey().shape) for time_ms, picture in pictures if picture)
         return [time_ms for time_ms, shape in islice(shapes, count) if shape == (240, 320)]
 
@@ -130,6 +132,14 @@ def test_a_server_that_offers_only_udp_is_read():
         assert len(read(camera.url)) == 3
 
 
+def test_udp_that_does_not_get_through_is_named(rtsp, monkeypatch):
+    monkeypatch.setattr(feeds, "CONNECTING_S", 0)
+    with fussy(rtsp, rb"/TCP", 461, udp_to=free_port() & ~1) as url:
+        feed = Feed(Stream(url, SourceClock(), timeout_s=2).read, timeout_s=1, sample_fps=None)
+        with pytest.raises(SourceError, match="only UDP"):
+            feed.take()
+
+
 def test_a_camera_that_refuses_every_transport_is_said_to(rtsp):
     with fussy(rtsp, rb"", 461) as url, pytest.raises(SourceError, match="over TCP or UDP"):
         read(url)
@@ -147,13 +157,14 @@ def test_a_camera_that_refuses_every_transport_is_said_to(rtsp):
     ],
 )
 def test_a_recording_on_a_web_server_is_played_once_at_its_own_pace(mjpeg, name, muxing, sending):
-    # Noise makes it larger than what FFmpeg keeps of a stream that cannot seek.
-    noise = np.random.default_rng(0).integers(0, 256, (7, 240, 320, 3), np.uint8)
-    write_video(mjpeg.folder / name, noise, **muxing)
+    # Noise makes it larger than the megabyte that FFmpeg keeps of a stream that cannot seek.
+    noise = np.random.default_rng(0).integers(0, 256, (10, 240, 320, 3), np.uint8)
+    video = write_video(mjpeg.folder / name, noise, x264="qp=1", **muxing)
+    assert video.stat().st_size > 1_300_000
     mjpeg.order(sending=sending)
     times = read(f"{mjpeg.origin}/{name}", count=100)
     # The decoder holds the last two pictures back.
-    assert len(times) >= 5 and times[-1] - times[0] > 100
+    assert len(times) >= 8 and times[-1] - times[0] > 150
 
 
 def test_a_live_stream_that_states_no_length_is_not_taken_for_a_recording(mjpeg):
@@ -333,11 +344,3 @@ def test_only_a_repeated_picture_is_stuck(picture_at, is_stuck):
         stuck.see(picture_at(second), 1000 * second, is_key=second % 4 == 0)
         verdicts.append(stuck.is_stuck)
     assert verdicts == [is_stuck and second >= 32 for second in range(60)]
-
-
-def test_an_empty_room_is_searched_only_after_movement_and_now_and_then():
-    room, empty = EmptyScene(), [pixels[..., 1].copy() for pixels in takes(None)]
-    small_face = scene(face(CALM, 40, 40, width=12), size=(320, 240))[..., 1].copy()
-    pictures = [empty[half % 7] if half < 70 else small_face for half in range(80)]
-    looks = [half / 2 for half, grey in enumerate(pictures) if room.needs_a_look(grey, 500 * half)]
-    assert looks == [0, 0.5, 1, 31.5, 32, 32.5, 35, 35.5, 36]

@@ -20,15 +20,17 @@ from pathlib import Path
 from urllib.parse import quote
 
 import av
+import cv2
 import numpy as np
+from skimage import data
 
 from tests.faces import CALM, SMILING, encode, face, scene
 from tests.processes import Process, clean_environment, free_port, require, wait_until
 
 PASSWORD = "hunter2@/x"
 LOGIN = f"admin:{quote(PASSWORD, safe='')}"
-CURTAIN = "curtain"
-"""A scene with no face, but with movement."""
+CURTAIN, PANNING = "curtain", "panning"
+"""Scenes with no face, but with movement: at one side, and of the whole of a cluttered picture."""
 SMALL = (320, 240)
 _AS_A_CAMERA = {"preset": "veryfast", "tune": "zerolatency", "sc_threshold": "0", "threads": "1"}
 _ENDS = {"found": "lost", "started": "ended"}
@@ -43,6 +45,9 @@ def takes(who, size=SMALL):
     if who == CURTAIN:
         for index, added in enumerate(noise):
             added[:, : width * (index + 8) // 80] += 60
+    if who == PANNING:
+        table = cv2.resize(data.coffee(), size)
+        clean = np.array([np.roll(table, width * index // 80, axis=1) for index in range(len(noise))])
     return list(np.clip(clean + noise, 0, 255).astype(np.uint8))
 
 
@@ -99,7 +104,7 @@ class MjpegCamera(_Program):
 
     def __init__(self, who=SMILING, *, size=SMALL, fps=10, **orders):
         super().__init__(**{"scene": str(who), "fps": fps, "login": f"admin:{PASSWORD}"} | orders)
-        for each in (None, CURTAIN, CALM, SMILING):
+        for each in (None, CURTAIN, PANNING, CALM, SMILING):
             for index, pixels in enumerate(takes(each, size)):
                 (self.folder / f"{each}-{index}.jpg").write_bytes(encode(pixels, quality=80))
         self.origin = f"http://{LOGIN}@127.0.0.1:{self.port}"
@@ -179,8 +184,11 @@ class RtspCamera(Process):
 
 
 @contextlib.contextmanager
-def fussy(camera, refused, status):
-    """The URL of the same RTSP camera with a sound track, which answers `status` to a SETUP that matches."""
+def fussy(camera, refused, status, udp_to=None):
+    """The URL of the same RTSP camera with a sound track, which answers `status` to a SETUP that matches.
+
+    With `udp_to`, its UDP goes to that port and the next, and so never reaches the viewer.
+    """
     sound = b"m=audio 0 RTP/AVP 0\r\na=control:sound\r\n"
 
     def with_sound(reply):
@@ -193,14 +201,18 @@ def fussy(camera, refused, status):
     class Relay(socketserver.BaseRequestHandler):
         def handle(self):
             with socket.create_connection(("127.0.0.1", camera.port)) as behind, contextlib.suppress(OSError):
-                while data := (ready := select.select([self.request, behind], [], [])[0][0]).recv(2**16):
+                while chunk := (ready := select.select([self.request, behind], [], [])[0][0]).recv(2**16):
                     if ready is behind:
-                        self.request.sendall(with_sound(data))
-                    elif data.startswith(b"SETUP") and re.search(refused, data):
-                        number = re.search(rb"CSeq: \d+", data)[0]
+                        self.request.sendall(with_sound(chunk))
+                    elif chunk.startswith(b"SETUP") and re.search(refused, chunk):
+                        number = re.search(rb"CSeq: \d+", chunk)[0]
                         self.request.sendall(b"RTSP/1.0 %d No\r\n%b\r\n\r\n" % (status, number))
+                    elif udp_to:
+                        behind.sendall(
+                            re.sub(rb"(?<=client_port=)[\d-]+", b"%d-%d" % (udp_to, udp_to + 1), chunk)
+                        )
                     else:
-                        behind.sendall(data)
+                        behind.sendall(chunk)
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Relay) as server:
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()

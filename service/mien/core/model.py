@@ -14,7 +14,7 @@ from mien.core.features.lbp import LbpFeatures
 from mien.core.labels import JOY, NEUTRAL
 from mien.core.manifest import RecipeName
 from mien.core.manifold.gallery import Gallery, raise_floor, reserve_for_absent
-from mien.core.temporal.allowance import Allowance, View, explained_away
+from mien.core.temporal.allowance import Allowance, Visibility, explained_away
 from mien.core.temporal.baseline import BaselineFinder, RestingMean, SteadyRest
 from mien.core.temporal.dfepdm import Dfepdm
 from mien.core.temporal.filter import BayesFilter, FilterSettings
@@ -23,7 +23,7 @@ from mien.core.temporal.sequences import SequenceGallery
 from mien.core.temporal.verdict import Vote
 
 _PLAIN, _PLAIN_BY_EQUATION_6 = 0.2, 0.9
-"""Neutralities. The second is higher because Eq. 6 lets no face look as far from neutral."""
+"""The neutrality of a stern but calm face. It is higher by Eq. 6, which keeps every face nearer neutral."""
 _NEUTRAL_AT_FIRST = 2.0
 """The odds that a face begins neutral and not with a given expression, for a filter whose label is steady."""
 
@@ -121,7 +121,7 @@ class Model:
         # Weighted votes can be smaller than τ, and a present class must not rank far below the absent.
         return reserve_for_absent(shares * (shares >= self.settings.tau), self.settings.tau)
 
-    def evidence(self, embedding: Floats, view: View, talking: float = 0.0) -> Floats:
+    def evidence(self, embedding: Floats, view: Visibility, talking: float = 0.0) -> Floats:
         """The likelihood, less what speech or a poor view could explain. An unreadable face has none left."""
         likelihood = self.likelihood(embedding)
         if self.neutral is None:
@@ -137,7 +137,7 @@ class Model:
         return float(self.likelihood(embedding)[self.neutral or 0])
 
     def plainness(self, embedding: Floats) -> float:
-        """1 for a usual face that is as stern as calm people's often are."""
+        """Neutrality, scaled so that the sternest look that calm people often have gives 1."""
         return self.neutrality(embedding) / (_PLAIN if self.settings.tau is None else _PLAIN_BY_EQUATION_6)
 
     def neutral_lead(self, embedding: Floats) -> float:

@@ -28,7 +28,7 @@ class Part:
         self.size = (file.seek(0, io.SEEK_END) if end is None else end) - start
 
     def for_ffmpeg(self) -> Any:
-        """It has no name, so FFmpeg goes by the content alone."""
+        """A file object for `av.open`. It has no name, so FFmpeg goes by the content alone."""
         if self._file.seek(0, io.SEEK_END) != self.size:
             return self
         # Where the file's own methods will do, no Python runs inside FFmpeg, which would swallow a Ctrl-C.
@@ -67,7 +67,7 @@ def open_container(part: Part, demuxer: str | None = None) -> InputContainer:
 
 
 def video_track(container: InputContainer) -> av.VideoStream | None:
-    """The main one. A song's cover is stored as a track too, but is no video."""
+    """The main video track. A song's cover is stored as a track too, but is no video."""
     tracks = [container.streams.best("video"), *container.streams.video]
     moving = (track for track in tracks if track and not track.disposition & Disposition.attached_pic)
     return next((track for track in moving if isinstance(track, av.VideoStream)), None)

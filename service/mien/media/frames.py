@@ -65,7 +65,7 @@ class FrameConverter:
         return _apply(self._matrix, pixels)
 
     def _stretch(self) -> float:
-        """The container's word comes first, unless the coded shape has changed, as between two broadcasts."""
+        """A pixel's width over its height: the container's, unless the codec's has changed on the way."""
         coded = self._decoder.sample_aspect_ratio if self._decoder else None
         self._first_shape = self._first_shape or coded
         shape = (self._stated_shape if not coded or coded == self._first_shape else None) or coded or 1

@@ -33,7 +33,7 @@ def check_memory(needed_bytes: int = 0) -> None:
 
 
 class _ReportingLackOfMemory(AbstractContextManager[None]):
-    """OpenCV, onnxruntime and a thread that cannot start each have an error of their own for it."""
+    """Raises `OutOfMemoryError` in place of the errors that OpenCV, onnxruntime and threads have for it."""
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         if isinstance(error, MemoryError):
@@ -62,8 +62,9 @@ def frames_ahead(pixels: int) -> int:
 
 
 class DecoderMemory:
-    """A decoder keeps the frames that later ones refer to: as many as its codec allows, at worst.
+    """Estimates the memory that decoding a video takes, and refuses a video that outgrows the limit.
 
+    A decoder keeps the frames that later ones refer to: as many as its codec allows, at worst.
     Cameras use far fewer, so a video whose worst case is over the limit is still decoded. It is given the
     whole limit, and is refused only if the frames that the decoder really keeps outgrow that.
     """

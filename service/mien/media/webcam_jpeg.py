@@ -1,5 +1,7 @@
 """The pictures that cameras send, which decode in a millisecond or two and so need no thread."""
 
+import re
+
 import simplejpeg
 
 from mien.core.arrays import Grey
@@ -11,6 +13,8 @@ _MOST_OF_A_SHEET = 400_000
 """Regions are sent no larger than they are searched, so each of their pixels takes several times the work."""
 _START, _SCAN, _EXIF = b"\xff\xd8\xff", b"\xff\xda", b"\xff\xe1"
 """JPEG's markers, which compressed pixels never hold."""
+_NEXT_SCAN = re.compile(_SCAN)
+"""Through a whole file it is quicker than `bytes.find`."""
 
 
 def may_be_webcam_jpeg(data: bytes) -> bool:
@@ -20,7 +24,7 @@ def may_be_webcam_jpeg(data: bytes) -> bool:
 def decode_webcam_jpeg(data: bytes, max_pixels: int, *, is_sheet: bool = False) -> Grey | None:
     """None, at little cost, for anything but a small and sound JPEG of one scan."""
     scan = data.find(_SCAN) if may_be_webcam_jpeg(data) else -1
-    if scan < 0 or data.find(_SCAN, scan + 1) > 0:
+    if scan < 0 or _NEXT_SCAN.search(data, scan + 1):
         return None
     try:
         height, width, colours, _ = simplejpeg.decode_jpeg_header(data)

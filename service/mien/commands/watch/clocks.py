@@ -26,13 +26,13 @@ class SourceClock:
 
 
 class CaptureClock:
-    """Spaces frames as the camera stamped them, which a network's bursts would hide."""
+    """Times frames by the camera's own stamps, so that a network's bursts do not bunch them up."""
 
     def __init__(self) -> None:
         self._last_ms, self._offset_ms = 0.0, float("inf")
 
     def time_of(self, stamp_ms: float | None, *, arrived_ms: float) -> float:
-        """Never after the frame's arrival, nor before the last frame's time."""
+        """The frame's time on the `SourceClock`: never after its arrival, nor before the last frame's."""
         if stamp_ms is None:
             self._last_ms = arrived_ms
             return arrived_ms

@@ -22,6 +22,7 @@ _PATIENCE_S = 5
 
 
 def in_process(model: str, options: dict[str, Any]) -> NewSession:
+    """Makes sessions that analyse in this process."""
     from mien.analyzer import Analyzer
 
     new_session = partial(Analyzer(model).session, **options)
@@ -31,7 +32,7 @@ def in_process(model: str, options: dict[str, Any]) -> NewSession:
 
 
 def on_server(address: str, api_key: str, model: str, options: dict[str, Any]) -> NewSession:
-    """A wrong address, key or option is refused here, before any camera is opened."""
+    """Makes sessions on a server. A wrong address, key or option is refused before any camera is opened."""
     from mien.client import Client
 
     url = checked_url(address, "--server", ("http", "https"))
@@ -53,6 +54,6 @@ def on_server(address: str, api_key: str, model: str, options: dict[str, Any]) -
 
 
 def discard(session: RemoteSession) -> None:
-    """If the server cannot be told, the session expires by itself."""
+    """Deletes it on the server. If that cannot be reached, it expires there by itself."""
     with suppress(MienError):
         session.delete()

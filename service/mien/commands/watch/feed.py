@@ -2,13 +2,13 @@
 
 import threading
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from contextlib import closing
 
-from mien.commands.watch.packets import Packet, SourceError
+from mien.commands.watch.packets import Packet, Packets, SourceError, Waiting
 from mien.core.pipeline.clock import Sampler
 
-Reader = Callable[[threading.Event], Generator[Packet | None]]
+Reader = Callable[[threading.Event], Packets]
 """Connects and reads. The event is set once its packets are no longer wanted."""
 
 CONNECTING_S = 5
@@ -26,12 +26,13 @@ class Feed:
         self._backlog: list[Packet] = []
         self._backlog_bytes, self._is_due, self._is_first = 0, False, True
         self._heard_s = time.monotonic() + CONNECTING_S
+        self._waiting = Waiting("the camera does not answer")
         self._fault: SourceError | None = None
         self._thread = threading.Thread(target=self._read, args=[reader], name="mien-feed", daemon=True)
         self._thread.start()
 
     def take(self) -> list[Packet]:
-        """Waits for a frame, which comes after the packets that it depends on. Empty at the end."""
+        """Waits for the newest frame, and returns it after the packets that it needs. Empty at the end."""
         with self._changed:
             while not self._is_due:
                 if self._fault:
@@ -56,7 +57,7 @@ class Feed:
             return None
         if (left_s := self._heard_s + self._timeout_s - time.monotonic()) <= 0:
             raise SourceError(
-                "the camera does not answer" if self._is_first else f"no frame came for {self._timeout_s:g} s"
+                self._waiting.fault if self._is_first else f"no frame came for {self._timeout_s:g} s"
             )
         return left_s
 
@@ -66,7 +67,9 @@ class Feed:
                 for packet in packets:
                     if self._closed.is_set():
                         return
-                    if packet:
+                    if isinstance(packet, Waiting):
+                        self._waiting, self._heard_s = packet, time.monotonic() + CONNECTING_S
+                    elif packet:
                         self._add(packet)
         except SourceError as error:
             self._fault = error

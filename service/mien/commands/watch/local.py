@@ -48,7 +48,7 @@ def read_webcam(number: int, clock: SourceClock) -> Generator[Packet]:
     camera = _open_webcam(number)
     try:
         if not camera.isOpened():
-            raise SourceError("there is no such webcam, or it is in use or not permitted", may_pass=False)
+            raise SourceError("there is no such webcam, or it is in use or not permitted", is_transient=False)
         while (pixels := camera.read()[1]) is not None:
             yield Packet(clock.now_ms(), partial(Picture, partial(array_to_grey, np.asarray(pixels), "bgr")))
         raise SourceError("the webcam stopped")
@@ -65,4 +65,4 @@ def play_file(path: str, clock: SourceClock, closed: Event) -> Generator[Packet]
                 closed.wait((timestamp_ms - clock.now_ms()) / 1000)
                 yield Packet(timestamp_ms, partial(Picture, partial(video.upright, frame)), is_recorded=True)
     except (MienError, OSError) as error:
-        raise SourceError(str(error), may_pass=False) from None
+        raise SourceError(str(error), is_transient=False) from None

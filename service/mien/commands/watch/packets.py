@@ -1,17 +1,17 @@
 """What every kind of source hands over."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 
 from mien.core.arrays import Grey
 
 
 class SourceError(Exception):
-    """Why a source cannot be watched, in words that hold no secret."""
+    """Why a source cannot be watched, in words that hold no secret. A transient fault may pass."""
 
-    def __init__(self, reason: str, *, may_pass: bool = True) -> None:
+    def __init__(self, reason: str, *, is_transient: bool = True) -> None:
         super().__init__(reason)
-        self.may_pass = may_pass
+        self.is_transient = is_transient
 
 
 @dataclass(slots=True)
@@ -32,3 +32,15 @@ class Packet:
     size: int = 0
     is_recorded: bool = False
     """It is a recording's, which is played once, and may hold one picture for as long as it likes."""
+
+
+@dataclass(slots=True)
+class Waiting:
+    """Comes before the first packet when another way to read the source is tried, which gets as long."""
+
+    fault: str
+    """What to report if that does not come in time."""
+
+
+Packets = Generator[Packet | Waiting | None]
+"""None stands for data that is no frame, such as sound."""

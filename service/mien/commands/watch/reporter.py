@@ -22,9 +22,14 @@ class Reporter:
         self._is_lost = self._is_closed = False
 
     @property
-    def is_at_rest(self) -> bool:
+    def is_idle(self) -> bool:
         """No face is in view, and there is no loss to recover from."""
         return not (self._open or self._is_lost)
+
+    @property
+    def has_met_a_face(self) -> bool:
+        """In the present session."""
+        return self._highest_id > self._earlier_ids
 
     def frame(self, result: FrameResult) -> None:
         with self._lock:
@@ -37,7 +42,7 @@ class Reporter:
                     self._seen_ms[face_id] = result.timestamp_ms
 
     def end_session(self, last_events: Iterable[Event] = ()) -> None:
-        """Whatever `last_events` leave open ends when its face was last seen."""
+        """Reports `last_events`, and ends whatever they leave open at the time its face was last seen."""
         with self._lock:
             self._pass_on(last_events)
             for face_id in list(self._seen_ms):
@@ -45,20 +50,20 @@ class Reporter:
             self._earlier_ids = self._highest_id
 
     def lost(self, reason: str) -> None:
-        """Said once, until a frame restores the source."""
+        """Reports `source_lost`, unless no frame has come since the last one."""
         with self._lock:
             if not self._is_lost:
                 self._is_lost = True
                 self._send(SourceLost(type="source_lost", reason=reason, **self._place(self._clock.now_ms())))
 
     def close(self) -> None:
-        """From any thread: the source's own may be waiting for a server that never answers."""
+        """Ends all that is open and reports nothing more. Any thread may call it, if the watcher's hangs."""
         with self._lock:
             self.end_session()
             self._is_closed = True
 
     def _pass_on(self, events: Iterable[Event]) -> None:
-        """A store that fails over can lose a session's last frames, and so repeat a start or an end."""
+        """Leaves out a repeated start or end, which a server can give after its store has failed over."""
         for given in events:
             face_id = self._earlier_ids + given.face_id
             self._highest_id = max(self._highest_id, face_id)

@@ -48,7 +48,7 @@ def run(request: WatchRequest) -> bool:
         try:
             _start(threads)
             warn(f"Watching {', '.join(source.name for source in sources)}. Ctrl-C stops.")
-            while any(thread.has_hope for thread in threads) and not _must_stop(threads, output):
+            while any(thread.is_worth_waiting_for for thread in threads) and not _must_stop(threads, output):
                 time.sleep(_LOOK_EVERY_S)
             while output.is_behind and not _must_stop(threads, output):
                 time.sleep(_LOOK_EVERY_S)
@@ -63,7 +63,7 @@ def run(request: WatchRequest) -> bool:
             watcher.reporter.close()
         if webhook:
             webhook.finish(patience_s)
-    faults = [f"Cannot watch {each.source.name}: {each.hopeless}" for each in watchers if each.hopeless]
+    faults = [f"Cannot watch {each.source.name}: {each.fatal_fault}" for each in watchers if each.fatal_fault]
     if unprinted := output.finish(_LAST_LINES_S):
         faults.append(unprinted)
     for fault in faults:
@@ -80,8 +80,8 @@ class _Thread(threading.Thread):
         self.crash: Exception | None = None
 
     @property
-    def has_hope(self) -> bool:
-        return self.is_alive() and (self.watcher.is_recording or not self.watcher.hopeless)
+    def is_worth_waiting_for(self) -> bool:
+        return self.is_alive() and (self.watcher.is_recording or not self.watcher.fatal_fault)
 
     def run(self) -> None:
         try:

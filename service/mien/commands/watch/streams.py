@@ -2,12 +2,13 @@
 
 import errno
 import itertools
+import tempfile
 import time
 import warnings
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from functools import partial
 from threading import Event
-from typing import Any
+from typing import IO, Any
 
 import av
 import av.logging
@@ -16,7 +17,7 @@ from av.format import Flags
 
 from mien.commands.watch.certificates import trusted_file, why_tls_fails
 from mien.commands.watch.clocks import CaptureClock, SourceClock
-from mien.commands.watch.packets import Packet, Picture, SourceError
+from mien.commands.watch.packets import Packet, Packets, Picture, SourceError, Waiting
 from mien.errors import MienError
 from mien.media.containers import video_track
 from mien.media.frames import FrameConverter
@@ -24,16 +25,12 @@ from mien.media.images import decode_image
 from mien.media.video import MAX_PIXELS
 
 # No playlists and no `file`: whatever a stream names, FFmpeg has no way to open it.
-_HTTP_PROTOCOLS = "http,https,httpproxy,tcp,tls"
 _HTTP = {
-    "protocol_whitelist": _HTTP_PROTOCOLS,
+    "protocol_whitelist": "http,https,httpproxy,tcp,tls",
     "format_whitelist": "mpjpeg,mjpeg,mpegts,flv,live_flv,mov,matroska,ogg,asf,avi,h264,hevc",
 }
-_HTTP_THROUGH_A_FILE = {
-    "protocol_whitelist": f"cache,{_HTTP_PROTOCOLS}",
-    "format_whitelist": "mov",
-    "read_ahead_limit": "-1",
-}
+_HTTP_AS_BYTES = _HTTP | {"format_whitelist": "data"}
+_DOWNLOADED = {"protocol_whitelist": "none", "format_whitelist": "mov"}
 # A camera may refuse its sound or its metadata, or have no room for another listener.
 _RTSP = {"format_whitelist": "rtsp,mpegts", "allowed_media_types": "video"}
 _RTSP_OVER_TCP = _RTSP | {"protocol_whitelist": "tcp,tls", "rtsp_transport": "tcp"}
@@ -45,13 +42,10 @@ _ENDLESS_BYTES = 500_000_000
 """Some cameras announce a live stream as a file of a gigabyte or two."""
 _READ_AHEAD_S, _READ_AHEAD_BYTES, _LONGEST_BURST_MS = 1.0, 32 * 2**20, 15_000
 """A live stream may open with a burst, from its last key frame. Only a recording sends more in a second."""
-_LEAST_PLAYED = 0.9
-"""Of a recording's stated length. Recorders that add it afterwards go by their own clock."""
+_SLACK, _SLACK_S = 0.1, 0.1
+"""By what share, and how much more, a whole recording may fall short of its stated length."""
 _DAMAGE = (av.InvalidDataError, av.ArgumentError, av.EOFError)
 _REFUSALS = (av.HTTPBadRequestError, av.HTTPOtherClientError, av.HTTPServerError)
-
-Packets = Generator[Packet | None]
-"""None stands for data that is no frame, such as sound."""
 
 
 class _UnreadableError(SourceError):
@@ -79,14 +73,13 @@ class Stream:
             if self._format or self._url.startswith("rtsps"):
                 raise
             try:
+                yield Waiting("the camera offers only UDP, and no packet gets through")
                 yield from self._read(self._url, _RTSP_OVER_UDP, closed)
-            except SourceError:
+            except _UnreadableError:
                 if self._frames:
                     raise
-                if self._format:
-                    raise SourceError("the camera offers only UDP, and no packet gets through") from None
                 raise SourceError(
-                    f"the camera sends no video over TCP or UDP: {refusal}", may_pass=refusal.may_pass
+                    f"the camera sends no video over TCP or UDP: {refusal}", is_transient=refusal.is_transient
                 ) from None
 
     def _read_http(self, closed: Event) -> Packets:
@@ -95,16 +88,31 @@ class Stream:
         except _UnreadableError as error:
             if self._format == "mov" and not self._frames:
                 # Its index is at the end, and the server cannot go back to the frames.
-                yield from self._read(f"cache:{self._url}", _HTTP_THROUGH_A_FILE, closed)
-            elif self._format == "mpjpeg" or not (self._frames or error.may_pass):
+                yield from self._download_and_read(closed)
+            elif self._format == "mpjpeg" or not (self._frames or error.is_transient):
                 # Cameras write the parts' headers wrongly, or add parts of text. This seeks JPEGs alone.
                 yield from self._read(self._url, _HTTP, closed, demuxer="mjpeg")
             else:
                 raise
 
-    def _read(self, url: str, options: dict[str, str], closed: Event, demuxer: str | None = None) -> Packets:
+    def _download_and_read(self, closed: Event) -> Packets:
+        yield Waiting("the recording takes too long to download; raise --timeout-s")
+        with tempfile.TemporaryFile() as file:
+            try:
+                with _open(self._url, _HTTP_AS_BYTES, "data", self._timeout_s) as download:
+                    for chunk in download.demux():
+                        file.write(bytes(chunk))
+                        yield None
+            except av.FFmpegError as error:
+                raise self._explain(error) from None
+            file.seek(0)
+            yield from self._read(file, _DOWNLOADED, closed)
+
+    def _read(
+        self, source: str | IO[bytes], options: dict[str, str], closed: Event, demuxer: str | None = None
+    ) -> Packets:
         try:
-            with _open(url, options, demuxer, self._timeout_s) as container:
+            with _open(source, options, demuxer, self._timeout_s) as container:
                 self._format = container.format.name.partition(",")[0]
                 packets, is_recording = self._demux(container)
                 if is_recording:
@@ -145,7 +153,7 @@ class Stream:
         """A camera sets its own pace. A recording is held back by waiting on `pacing`."""
         track = video_track(container)
         if track is None or track.codec_context is None:
-            raise SourceError("the stream has no video that can be decoded", may_pass=False)
+            raise SourceError("the stream has no video that can be decoded", is_transient=False)
         decoder, capture, start_ms = _Decoder(track), CaptureClock(), None
         is_stamped, now_ms = _is_stamped(container), self._clock.now_ms
         for packet in packets:
@@ -167,7 +175,7 @@ class Stream:
     def _explain(self, error: av.FFmpegError) -> SourceError:
         """From the error's kind alone: its text holds the URL."""
         if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
-            return SourceError("the camera refused the user name or password", may_pass=False)
+            return SourceError("the camera refused the user name or password", is_transient=False)
         if isinstance(error, av.ExitError):
             return SourceError("the camera does not answer")
         if isinstance(error, _DAMAGE):
@@ -182,11 +190,13 @@ class Stream:
 
 def _no_stream() -> SourceError:
     return _UnreadableError(
-        "this is no video stream; pages, stills and playlists are not read", may_pass=False
+        "this is no video stream; pages, stills and playlists are not read", is_transient=False
     )
 
 
-def _open(url: str, options: dict[str, str], demuxer: str | None, timeout_s: float) -> InputContainer:
+def _open(
+    source: str | IO[bytes], options: dict[str, str], demuxer: str | None, timeout_s: float
+) -> InputContainer:
     # FFmpeg's own messages quote the URL with its password.
     av.logging.set_level(None)
     # Whether the options for TLS are used depends on where the camera redirects to.
@@ -194,7 +204,9 @@ def _open(url: str, options: dict[str, str], demuxer: str | None, timeout_s: flo
     options = options | _QUICK_START | {"tls_verify": "1"}
     if authorities := trusted_file():
         options["ca_file"] = authorities
-    return av.open(url, "r", format=demuxer, options=_DECODER, container_options=options, timeout=timeout_s)
+    return av.open(
+        source, "r", format=demuxer, options=_DECODER, container_options=options, timeout=timeout_s
+    )
 
 
 def _is_stamped(container: InputContainer) -> bool:
@@ -214,7 +226,7 @@ def _to_stated_end(container: InputContainer, packets: Iterator[av.Packet[Any]])
     for packet in packets:
         end_s = max(end_s, float(((packet.pts or 0) + (packet.duration or 0)) * (packet.time_base or 0)))
         yield packet
-    if container.duration_estimation_method == "stream" and 0 < end_s < _LEAST_PLAYED * stated_s:
+    if container.duration_estimation_method == "stream" and 0 < end_s < (1 - _SLACK) * stated_s - _SLACK_S:
         raise SourceError("the recording is cut short")
 
 

@@ -6,7 +6,7 @@ but not from one key frame to the next. So only key frames that are equal in eve
 
 import cv2
 
-from mien.commands.watch.stillness import cells_of, has_moved
+from mien.commands.watch.lookout import cells_of, moved_cells
 from mien.core.arrays import Grey
 
 _BLANK = 10
@@ -48,4 +48,4 @@ class StuckPicture:
         return is_equal and cv2.meanStdDev(grey)[1].item() > _BLANK
 
     def _has_moved(self, grey: Grey) -> bool:
-        return self._key is None or has_moved(cells_of(self._key), cells_of(grey))
+        return self._key is None or bool(moved_cells(cells_of(self._key), cells_of(grey)).any())

@@ -13,11 +13,11 @@ from mien.commands.watch.engines import NewSession, discard
 from mien.commands.watch.events import WatchEvent
 from mien.commands.watch.feed import CONNECTING_S, Feed, Reader
 from mien.commands.watch.local import play_file, read_webcam
+from mien.commands.watch.lookout import Lookout
 from mien.commands.watch.options import WatchChoices
 from mien.commands.watch.packets import Packet, SourceError
 from mien.commands.watch.reporter import Reporter
 from mien.commands.watch.sources import Source
-from mien.commands.watch.stillness import EmptyScene
 from mien.commands.watch.streams import Stream
 from mien.commands.watch.stuck import StuckPicture
 from mien.core.arrays import Grey
@@ -48,10 +48,10 @@ class Watcher:
         """A URL turns out to be one with its first packet."""
         self._reader = self._choose_reader()
         self.reporter = Reporter(source.name, self._clock, emit)
-        self.hopeless: str | None = None
-        """Why waiting is unlikely to help, as with a password that was never right."""
+        self.fatal_fault: str | None = None
+        """Why the source cannot be watched, if trying again is unlikely to help: a wrong password, say."""
         self._stuck = StuckPicture(options.stuck_after_s)
-        self._empty_scene = EmptyScene()
+        self._lookout = Lookout(options.within)
         self._feed: Feed | None = None
         self._session: Session | RemoteSession | None = None
         self._server_backoff, self._has_worked = Backoff(), False
@@ -65,8 +65,8 @@ class Watcher:
                 self._watch_connection()
                 return
             except SourceError as error:
-                if self.is_recording or not (error.may_pass or self._has_worked):
-                    self.hopeless = str(error)
+                if self.is_recording or not (error.is_transient or self._has_worked):
+                    self.fatal_fault = str(error)
                 self._end_session(lost=str(error))
                 self._stuck.interrupt()
             if self.is_recording:
@@ -118,15 +118,15 @@ class Watcher:
         return newest
 
     def _look_at(self, grey: Grey, timestamp_ms: float, connected_ms: float) -> None:
-        self.hopeless, self._has_worked = None, True
+        self.fatal_fault, self._has_worked = None, True
         if self._stuck.is_stuck:
             # A new connection often cures it, and each gets as long to show a change as the first had.
             if timestamp_ms - connected_ms > 1000 * self._options.stuck_after_s:
                 raise SourceError("the picture is stuck")
-        elif not self.reporter.is_at_rest or self._empty_scene.needs_a_look(grey, timestamp_ms):
+        elif not self.reporter.is_idle or self._lookout.sees_a_face(grey, timestamp_ms):
             self._analyse(grey, timestamp_ms)
-        else:
-            # A session would take the gap for the camera's pace, and a new one searches at once.
+        elif not self.reporter.has_met_a_face:
+            # It has nobody to know again, and could take the gap before its next frame for the camera's pace.
             self._end_session()
 
     def _analyse(self, grey: Grey, timestamp_ms: float) -> None:
@@ -139,14 +139,14 @@ class Watcher:
             is_silent = isinstance(error, UnreachableError)
             reason = "the server does not answer" if is_silent else f"the frame was refused: {error}"
             self._end_session(lost=reason, tell_server=not is_silent)
-            self.hopeless = reason if self.is_recording else None
+            self.fatal_fault = reason if self.is_recording else None
         else:
             self._server_backoff.reset()
             if result.faces:
-                self._empty_scene.wake()
+                self._lookout.reset()
             self.reporter.frame(result)
             return
-        self._empty_scene.wake()
+        self._lookout.reset()
         self._stopping.wait(self._server_backoff.next_s())
 
     def _end_session(self, *, lost: str | None = None, tell_server: bool = True) -> None:

@@ -1,5 +1,6 @@
 """Tells a cut to another shot from a change of expression or of light, by what lies round the faces."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -69,7 +70,7 @@ def thumbnail_of(picture: Grey, image: Grey, face: Box) -> Thumbnail:
 
 def changed_share(before: Thumbnail, after: Thumbnail, faces: Sequence[Region], aspect: float) -> float:
     """The part of the surroundings whose change is not explained by the light, which the face shares."""
-    if max(map(abs, map(int.__sub__, before.cells, after.cells, strict=False))) <= _CHANGED_LEVELS:
+    if max(map(abs, map(operator.sub, before.cells, after.cells, strict=False))) <= _CHANGED_LEVELS:
         return 0.0
     is_clear = np.ones((_ROWS, _COLUMNS), bool)
     for face in faces:

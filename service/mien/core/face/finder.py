@@ -23,7 +23,7 @@ _WELL_FITTED = 15.0
 _PLAUSIBLE, _UPRIGHT = 2.0, 8.0
 """The tracker's log-odds. It gives a clear face about 12, and one that is upside down up to 5."""
 _CERTAIN = 1.0
-"""The detector's."""
+"""The detector's log-odds from which a proposal needs no landmarks to confirm it."""
 _LEANING = math.radians(35)
 _LYING_VIEW = 600
 """Pixels: twice what a glance looks at. Turning a whole photo would take longer than searching it."""
@@ -66,8 +66,22 @@ class FaceFinder:
         `quickly` allows a fit with no mesh where the detector and the tracker are both certain. `image` may
         be a picture that was `zoom` times as large. Faces outside the `area` are neither found nor counted.
         """
+        proposals = propose(self.detector, image, depth, zoom)
+        return self.confirm(image, proposals, limit, known, quickly=quickly, area=area)
+
+    def confirm(
+        self,
+        image: Grey,
+        proposals: list[Proposal],
+        limit: int,
+        known: Sequence[Face] = (),
+        *,
+        quickly: bool = False,
+        area: Area | None = None,
+    ) -> tuple[list[Face], int]:
+        """The second half of `search`: fits the proposals that really are faces."""
         faces, ignored, misses = list(known), 0, 0
-        for proposal in sorted(propose(self.detector, image, depth, zoom), key=_largest_sure_then_surest):
+        for proposal in sorted(proposals, key=_largest_sure_then_surest):
             if area and not area.holds(
                 proposal.region.x / image.shape[1], proposal.region.y / image.shape[0]
             ):
@@ -79,7 +93,7 @@ class FaceFinder:
                 break
             if is_sure and not has_room:
                 ignored += 1
-            elif (face := self._confirm(image, proposal, quickly)) is None:
+            elif (face := self._fit_proposal(image, proposal, quickly)) is None:
                 misses += 1
             elif has_room:
                 _keep_if_new(face, faces)
@@ -105,7 +119,7 @@ class FaceFinder:
         return face and replace(face, is_doubtful=True)
 
     def _beside(self, image: Grey, region: Region) -> Face | None:
-        """A face that has moved by most of its width. The landmarks would settle on the half left behind."""
+        """Finds a face that has leapt most of its width. The landmarks would fit the half that stayed."""
         for step in (1, -1, 1j, -1j):
             place = complex(region.x, region.y) + _LEAP * region.size * step
             glance, presence, _ = self.tracker.fit_once(image, region._replace(x=place.real, y=place.imag))
@@ -114,8 +128,8 @@ class FaceFinder:
                 return face
         return None
 
-    def _confirm(self, image: Grey, proposal: Proposal, quickly: bool) -> Face | None:
-        """The tracker goes first: it turns clutter away cheaply, and saves the landmarks a second pass."""
+    def _fit_proposal(self, image: Grey, proposal: Proposal, quickly: bool) -> Face | None:
+        """None if it is no face. The tracker goes first, since it turns clutter away cheaply."""
         glance, presence, _ = self.tracker.fit_once(image, proposal.region)
         if presence < _PLAUSIBLE:
             face = self.landmarker.fit(image, proposal.region) if proposal.is_sure else None
@@ -127,10 +141,10 @@ class FaceFinder:
         return self._right_way_up(image, face) if face and presence < _UPRIGHT else face
 
     def _right_way_up(self, image: Grey, face: Face) -> Face:
-        """A face upside down or on its side can pass for a poor upright one, and its smile for sadness."""
+        """Refits a face that is really upside down or on its side, whose smile would read as sadness."""
         _, presence = self.landmarker.fit_once(image, face.region)
         if presence >= _WELL_FITTED:
-            return self._agreed(image, face)
+            return self._with_true_lean(image, face)
         clearly_better = max(presence + _CLEARLY_PRESENT, _WELL_FITTED)
         for quarters in (2, 1, 3):
             turned = face.region._replace(angle=face.region.angle + quarters * math.pi / 2)
@@ -138,8 +152,8 @@ class FaceFinder:
                 return better
         return face
 
-    def _agreed(self, image: Grey, face: Face) -> Face:
-        """The landmarks can be sure of a fit that leans half as far as the face does. The tracker is not."""
+    def _with_true_lean(self, image: Grey, face: Face) -> Face:
+        """Corrects a fit that leans less than the face does, which only the tracker notices."""
         if abs(face.region.angle) < _LEANING or self.tracker.fit_once(image, face.region)[1] >= _PLAUSIBLE:
             return face
         for turn in (_LEANING, -_LEANING):

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from enum import Enum
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +43,10 @@ eye span downwards."""
 _CAMERA = (
     np.linalg.pinv(_WEIGHTS[:, None] * np.column_stack([_MEAN_HEAD, np.ones(len(_MEAN_HEAD))])) * _WEIGHTS
 )
-_PLANE = _CAMERA.T @ np.array([[1, 0, 0], [0, 1, 0], [0, _PLANE_SLOPE, _PLANE_DEPTH], [0, 0, 1]])
+_PLANE = np.zeros((len(KEY_POINTS), 3))
+_PLANE[STEADY_POINTS] = _CAMERA.T @ np.array(
+    [[1, 0, 0], [0, 1, 0], [0, _PLANE_SLOPE, _PLANE_DEPTH], [0, 0, 1]]
+)
 
 _CROSS = np.array([0, 3, 9, 10])
 _USUAL_BUILD, _NATURAL_BUILDS = -0.08, 0.12
@@ -72,8 +76,8 @@ class Region(NamedTuple):
 
     def to_image(self, side: int) -> Floats:
         """The 2×3 map from a side×side patch of this region to the image."""
-        cos, sin = (self.size / side * part for part in (math.cos(self.angle), math.sin(self.angle)))
-        half = (side - 1) / 2
+        scale, half = self.size / side, (side - 1) / 2
+        cos, sin = scale * math.cos(self.angle), scale * math.sin(self.angle)
         return np.array([[cos, -sin, self.x - half * (cos - sin)], [sin, cos, self.y - half * (sin + cos)]])
 
     def scaled(self, factor: float) -> Region:
@@ -89,8 +93,10 @@ class Region(NamedTuple):
         return self.distance(other) + (abs(math.log(self.size / other.size)) + abs(turn)) / 2
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Face:
+    """A face fitted to one picture."""
+
     points: Floats
     """(14, 3): KEY_POINTS in image pixels; depth is on the same scale and grows away from the camera."""
     region: Region
@@ -109,19 +115,19 @@ class Face:
         anchors: Floats = _ANCHOR_WEIGHTS @ self.points[:, :2]
         return anchors
 
-    @property
+    @cached_property
     def plane(self) -> Floats:
         """The 2×3 map to the image from the face's own plane, in eye spans from between the eyes.
 
         It comes of an affine camera that is fitted to the steady points by least squares. So in that plane
         the eyes and mouth keep their places when the head turns or the picture is stretched.
         """
-        to_image: Floats = self.points[STEADY_POINTS, :2].T @ _PLANE
+        to_image: Floats = self.points.T[:2] @ _PLANE
         if stretch := self.stretch:
             to_image[:, 0] *= math.exp(min(max(_UNSEEN_STRETCH * stretch, -_MOST_STRETCH), _MOST_STRETCH))
         return to_image
 
-    @property
+    @cached_property
     def stretch(self) -> float:
         """The log of how much wider the face is than any natural one: below 0 if narrower, and mostly 0."""
         right_eye, left_eye, nose, brow = self.points.take(_CROSS, axis=0).tolist()
@@ -140,6 +146,10 @@ class Face:
 
     def pose(self) -> tuple[float, float, float]:
         """Degrees of yaw (towards the image's right), pitch (up) and roll (clockwise)."""
+        return self._pose
+
+    @cached_property
+    def _pose(self) -> tuple[float, float, float]:
         points = self.points.tolist()
         yaw = _tilt(points[_CHEEK_ON_LEFT], points[_CHEEK_ON_RIGHT])
         return yaw, -_tilt(points[_BROW], points[_CHIN]), math.degrees(self.region.angle)

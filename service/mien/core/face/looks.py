@@ -4,6 +4,7 @@ Hair, glasses and the fall of the light count for more in these than the face do
 neighbours in front of one camera, and is no template of anyone's face.
 """
 
+import operator
 from dataclasses import dataclass
 from typing import cast
 
@@ -27,6 +28,7 @@ _TO_EYE_SPANS = np.array(
 )
 _LOGS = np.log(np.arange(256, dtype=np.float32) + 12)
 """Light multiplies, and the offset keeps the noise of dark cells small."""
+_LESS_COLUMN_MEANS = np.eye(_CELLS, dtype=np.float32) - 1 / _CELLS
 _LEAST_CONTRAST = 0.05
 _STEPS = 20
 """Whole numbers to a standard deviation."""
@@ -45,7 +47,7 @@ def look_of(image: Grey, face: Face) -> Look:
     samples = warp(image, face.plane @ _TO_EYE_SPANS, (_SIDE, _SIDE))
     cells = cast(Floats, cv2.LUT(cv2.resize(samples, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA), _LOGS))
     # Light from one side brightens whole columns.
-    cells = (cells - cells.sum(axis=0) / _CELLS).ravel()
+    cells = (_LESS_COLUMN_MEANS @ cells).ravel()
     contrast = float(cells @ cells / len(cells)) ** 0.5 + _LEAST_CONTRAST
     look: Look = np.rint(cells * (_STEPS / contrast)).astype(int).tolist()
     return look
@@ -60,20 +62,18 @@ class Sight:
     eyes_hidden: bool
 
     def difference(self, other: Sight) -> float | None:
-        is_turned = (
-            max(abs(self.turn[0] - other.turn[0]), abs(self.turn[1] - other.turn[1])) > _SAME_POSE_DEGREES
-        )
-        is_aside = any(
-            abs(yaw) > _MOST_YAW or pitch < _LOWEST_PITCH for yaw, pitch in (self.turn, other.turn)
-        )
+        """The mean difference of the looks' cells, or None if they cannot be compared."""
+        (yaw, pitch), (other_yaw, other_pitch) = self.turn, other.turn
+        is_turned = max(abs(yaw - other_yaw), abs(pitch - other_pitch)) > _SAME_POSE_DEGREES
+        is_aside = max(abs(yaw), abs(other_yaw)) > _MOST_YAW or min(pitch, other_pitch) < _LOWEST_PITCH
         if is_turned or is_aside or self.eyes_hidden != other.eyes_hidden:
             return None
-        return sum(map(abs, map(int.__sub__, self.look, other.look, strict=False))) / len(self.look)
+        return sum(map(abs, map(operator.sub, self.look, other.look, strict=False))) / len(self.look)
 
 
 @dataclass(slots=True)
 class Appearance:
-    """Of one followed face."""
+    """How one followed face last looked, and how much its look usually changes from frame to frame."""
 
     latest: Sight | None = None
     usual_change: float = 0.0

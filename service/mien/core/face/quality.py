@@ -7,7 +7,7 @@ import numpy as np
 
 from mien.core.arrays import Grey
 from mien.core.face.alignment import warp, warp_smoothly
-from mien.core.face.geometry import REGION_MARGIN, Face
+from mien.core.face.geometry import REGION_MARGIN, Face, Region
 from mien.core.results import Box, Flaw, Pose
 
 _MIN_SIZE = 40
@@ -67,15 +67,17 @@ def is_readable(pose: Pose, quality: list[Flaw]) -> bool:
 
 def light_and_sharpness(image: Grey, face: Face) -> tuple[float, float]:
     """Of the middle of the face: the grey level of its highlights, and its detail relative to contrast."""
-    middle = face.region._replace(size=0.45 * face.region.size)
+    x, y, size, angle = face.region
+    middle = Region(x, y, 0.45 * size, angle)
     patch = warp(image, middle.to_image(_PATCH_SIDE), (_PATCH_SIDE, _PATCH_SIDE))
-    mean, contrast = (value.item() for value in cv2.meanStdDev(patch))
+    means, deviations = cv2.meanStdDev(patch)
+    mean, contrast = means.item(), deviations.item()
     detail = cv2.norm(cv2.Laplacian(patch, cv2.CV_16S), cv2.NORM_L1) / patch.size
     return mean + 2 * contrast, detail / max(contrast, 1)
 
 
 def _is_dark(image: Grey, face: Face, highlight: float, picture: Grey) -> bool:
-    """Whether light is lacking. Skin cannot say, as its tones differ twofold; eyes and surroundings can."""
+    """Whether light is lacking. It goes by the eyes and the surroundings, since skin tones differ twofold."""
     if highlight >= _WELL_LIT:
         return False
     eyes = _whites_of_eyes(image, face)

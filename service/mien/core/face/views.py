@@ -13,11 +13,14 @@ from mien.core.face.geometry import REGION_MARGIN
 _WIDE_VIEW, _PHOTO_VIEW, _CLOSEST_VIEW = 96, 544, 1664
 _LONGEST_VIDEO_SIDE = 2048
 _USUAL_SHORT_SIDE, _USUAL_LONG_SIDE = 160, 288
+_NEAR_SHORT_SIDE = 64
 _SMALLEST_WANTED = 40
 _WORTH_ANOTHER_VIEW = 1.2
 
 
 class Depth(IntEnum):
+    NEAR = -1
+    """Faces wider than about a sixth of the picture, as at a webcam, for a sixth of a glance's work."""
     GLANCE = 0
     """Faces wider than about a sixteenth of the picture."""
     CLOSE = 1
@@ -30,9 +33,20 @@ def glance_view(width: int, height: int) -> int:
     return min(_USUAL_SHORT_SIDE * max(width, height) // min(width, height), _USUAL_LONG_SIDE)
 
 
+def all_views(width: int, height: int) -> list[int]:
+    """Those that a thorough search of a picture with no face goes through, coarsest first."""
+    long, views = max(width, height), [_WIDE_VIEW, glance_view(width, height)]
+    for view in (_close_view(long), thorough_view(long)):
+        if view > _WORTH_ANOTHER_VIEW * views[-1]:
+            views.append(view)
+    return views
+
+
 def propose(detector: Detector, image: Grey, depth: Depth, zoom: float = 1.0) -> list[Proposal]:
     """`image` may be a picture that was `zoom` times as large, and gets that one's views."""
     long, view = max(image.shape), glance_view(*image.shape)
+    if depth == Depth.NEAR:
+        return detector.detect(image, view * _NEAR_SHORT_SIDE // _USUAL_SHORT_SIDE)
     original = round(long * zoom)
     proposals = detector.detect(image, view)
     if depth >= Depth.CLOSE and not any(proposal.is_sure for proposal in proposals):

@@ -25,7 +25,7 @@ from mien.core.results import Event
 
 
 def shows_actions(face: ObservedFace) -> bool:
-    """Whether its levels can be believed. A far eye looks shut, and a hand can look like anything."""
+    """Whether its action levels can be believed, which they cannot if it is turned away or covered."""
     return face.readable and "turned_away" not in face.quality
 
 

@@ -1,4 +1,4 @@
-"""The heavy half: from a frame's pixels and where its faces should be, to their features."""
+"""Reads one frame's pixels: finds its faces, and measures each. It keeps nothing from frame to frame."""
 
 from dataclasses import dataclass
 
@@ -12,7 +12,7 @@ from mien.core.face.quality import Whole, find_flaws, is_readable, visible_box
 from mien.core.face.views import Depth
 from mien.core.features.extractor import Extractor
 from mien.core.results import Box, Flaw, Pose
-from mien.core.temporal.allowance import View
+from mien.core.temporal.allowance import Visibility
 from mien.core.temporal.baseline import Foreseen
 from mien.core.temporal.gain import Turn
 
@@ -38,7 +38,7 @@ class Plan:
     hidden: frozenset[int] = frozenset()
     """Which of the expected faces the frame before did not show."""
     peeks: bool = False
-    """It is one of the frames of an empty scene that are worth sending between searches."""
+    """An empty scene gets a glance in this frame. In those between, only a large face is looked for."""
 
     @property
     def looks_for_faces(self) -> bool:
@@ -61,7 +61,8 @@ class Plan:
         """How closely to search, once so many faces have been followed."""
         if not (self.search and followed < self.max_faces):
             return Depth.GLANCE
-        return Depth.CLOSE if self.expected else Depth.THOROUGH
+        # The last step doubles the cost for faces too small to read well, so it is taken only with a refit.
+        return Depth.THOROUGH if self.refit and not self.expected else Depth.CLOSE
 
 
 @dataclass(slots=True)
@@ -94,8 +95,8 @@ class ObservedFace:
         return "eyes_hidden" in self.quality
 
     @property
-    def view(self) -> View:
-        return View(self.turn, self.readable, self.eyes_hidden)
+    def view(self) -> Visibility:
+        return Visibility(self.turn, self.readable, self.eyes_hidden)
 
 
 @dataclass(slots=True)
@@ -119,9 +120,8 @@ def observe(extractor: Extractor, image: Grey, plan: Plan) -> ObservedFrame:
     ignored = None
     if plan.looks_for_faces or len(fits) < len(expected):
         wanted, quickly = plan.max_faces - len(fits) + plan.bystanders, extractor.fit is Fit.QUICK
-        newcomers, ignored = finder.search(
-            image, wanted, fits, plan.depth(len(fits)), quickly=quickly, area=plan.area
-        )
+        depth = plan.depth(len(fits)) if plan.expected or plan.search or plan.peeks else Depth.NEAR
+        newcomers, ignored = finder.search(image, wanted, fits, depth, quickly=quickly, area=plan.area)
         fits += [fit for fit in newcomers if plan.admits(fit.region, width, height)]
     faces = [describe(extractor, image, fit) for fit in fits]
     thumbnail = thumbnail_of(image, image, faces[0].box) if faces else None

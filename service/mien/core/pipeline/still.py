@@ -71,7 +71,7 @@ def observe_resting_face(model: Model, image: Grey) -> RestingFace:
 
 
 def checked_rest(rest: RestingFace) -> RestingFace:
-    """A stern or sad rest is a person's build. A broad smile never is, and would hide every other smile."""
+    """Refuses a broad smile, which would hide every other. A stern or sad face may really rest so."""
     if rest.actions and rest.actions[ACTIONS.index("smile")] >= _BROAD_SMILE:
         raise InvalidRequestError("The face is smiling broadly. A baseline shows it relaxed, with no smile.")
     return rest

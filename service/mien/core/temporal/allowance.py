@@ -15,7 +15,7 @@ _EYES_HIDDEN = 0.45
 """Dark or glaring lenses look like wide eyes or a frown. The mouth alone then has to leave no doubt."""
 
 
-class View(NamedTuple):
+class Visibility(NamedTuple):
     """How well the camera sees a face."""
 
     turn: Turn
@@ -34,7 +34,7 @@ class Allowance:
     turn: float = 0.4
     """With the head turned by 45°."""
 
-    def shares(self, is_joy: Floats, view: View, talking: float) -> Floats:
+    def shares(self, is_joy: Floats, view: Visibility, talking: float) -> Floats:
         """For each label."""
         degrees = max(abs(view.turn[0]), _PITCH_PER_YAW * abs(view.turn[1]))
         turned = self.turn * min(

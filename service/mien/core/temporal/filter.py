@@ -38,8 +38,11 @@ def correct(prediction: Floats, likelihood: Floats) -> Floats:
 def transitions_over(transitions: Floats, elapsed_s: float) -> Floats:
     """Whole frames as a power, the remainder as a blend: a matrix logarithm often is no valid rate matrix."""
     frames, fraction = divmod(elapsed_s / FRAME_S, 1)
-    partial = (1 - fraction) * np.eye(len(transitions)) + fraction * transitions
-    return cast(Floats, np.linalg.matrix_power(transitions, int(frames)) @ partial)
+    whole = np.linalg.matrix_power(transitions, int(frames)) if frames else _identity(len(transitions))
+    return cast(Floats, whole + fraction * (whole @ transitions - whole))
+
+
+_identity = functools.cache(np.eye)
 
 
 def dwell_transitions(classes: int, dwell_s: float) -> Floats:

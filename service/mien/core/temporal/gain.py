@@ -29,7 +29,7 @@ AHEAD: Turn = (0.0, 0.0)
 
 
 def amplified(change: Floats, gain: float, steadiness: float) -> Floats:
-    """A mild change made as large as a clear expression, if the gain reaches that far."""
+    """Scales a change from rest by up to `gain`, but no further than the size of a clear expression."""
     if gain <= 1:
         return change
     enough = max(_CLEAR_EXPRESSION / (math.sqrt(change @ change) + 1e-9), 1)

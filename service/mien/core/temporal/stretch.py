@@ -66,7 +66,7 @@ class Stretch:
         return self.seconds * 1000 >= milliseconds - _ROUNDING_MS
 
     def span(self, end_s: float, neutral: int | None, *, counts: bool) -> Span:
-        """An expression's time goes to the winner of its vote, in a close race not always its label."""
+        """Its time as the verdict counts it: for the winner of its vote, which may not be its label."""
         votes = self.votes if counts and self.label != neutral else []
         label = votes.index(max(votes)) if any(votes) else self.label
         return Span(
