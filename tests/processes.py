@@ -1,6 +1,7 @@
 """Real servers on loopback, started and stopped by the tests."""
 
 import contextlib
+import copy
 import itertools
 import json
 import os
@@ -13,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -208,12 +210,56 @@ class RedisCluster(contextlib.ExitStack):
         wait_until(lambda: all(ask(node, "NODES").count(b"slave") == copies for node in nodes))
 
 
+class S3Server(Process):
+    """SeaweedFS, with one bucket."""
+
+    def __init__(self):
+        self._program = require("weed")
+        super().__init__()
+        self._master, self._volume, self._filer = (free_port() for _ in range(3))
+        self.variables = {
+            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{self.port}",
+            "AWS_ALLOW_HTTP": "true",
+            "AWS_REGION": "us-east-1",
+            "AWS_ACCESS_KEY_ID": "test",
+            "AWS_SECRET_ACCESS_KEY": "not-a-secret",
+        }
+
+    def command(self):
+        ports = {
+            "master.port": self._master,
+            "volume.port": self._volume,
+            "filer.port": self._filer,
+            "s3.port": self.port,
+        }
+        return [
+            *(self._program, "server", "-s3", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", f"-dir={self.folder}"),
+            *(
+                "-master.volumeSizeLimitMB=64",
+                "-master.telemetry=false",
+                "-volume.max=20",
+                "-volume.minFreeSpace=0",
+                "-s3.port.iceberg=0",
+            ),
+            *(f"-{name}={port}" for name, port in ports.items()),
+            *(f"-{name}.grpc={free_port()}" for name in ports),
+        ]
+
+    def environment(self):
+        return os.environ | self.variables
+
+    def stop(self):
+        """Asked politely, it would wait ten seconds for its volumes."""
+        if self.process:
+            self.kill()
+
+
 class Server(Process):
     """`mien serve`; keyword arguments are its settings, as in `Server(max_streams=2)`."""
 
-    def __init__(self, *arguments, port=None, **settings):
+    def __init__(self, *arguments, port=None, variables=None, **settings):
         super().__init__(port)
-        self._arguments, self._settings = arguments, settings
+        self._arguments, self._settings, self._variables = arguments, settings, variables or {}
         self.url = f"http://127.0.0.1:{self.port}"
         self.http = httpx.Client(base_url=self.url, timeout=PATIENCE_S)
 
@@ -225,10 +271,19 @@ class Server(Process):
         return [sys.executable, "-m", "mien", "serve", "--port", str(self.port), *self._arguments]
 
     def environment(self):
-        return clean_environment(**self._settings) | {"TMPDIR": str(self.folder)}
+        return clean_environment(**self._settings) | {"TMPDIR": str(self.folder)} | self._variables
 
     def is_up(self):
         return super().is_up() and self.http.get("/healthz").is_success
+
+    def as_caller(self, secret):
+        """The same server, called with a key or a token."""
+        other = copy.copy(self)
+        other.http = httpx.Client(
+            base_url=self.url, timeout=PATIENCE_S, headers={"Authorization": f"Bearer {secret}"}
+        )
+        other.stream = partial(self.stream, subprotocols=[secret])
+        return other
 
     def session(self, **options):
         response = self.http.post("/v1/sessions", json=options)

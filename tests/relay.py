@@ -7,8 +7,8 @@ import socket
 import socketserver
 import threading
 
-_WRITE = re.compile(rb"\*(8|10)\r\n\$7\r\nEVALSHA")
-"""The script with the arguments of a write, where a read has none."""
+_WRITE = re.compile(rb"(?s)\$7\r\nEVALSHA.{40,70}mien:session:[^\r]+\r\n(.{9,120}\r\n)?\$8\r\n")
+"""The script on a session, with the id of a write, where a read has none."""
 
 
 class Relay(socketserver.ThreadingTCPServer):

@@ -68,6 +68,9 @@ def test_a_token_allows_its_own_session_but_not_its_deletion(keyed, session):
             allowed[f"{method} {path.removeprefix(f'/v1/sessions/{id}')}"] = response.status_code
     assert allowed == {
         "POST /frames": 200,
+        "GET /frames": 409,
+        "GET /events": 200,
+        "POST /finish": 200,
         "GET ": 200,
         "DELETE ": 403,
         "POST /baseline": 200,

@@ -96,6 +96,8 @@ def test_a_videos_answer_that_breaks_off_goes_on_at_the_next_frame(analyzer, ser
     video, lost = write_recording(tmp_path / "a.mp4", (CALM, 30), (SMILING, 30)), [b'{"summary"']
     with losing_replies(server.port, lost) as url, mien.Client(url) as client:
         client.models()
+        # The relay looks for the summary, which it would not see if that were compressed.
+        client._inner._connection.http.headers["Accept-Encoding"] = "identity"
         with client.open_video(video) as analysis:
             assert list(analysis) == analyzer.video(video).frames
             assert (analysis.summary().frame_count, lost) == (60, [])

@@ -1,5 +1,7 @@
 """Episodes, events and verdicts, from scripted points on the manifold."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -116,13 +118,13 @@ def test_an_ambiguous_face_stays_ambiguous():
         max_size=70,
     )
 )
-def test_trimming_loses_no_count_and_changes_no_verdict(parts):
-    complete, trimmed = (Script(*parts, fps=5, complete=whole) for whole in (True, False))
-    assert trimmed.results == complete.results
-    assert len(trimmed.summary.faces) + trimmed.summary.faces_omitted == len(complete.summary.faces)
-    kept, every = (sum(len(face.episodes) for face in script.summary.faces) for script in (trimmed, complete))
-    assert kept + trimmed.summary.episodes_omitted == every
-    assert kept <= 21
+def test_a_session_whose_state_holds_nothing_that_has_ended_still_lists_it_all(parts):
+    recording, session = (Script(*parts, fps=5, complete=whole) for whole in (True, False))
+    assert session.results == recording.results
+    assert session.summary.faces == [
+        replace(face, stretches=None, blinks_ms=None) for face in recording.summary.faces
+    ]
+    assert (session.summary.faces_omitted, session.summary.episodes_omitted) == (0, 0)
 
 
 def test_expression_events_carry_their_confidence():

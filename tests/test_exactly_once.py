@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from mien.serving.stores.redis_store import WRITES_TO_A_BASE, RedisStore
+from mien.serving.stores.store import NOTHING
 from tests.faces import CALM, SMILING, encode, jpeg, story
 from tests.processes import RedisServer, Server, exchange, wait_until
 from tests.relay import Relay
@@ -78,21 +79,23 @@ def test_a_write_whose_reply_is_lost_counts_once(relay, send, workers, others):
 @pytest.mark.parametrize("earlier", [0, *range(WRITES_TO_A_BASE - 1, WRITES_TO_A_BASE + 2)])
 def test_a_lost_reply_counts_once_whenever_the_base_is_rewritten(relay, earlier):
     async def run():
-        direct, cut = RedisStore(relay.target.url, 10**6), RedisStore(relay.url, 10**6)
-        name = f"counted-{earlier}"
+        direct, cut = RedisStore(relay.target.url), RedisStore(relay.url)
+        name = f"session:counted-{earlier}"
 
         async def count(store, times):
-            stored = await store.read(name)
+            stored = await store.records.read(name)
             for _ in range(times):
-                written, stored = await store.write(name, stored, stored.record + b"x", b"reply", None)
+                written, stored = await store.records.write(
+                    name, stored, stored.record + b"x", b"reply", None
+                )
                 assert written
 
-        await direct.create(name, b"", 60_000)
+        await direct.records.write(name, NOTHING, b"", b"", 60_000)
         await count(direct, earlier)
         loop = asyncio.get_running_loop()
         relay.lose_reply(lambda: asyncio.run_coroutine_threadsafe(count(direct, 63), loop).result())
         await count(cut, 1)
-        assert not relay.plans and len((await direct.read(name)).record) == earlier + 1 + 63
+        assert not relay.plans and len((await direct.records.read(name)).record) == earlier + 1 + 63
         await asyncio.gather(direct.close(), cut.close())
 
     asyncio.run(run())

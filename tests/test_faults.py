@@ -11,6 +11,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 
 from mien.serving.stores.redis_store import RedisStore
+from mien.serving.stores.store import NOTHING
 from tests.faces import CALM, SMILING, encode, jpeg, story, write_video
 from tests.processes import Process, RedisServer, Server, exchange, free_port, require, wait_until
 from tests.test_sessions_api import closing, refusal
@@ -182,9 +183,9 @@ def test_a_burst_under_tls_is_served_over_a_few_connections(tls):
     options, port, certificate = tls
 
     async def burst():
-        store = RedisStore(f"rediss://127.0.0.1:{port}?ssl_ca_certs={certificate}", max_sessions=1)
-        await store.create("one", b"record", ttl_ms=60_000)
-        stored = await asyncio.gather(*(store.read("one") for _ in range(200)))
+        store = RedisStore(f"rediss://127.0.0.1:{port}?ssl_ca_certs={certificate}")
+        await store.records.write("one", NOTHING, b"record", b"", 60_000)
+        stored = await asyncio.gather(*(store.records.read("one") for _ in range(200)))
         await store.close()
         return [each.record for each in stored]
 

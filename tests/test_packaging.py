@@ -103,7 +103,7 @@ def test_the_wheel_holds_every_module_model_and_page_file(wheel, sources):
     with zipfile.ZipFile(wheel) as archive:
         held = {name for name in archive.namelist() if ".dist-info/" not in name}
     assert held == expected
-    assert {"mien/web/index.html", "mien/serving/stores/session.lua", "mien/py.typed"} <= held
+    assert {"mien/web/index.html", "mien/serving/stores/record.lua", "mien/py.typed"} <= held
 
 
 def test_the_installed_command_does_the_job_offline_without_the_extras(environment):

@@ -17,23 +17,23 @@ import mien
 from mien.core.catalog import load_model
 from mien.core.gestures.presets import PRESETS
 from mien.core.model_files import write_model
-from mien.core.options import SessionOptions
+from mien.core.options import ServedOptions
 from mien.core.pipeline.clock import Timing
-from mien.core.pipeline.history import KEPT_EPISODES, KEPT_FACES
 from mien.core.pipeline.observe import Plan, observe
 from mien.core.pipeline.sequence import Sequence
 from mien.core.pipeline.still import resting_face
-from mien.errors import DamagedModelError, ModelChangedError
+from mien.errors import DamagedModelError, LaterFormatError, ModelChangedError
 from mien.media.images import decode_image
 from mien.serving.sessions.record import FORMAT_VERSION, Record
 from mien.serving.stores.redis_store import RedisStore
+from mien.serving.stores.store import NOTHING
 from tests.faces import CALM, OTHER, SMILING, encode, face, jpeg, scene
 from tests.processes import RedisServer
 
 RELEASED = Path(__file__).parent / "released"
 EXAMPLE = Path(__file__).parent / "records" / f"format-{FORMAT_VERSION}.json"
 """Written by `python -m tests.test_record` when the format is new, and never again."""
-FORMATS = range(1, FORMAT_VERSION + 1)
+FORMATS = (1, 3, FORMAT_VERSION)
 
 
 def eventful_frames(model, visits, smiles, **options):
@@ -47,7 +47,7 @@ def eventful_frames(model, visits, smiles, **options):
         | {None: observe(model.extractor, decode_image(jpeg()), plan)}
         for x, y in itertools.product((80, 240, 400, 560), (110, 370))
     ]
-    sequence, random = Sequence(model, SessionOptions(**options)), np.random.default_rng(0)
+    sequence, random = Sequence(model, ServedOptions(**options)), np.random.default_rng(0)
     timestamp_ms, seq = 1.8e12, 10**15
     for visit, seen in enumerate(places[:visits]):
         for who in [None] * 15 + ([CALM] * 6 + [SMILING] * 6) * smiles:
@@ -80,10 +80,19 @@ def restore(redis_server, server, name, **changes):
 
 def test_a_one_face_record_stays_under_14_kb_with_two_more_faces_expected_back():
     largest = 0
-    for record, _ in eventful_frames(load_model("default"), visits=KEPT_FACES + 4, smiles=KEPT_EPISODES + 2):
+    for record, _ in eventful_frames(load_model("default"), visits=8, smiles=5):
         largest = max(largest, len(record.to_json()))
     assert record.state.people.history.faces_omitted and record.state.people.history.episodes_omitted
     assert largest < 14_000
+
+
+def test_gesture_definitions_add_their_own_size_to_a_record_and_at_most_300_bytes_each():
+    levels = dict.fromkeys(("smile", "cheek_raise", "lips_part"), 0.01)
+    gestures = [{"name": f"{number} {'x' * 36}", "actions": levels, "hold_ms": 0} for number in range(32)]
+    frames = eventful_frames(load_model("default"), visits=4, smiles=2, gestures=gestures)
+    sizes = [(len(record.to_json()), len(result.events)) for record, result in frames]
+    assert max(events for _, events in sizes) >= 32
+    assert max(sizes)[0] < 14_000 + len(json.dumps(gestures)) + 300 * 32
 
 
 @pytest.mark.parametrize("version", FORMATS[1:])
@@ -102,7 +111,7 @@ def test_a_record_opens_with_every_field_as_it_was(version):
 
 
 @pytest.mark.parametrize("ids", [3, 64])
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 3])
 def test_a_whole_hash_goes_on_and_then_turns_earlier_workers_away(redis_server, workers, version, ids):
     kept = json.loads(EXAMPLE.with_name(f"hash-{version}.json").read_bytes())
     fields = {name: text.encode("latin-1") for name, text in kept["fields"].items()}
@@ -112,21 +121,25 @@ def test_a_whole_hash_goes_on_and_then_turns_earlier_workers_away(redis_server, 
     client.pipeline().delete(key).hset(key, mapping=fields).expire(key, 60).execute()
 
     assert holds(workers[0].summary(session)["faces"], kept["summary"]["faces"])
-    assert workers[0].frame(session, jpeg(CALM), seq=69).json() == kept["reply"]
+    resent = workers[0].frame(session, jpeg(CALM), seq=69)
+    assert holds(resent.json(), kept["reply"]) and mien.FrameResult.from_json(resent.content).seq == 69
     for seq in (70, 71, 72):
         newest_id = client.hget(key, "writes")[:8]
         assert workers[seq % 2].frame(session, jpeg(CALM)).json()["seq"] == seq
         # A worker of formats 1 and 2 writes only on top of the first id here, and reads only `record`.
         assert client.hget(key, "writes")[:8] != newest_id
         assert json.loads(client.hget(key, "record"))["format_version"] >= 3
+    assert session in [
+        each["id"] for each in workers[0].http.get("/v1/sessions?limit=1000").json()["sessions"]
+    ]
 
 
 def test_a_frame_of_a_long_session_costs_redis_under_2_kb_on_the_wire_and_on_disk():
     async def write_all(redis):
-        store, count = RedisStore(redis.url, max_sessions=1), 0
-        stored = await store.create("long", b"", 60_000)
+        store, count = RedisStore(redis.url), 0
+        stored = NOTHING
         for record, result in eventful_frames(load_model("default"), 3, 12, gestures=list(PRESETS)):
-            _, stored = await store.write("long", stored, record.to_json(), result.to_json(), 60_000)
+            _, stored = await store.records.write("long", stored, record.to_json(), result.to_json(), 60_000)
             count += 1
         await store.close()
         assert len(stored.record + stored.reply) > 6000
@@ -138,9 +151,16 @@ def test_a_frame_of_a_long_session_costs_redis_under_2_kb_on_the_wire_and_on_dis
     assert 0 < info["aof_current_size"] / count < 2000
 
 
-@pytest.mark.parametrize("change", [{"format_version": FORMAT_VERSION + 1}, {"state": "something else"}])
-def test_a_record_of_an_unknown_format_is_refused(change):
-    with pytest.raises(ModelChangedError):
+@pytest.mark.parametrize(
+    ("change", "error"),
+    [
+        ({"format_version": FORMAT_VERSION + 1}, LaterFormatError),
+        ({"logs": {"format_version": 2}}, LaterFormatError),
+        ({"state": "something else"}, ModelChangedError),
+    ],
+)
+def test_a_record_of_an_unknown_format_is_refused(change, error):
+    with pytest.raises(error):
         read(json.dumps(json.loads(EXAMPLE.read_bytes()) | change).encode())
 
 

@@ -9,10 +9,12 @@ from hypothesis import strategies as st
 
 from mien.core.options import Stamp
 from mien.errors import OverloadedError
-from mien.serving.admission.budget import Budget
+from mien.serving.admission.callers import Lane
+from mien.serving.admission.limits import Allowance, Backlog
+from mien.serving.admission.memory import Budget
 from mien.serving.admission.scheduler import Scheduler
 from mien.serving.metrics import Metrics
-from mien.serving.sessions.frame import Frame
+from mien.serving.sessions.session import Frame
 
 
 def served(lanes, max_queue, leaving=()):
@@ -21,7 +23,7 @@ def served(lanes, max_queue, leaving=()):
 
     async def wait(lane):
         with suppress(OverloadedError):
-            async with scheduler.turn(lane):
+            async with scheduler.turn(Lane("upper" if lane.isupper() else "lower", lane)):
                 order.append(lane)
 
     async def run():
@@ -37,6 +39,29 @@ def served(lanes, max_queue, leaving=()):
 
 def test_lanes_take_turns():
     assert served("aaaabbc", max_queue=10) == "aabcaba"
+
+
+def test_tenants_take_turns_however_many_lanes_each_has():
+    assert served("abcdeXXX", max_queue=10) == "abXcXdXe"
+    assert served("abcdeXY", max_queue=4) == "abXcY"
+
+
+def test_a_full_backlog_has_room_for_another_tenant_but_not_for_one_more_session_of_the_same():
+    backlog = Backlog(3)
+    for session in "abc":
+        backlog.enter(Lane("busy", session))
+    assert backlog.has_room_for(Lane("quiet", "x")) and not backlog.has_room_for(Lane("busy", "d"))
+
+
+@given(st.integers(2, 9), st.lists(st.sampled_from("abc"), max_size=30))
+def test_one_owner_can_fill_an_allowance_but_never_keeps_a_second_out(limit, owners):
+    allowance, granted = Allowance(limit, "things"), []
+    for owner in ["a"] * (limit + 3) + ["b", *owners]:
+        with suppress(OverloadedError):
+            allowance.hold(1, owner)
+            granted.append(owner)
+    assert granted[: limit + 1] == ["a"] * limit + ["b"]
+    assert len(granted) <= 1.5 * limit
 
 
 def test_a_full_queue_makes_room_at_the_expense_of_the_longest_lane():

@@ -46,6 +46,20 @@ class SessionNotFoundError(MienError):
     code = "session_not_found"
 
 
+class JobNotFoundError(MienError):
+    code = "job_not_found"
+
+
+class NotRecordedError(MienError):
+    code = "not_recorded"
+
+
+class JobFailedError(MienError):
+    """A job stopped the workers that took it, or lost its server."""
+
+    code = "job_failed"
+
+
 class ModelNotFoundError(MienError):
     code = "model_not_found"
 
@@ -66,6 +80,10 @@ class WholeFrameNeededError(MienError):
 
 class OverloadedError(MienError):
     code = "overloaded"
+
+
+class LaterFormatError(OverloadedError):
+    """A later release wrote the data. In a rolling update another worker can read it, so clients retry."""
 
 
 class StoreUnavailableError(MienError):
@@ -92,3 +110,12 @@ class OutOfOrderError(MienError):
 def is_out_of_room(error: Exception) -> bool:
     """Whether a write failed on a full disk, a quota or a limit on a file's size."""
     return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
+def check_bytes(size: int, limit: int, what: str) -> None:
+    if size > limit:
+        raise too_many_bytes(limit, what)
+
+
+def too_many_bytes(limit: int, what: str) -> TooLargeError:
+    return TooLargeError(f"The {what} is over the limit of {limit:,} bytes. Send a smaller one.")

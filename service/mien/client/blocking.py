@@ -2,15 +2,17 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Iterator
 from contextlib import AsyncExitStack, contextmanager
 from functools import wraps
 from typing import Any, Concatenate, Self
 
-from mien.client.asynchronous import DEFAULT_URL, JPEG_QUALITY, PATIENCE_S, AsyncClient, AsyncSession
+from mien.client.asynchronous import DEFAULT_URL, JPEG_QUALITY, PATIENCE_S, AsyncClient
+from mien.client.jobs import AsyncJob
+from mien.client.sessions import AsyncSession
 from mien.client.video import AsyncVideoAnalysis
-from mien.core.options import SessionChoices, VideoArguments, keywords_of, source_and_keywords_of
-from mien.core.results import FrameResult, VideoSummary
+from mien.core.options import ServedChoices, VideoArguments, keywords_of, source_and_keywords_of
+from mien.core.results import FrameResult, JobInfo, VideoSummary
 from mien.media.sources import VideoSource
 
 
@@ -28,6 +30,37 @@ class _Blocking[Inner]:
         finally:
             pending.cancel()
 
+    def _iterate[Item](self, items: AsyncGenerator[Item]) -> Generator[Item]:
+        step: asyncio.Task[Any] | None = None
+
+        async def next_item() -> Item | None:
+            nonlocal step
+            step = asyncio.current_task()
+            return await anext(items, None)
+
+        async def close() -> None:
+            # After Ctrl-C the step is still being cancelled, and a running generator cannot be closed.
+            if step:
+                await asyncio.wait([step])
+            await items.aclose()
+
+        try:
+            while (item := self._wait(next_item())) is not None:
+                yield item
+        finally:
+            if self._loop.is_running():
+                self._wait(close())
+
+
+def _iterating[Inner, **Arguments, Item](
+    method: Callable[Concatenate[Inner, Arguments], AsyncGenerator[Item]],
+) -> Callable[Concatenate[_Blocking[Inner], Arguments], Generator[Item]]:
+    @wraps(method)
+    def call(self: _Blocking[Inner], /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Generator[Item]:
+        return self._iterate(method(self._inner, *args, **kwargs))
+
+    return call
+
 
 def _blocking[Inner, **Arguments, Reply](
     method: Callable[Concatenate[Inner, Arguments], Coroutine[Any, Any, Reply]],
@@ -43,9 +76,15 @@ class RemoteSession(_Blocking[AsyncSession]):
     """An `AsyncSession` whose methods wait for their answer."""
 
     frame = _blocking(AsyncSession.frame)
+    frames = _iterating(AsyncSession.frames)
     set_baseline = _blocking(AsyncSession.set_baseline)
     forget_baseline = _blocking(AsyncSession.forget_baseline)
     summary = _blocking(AsyncSession.summary)
+    finish = _blocking(AsyncSession.finish)
+    events = _blocking(AsyncSession.events)
+    follow = _iterating(AsyncSession.follow)
+    results = _blocking(AsyncSession.results)
+    table = _blocking(AsyncSession.table)
     catch_up = _blocking(AsyncSession.catch_up)
     delete = _blocking(AsyncSession.delete)
     close = _blocking(AsyncSession.close)
@@ -65,6 +104,24 @@ class RemoteSession(_Blocking[AsyncSession]):
         self.close()
 
 
+class RemoteJob(_Blocking[AsyncJob]):
+    """An `AsyncJob` whose methods wait for their answer. `on_progress` is called on the client's thread."""
+
+    info = _blocking(AsyncJob.info)
+    wait = _blocking(AsyncJob.wait)
+    table = _blocking(AsyncJob.table)
+    delete = _blocking(AsyncJob.delete)
+
+    @property
+    def id(self) -> str:
+        return self._inner.id
+
+    def results(self, on_progress: Callable[[JobInfo], object] | None = None) -> Generator[FrameResult]:
+        """Each frame's, as the server has them ready. If the job fails, its error follows the last."""
+        for batch in self._iterate(self._inner.batches(on_progress)):
+            yield from batch
+
+
 class RemoteVideoAnalysis(_Blocking[AsyncVideoAnalysis]):
     """Iterate over it once for the frame results, then ask for the summary."""
 
@@ -82,6 +139,8 @@ class Client(_Blocking[AsyncClient]):
     models = _blocking(AsyncClient.models)
     image = _blocking(AsyncClient.image)
     video = _blocking(AsyncClient.video)
+    sessions = _blocking(AsyncClient.sessions)
+    usage = _blocking(AsyncClient.usage)
     teach_gesture = _blocking(AsyncClient.teach_gesture)
 
     def __init__(
@@ -124,13 +183,21 @@ class Client(_Blocking[AsyncClient]):
         finally:
             self._wait(opened.aclose())
 
-    @keywords_of(SessionChoices)
+    @keywords_of(ServedChoices)
     def session(self, **options: Any) -> RemoteSession:
         return RemoteSession(self._wait(self._inner.session(**options)), self._loop)
 
     def resume(self, session_id: str) -> RemoteSession:
         """Carry on with a session that was begun elsewhere."""
         return RemoteSession(self._wait(self._inner.resume(session_id)), self._loop)
+
+    def submit_job(self, video: VideoSource | None = None, **options: Any) -> RemoteJob:
+        """As `AsyncClient.submit_job`."""
+        return RemoteJob(self._wait(self._inner.submit_job(video, **options)), self._loop)
+
+    def job(self, job_id: str) -> RemoteJob:
+        """One that was submitted earlier, or elsewhere."""
+        return RemoteJob(self._inner.job(job_id), self._loop)
 
     def close(self) -> None:
         if not self._loop.is_closed():

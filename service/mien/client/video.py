@@ -6,7 +6,7 @@ from typing import Any
 
 import httpx
 
-from mien.client.wire import content_of, error_from
+from mien.client.wire import error_from, lines_of
 from mien.core.results import FrameResult, VideoSummary
 
 _SUMMARY, _ERROR = b'{"summary":', b'{"error"'
@@ -71,12 +71,7 @@ class AsyncVideoAnalysis:
 
 async def _lines_of(response: httpx.Response, *, skip: int) -> AsyncIterator[list[bytes]]:
     """Whole lines as they arrive, without the first `skip` frames."""
-    if not response.is_success:
-        await response.aread()
-        content_of(response)
-    unfinished = b""
-    async for chunk in response.aiter_bytes():
-        *lines, unfinished = (unfinished + chunk).split(b"\n")
+    async for lines in lines_of(response):
         while skip and lines and not lines[0].startswith((_SUMMARY, _ERROR)):
             del lines[0]
             skip -= 1

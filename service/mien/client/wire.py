@@ -12,13 +12,16 @@ from mien.errors import MienError, OutOfOrderError
 from mien.media.pixels import ColorOrder
 from mien.media.sources import ImageSource, image_bytes, is_pixels, open_binary
 
+NDJSON, CSV = "application/x-ndjson", "text/csv"
 _ERROR_OF_CODE = {kind.code: kind for kind in MienError.__subclasses__()}
 
 
 def as_query(options: Mapping[str, Any]) -> dict[str, Any]:
-    """An option that is None is left to the server, and a list goes as JSON."""
+    """An option that is None is left to the server, and a list or an object goes as JSON."""
     given = {name: value for name, value in options.items() if value is not None}
-    return {name: json.dumps(value) if isinstance(value, list) else value for name, value in given.items()}
+    return {
+        name: json.dumps(value) if isinstance(value, list | dict) else value for name, value in given.items()
+    }
 
 
 @contextmanager
@@ -51,3 +54,15 @@ def content_of(response: httpx.Response) -> bytes:
     if response.headers.get("content-type") == "application/problem+json":
         raise error_from(response.json())
     return response.raise_for_status().content
+
+
+async def lines_of(response: httpx.Response) -> AsyncIterator[list[bytes]]:
+    """Whole lines as they arrive."""
+    if not response.is_success:
+        await response.aread()
+        content_of(response)
+    unfinished = b""
+    async for chunk in response.aiter_bytes():
+        *lines, unfinished = (unfinished + chunk).split(b"\n")
+        if lines:
+            yield lines

@@ -4,11 +4,20 @@ An option is declared here alone. The API and its description, the keyword argum
 command line's flags all come from these classes.
 """
 
+import json
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Concatenate, Literal, cast
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+)
 from pydantic_core import PydanticCustomError
 
 from mien.core.areas import Area, read_area
@@ -20,6 +29,10 @@ from mien.errors import InvalidRequestError
 MAX_FACES = 100
 LONGEST_SIDE = 65_535
 """JPEG's own limit. Decoders spend time and memory on each row, however few pixels it holds."""
+MAX_METADATA_BYTES = 2048
+"""It is stored with every version of a session, and sent with every webhook."""
+MAX_IN_FLIGHT = 32
+"""So many of a session's latest frames can be sent again, and get the results that they had."""
 _LARGEST_JSON_INTEGER = 2**53 - 1
 _WEEK_S = 7 * 86400
 
@@ -92,6 +105,42 @@ class SessionChoices(_ForAnyPicture):
         return [name_of(gesture) for gesture in self.gestures]
 
 
+def _from_query(given: Any, info: ValidationInfo) -> Any:
+    return json.loads(given) if isinstance(given, str) and info.mode == "python" else given
+
+
+def _is_small(metadata: dict[str, Any]) -> dict[str, Any]:
+    try:
+        size = len(json.dumps(metadata, ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode())
+    except TypeError, ValueError:
+        raise PydanticCustomError("metadata", "give an object that holds only JSON values") from None
+    if size > MAX_METADATA_BYTES:
+        raise PydanticCustomError("metadata", f"it may take {MAX_METADATA_BYTES} bytes as JSON, not {size}")
+    return metadata
+
+
+class _Labelled(_Strict):
+    metadata: Annotated[dict[str, Any], BeforeValidator(_from_query), AfterValidator(_is_small)] = Field(
+        default_factory=dict,
+        description=f"Your own JSON object, of up to {MAX_METADATA_BYTES} bytes. "
+        "It comes back in summaries, lists and webhooks.",
+    )
+
+
+class ServedChoices(_Labelled, SessionChoices):
+    """What only a session on a server has."""
+
+    record: bool = Field(default=False, description="Keep every frame's result, but never its picture.")
+    idle_s: Annotated[float, Field(gt=0, le=_WEEK_S)] | None = Field(
+        default=None,
+        description="With no frame for this long, whatever is under way ends. "
+        "Unless given, 10 for a tenant that has a webhook, and otherwise never.",
+    )
+    token_ttl_s: Annotated[float, Field(gt=0, le=_WEEK_S)] | None = Field(
+        default=None, description="The token lasts this long; unless given, as long as the session."
+    )
+
+
 class VideoChoices(SessionChoices):
     max_faces: int = Field(
         default=MAX_FACES, ge=1, description="How many faces to follow; unless given, all."
@@ -106,6 +155,15 @@ class VideoArguments(VideoChoices):
     """A picture or a short video of the person at rest."""
 
 
+class JobArguments(_Labelled, VideoArguments):
+    """What Python's `submit_job` takes."""
+
+    source: str | None = Field(default=None, exclude=True)
+    """In place of a file, the name of a video in the tenant's part of the server's storage."""
+    idempotency_key: str | None = Field(default=None, exclude=True)
+    """A second submission with the same key gives the first one's job."""
+
+
 class StillOptions(StillChoices, _NamesModel):
     """How a picture is analysed."""
 
@@ -117,8 +175,22 @@ class SessionOptions(SessionChoices, _NamesModel):
 class VideoOptions(VideoChoices, SessionOptions):
     """A video keeps its own timestamps, so `fps` and `ttl_s` have no effect."""
 
+    def of_analysis(self) -> VideoOptions:
+        """Without what a subclass adds, which says how the results are delivered."""
+        return VideoOptions.model_construct(
+            **{name: getattr(self, name) for name in VideoOptions.model_fields}
+        )
 
-class SessionInfo(SessionOptions):
+
+class ServedOptions(ServedChoices, SessionOptions):
+    """How a session's frames are analysed, and what the server keeps of them."""
+
+
+class JobOptions(_Labelled, VideoOptions):
+    """A video's options. If `ttl_s` is given, the results are kept for that long after the job ends."""
+
+
+class SessionInfo(ServedOptions):
     """A new session, with the options in force."""
 
     model_config = ConfigDict(extra="ignore")
@@ -168,6 +240,16 @@ class Stamp(_Strict):
         default=None,
         description="What the image holds, one below another: an earlier result's `next_regions`. "
         "Empty for the whole picture. Give it to get `next_regions`.",
+    )
+    ack: _Count | None = Field(
+        default=None,
+        description="The `seq` of the latest result that you have. If the store has lost that frame, "
+        "this one's result says `rolled_back`.",
+    )
+    after: _Count | None = Field(
+        default=None,
+        description="The `seq` of the frame before this one, if that is still unanswered. "
+        "Unless it is in, this one gets `out_of_order`.",
     )
 
 

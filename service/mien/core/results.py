@@ -4,13 +4,13 @@ A field is declared here alone, with its description. JSON, OpenAPI and the fram
 included, all come from these classes.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field
 
 from mien.core.jsonable import Jsonable
-from mien.core.options import FrameRegion, SessionOptions, VideoOptions
+from mien.core.options import FrameRegion, ServedOptions, SessionOptions, VideoOptions
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -195,6 +195,14 @@ class FrameResult(Jsonable):
             exclude_if=lambda regions: regions is None,
         ),
     ] = None
+    rolled_back: Annotated[
+        bool,
+        Field(
+            description="Only if true: the store has lost frames that were answered. "
+            "Whatever was under way has ended, and faces are found again.",
+            exclude_if=lambda rolled_back: not rolled_back,
+        ),
+    ] = False
 
     def to_pandas(self) -> DataFrame:
         """A row for each face, with the columns of `mien analyze --csv`."""
@@ -211,6 +219,16 @@ class Episode(Jsonable):
     start_ms: Annotated[float, about("The first frame that showed it.")]
     peak_ms: Annotated[float, about("The frame that showed it most.")]
     end_ms: Annotated[float | None, about("When it ended; null while it is under way.")]
+
+
+@dataclass(slots=True)
+class GestureEpisode(Jsonable):
+    """One making of a gesture."""
+
+    label: Annotated[str, about("The gesture's name.")]
+    start_ms: Annotated[float, about("When it began.")]
+    end_ms: Annotated[float | None, about("When it ended; null while it is under way.")]
+    confidence: Annotated[float | None, about("Its highest score, as of its latest event.")]
 
 
 @dataclass(slots=True)
@@ -247,18 +265,21 @@ class FaceSummary(Jsonable):
     seat: Annotated[
         int, about("Faces with the same number were never in view together, and are taken for one person.")
     ] = 1
+    gestures: Annotated[list[GestureEpisode], about("Its gestures, in order.")] = field(default_factory=list)
     stretches: Annotated[list[LabelledTime] | None, _only_in_videos("all of its time, in order.")] = None
     blinks_ms: Annotated[list[float] | None, _only_in_videos("when each blink began.")] = None
 
 
 @dataclass(slots=True)
 class Summary(Jsonable):
-    """A whole sequence. A session lists its newest faces and episodes, and counts the rest."""
+    """A whole sequence. A session lists its newest 100,000 faces, episodes and gestures together."""
 
     frame_count: Annotated[int, about("Frames analysed.")]
     verdict: Annotated[SessionVerdict | None, about("The sequence's; null if it covers no face.")]
     faces: Annotated[list[FaceSummary], about("Longest seen first.")]
-    episodes_omitted: Annotated[int, about("Episodes that are no longer listed. Verdicts still cover them.")]
+    episodes_omitted: Annotated[
+        int, about("Episodes and gestures that are no longer listed, but still count.")
+    ]
     faces_omitted: Annotated[int, about("Faces that are no longer listed.")]
     options: Annotated[SessionOptions, about("The options in force.")]
 
@@ -267,9 +288,48 @@ class Summary(Jsonable):
 class SessionSummary(Summary):
     """A session's summary, and where to resume."""
 
+    options: Annotated[ServedOptions, about("The options in force.")]
+    metadata: Annotated[dict[str, Any], about("As it was given.")]
     last_seq: Annotated[int | None, about("Of the latest frame; null before the first.")]
     last_timestamp_ms: Annotated[float | None, about("Of the latest frame; null before the first.")]
     expires_at: Annotated[str, about("When the session ends if no frame comes, in RFC 3339.")]
+
+
+@dataclass(slots=True)
+class ListedSession(Jsonable):
+    """A session in a list."""
+
+    id: Annotated[str, about("Names it in its routes.")]
+    metadata: Annotated[dict[str, Any], about("As it was given.")]
+    frame_count: Annotated[int, about("Frames analysed.")]
+    created_at: Annotated[str, about("In RFC 3339.")]
+    expires_at: Annotated[str, about("When it ends if no frame comes, in RFC 3339.")]
+
+
+@dataclass(slots=True)
+class SessionPage(Jsonable):
+    """Some of a tenant's sessions."""
+
+    sessions: Annotated[list[ListedSession], about("Oldest first.")]
+    next: Annotated[str | None, about("Give it as `after` for the following page; null on the last.")]
+
+
+@dataclass(slots=True)
+class EventPage(Jsonable):
+    """Some of a session's events. They are numbered from 1, in the order in which they were reported."""
+
+    events: Annotated[list[Event], about("In order; empty once there are no more for now.")]
+    next: Annotated[int, about("The number of the last one. Give it as `after` to go on.")]
+    omitted: Annotated[int, about("Events that were asked for, but are too old to have been kept.")] = 0
+
+
+@dataclass(slots=True)
+class Usage(Jsonable):
+    """What a tenant has had analysed, for as long as the store has existed."""
+
+    frames: Annotated[int, about("Of sessions. A frame that is sent again counts once.")]
+    stills: Annotated[int, about("Pictures sent to `/v1/images`.")]
+    video_seconds: Annotated[float, about("Of videos and jobs, as far as each was analysed.")]
 
 
 @dataclass(slots=True)
@@ -290,6 +350,33 @@ class VideoResult(VideoSummary):
         from mien.columns import to_pandas
 
         return to_pandas(self.frames)
+
+
+JobStatus = Literal["queued", "running", "done", "failed"]
+
+
+@dataclass(slots=True)
+class JobError(Jsonable):
+    """Why a job failed."""
+
+    code: Annotated[str, about("As in a refusal.")]
+    detail: Annotated[str, about("What to do about it.")]
+
+
+@dataclass(slots=True)
+class JobInfo(Jsonable):
+    """A video that the server analyses in its own time."""
+
+    id: Annotated[str, about("Names it in its routes.")]
+    status: Annotated[JobStatus, about("It ends as `done` or `failed`.")]
+    progress: Annotated[float, about("From 0 to 1. It is 1 only once the job is done.")]
+    frame_count: Annotated[int, about("The frames whose results can be fetched by now.")]
+    metadata: Annotated[dict[str, Any], about("As it was given.")]
+    expires_at: Annotated[str | None, about("When its results are erased, in RFC 3339; null until it ends.")]
+    summary: Annotated[
+        VideoSummary | None, about("Once it is done. A job that failed part-way has that of the part before.")
+    ] = None
+    error: Annotated[JobError | None, about("If it failed.")] = None
 
 
 @dataclass(slots=True)

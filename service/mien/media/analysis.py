@@ -1,7 +1,7 @@
 """A recording played through a sequence: a video file, or a folder of frames."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,9 +11,9 @@ from mien.core.arrays import Grey
 from mien.core.model import Model
 from mien.core.options import SessionOptions, VideoOptions
 from mien.core.pipeline.clock import Sampler, Timing
-from mien.core.pipeline.foresight import Foresight
+from mien.core.pipeline.foresight import Foresight, Lookahead
 from mien.core.pipeline.observe import observe
-from mien.core.pipeline.sequence import Sequence
+from mien.core.pipeline.sequence import Sequence, State
 from mien.core.pipeline.still import check_takes_baseline, checked_rest, observe_resting_face, resting_face
 from mien.core.results import FrameResult, VideoSummary
 from mien.core.temporal.baseline import RestingFace
@@ -39,14 +39,32 @@ class Footage(Protocol):
     def in_colour(self, frame: Any) -> Image.Image: ...
 
 
+@dataclass(slots=True)
+class Progress:
+    """How far an analysis has got. Between two frames, another can go on from a copy of it."""
+
+    sampler: Sampler
+    state: State = field(default_factory=State)
+    lookahead: Lookahead = field(default_factory=Lookahead)
+    frames_read: int = 0
+    first_ms: float = 0.0
+    seconds: float = 0.0
+    """Of the video, to the end of the last frame read."""
+
+
 class VideoAnalysis:
     """Iterate over it once for the frame results, then ask for the summary."""
 
     def __init__(
-        self, model: Model, video: Footage, options: VideoOptions, baseline_from: RestingFace | None = None
+        self,
+        model: Model,
+        video: Footage,
+        options: VideoOptions,
+        baseline_from: RestingFace | None = None,
+        progress: Progress | None = None,
     ) -> None:
-        self.video, self._options = video, options
-        self._sequence = Sequence(model, options, complete=True)
+        self.video, self.progress = video, progress or Progress(Sampler(options.sample_fps))
+        self._sequence = Sequence(model, options, self.progress.state, complete=True)
         if baseline_from:
             # Its place in another picture says nothing of where the person is in this one.
             self._sequence.give_baseline(replace(baseline_from, region=None))
@@ -55,24 +73,37 @@ class VideoAnalysis:
         return (result for result in self.steps() if result)
 
     def steps(self) -> Iterator[FrameResult | None]:
-        """Each result, and None for each frame decoded. Results trail the decoder, which looks ahead."""
-        foresight, sampler = Foresight(self._sequence), Sampler(self._options.sample_fps)
-        extractor = self._sequence.model.extractor
+        """Each result, and None between frames. Results trail the decoder, which looks ahead."""
+        foresight, fault = Foresight(self._sequence, self.progress.lookahead), None
         try:
-            for index, (timestamp_ms, frame) in enumerate(self.video.frames()):
-                if sampler.takes(timestamp_ms):
-                    timing = Timing(timestamp_ms=timestamp_ms, frame_index=index)
-                    observed = observe(extractor, self.video.upright(frame), foresight.plan(timing))
-                    yield from foresight.apply(observed, timing)
-                yield None
-        except MienError:
+            yield from self._read(foresight)
+        except MienError as error:
             # The frames before the damage still get their results.
-            yield from foresight.flush()
-            raise
-        yield from foresight.flush()
+            fault = error
+        for result in foresight.flush():
+            yield result
+            yield None
+        if fault:
+            raise fault
 
     def summary(self) -> VideoSummary:
         return VideoSummary(**self._sequence.summary().fields())
+
+    def _read(self, foresight: Foresight) -> Iterator[FrameResult | None]:
+        progress, extractor = self.progress, self._sequence.model.extractor
+        for index, (timestamp_ms, frame) in enumerate(self.video.frames()):
+            if index >= progress.frames_read:
+                if progress.sampler.takes(timestamp_ms):
+                    timing = Timing(timestamp_ms=timestamp_ms, frame_index=index)
+                    observed = observe(extractor, self.video.upright(frame), foresight.plan(timing))
+                    yield from foresight.apply(observed, timing)
+                progress.frames_read, progress.first_ms = (
+                    index + 1,
+                    progress.first_ms if index else timestamp_ms,
+                )
+                # The last frame is taken to last as long as the others have on average.
+                progress.seconds = (timestamp_ms - progress.first_ms) / 1000 * (index + 1) / max(index, 1)
+            yield None
 
 
 class RestAnalysis:

@@ -1,35 +1,70 @@
-"""What a worker counts."""
+"""What a worker counts. docs/settings.md says what each is for."""
+
+from functools import partial
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-_SECONDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 2.5)
+_STAGE_S = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 2.5)
+_REQUEST_S = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5, 30, 300)
+_LAG_S = (0.05, 0.1, 0.3, 1, 5, 30, 300, 3600)
 
 
 class Metrics:
     def __init__(self) -> None:
         self.registry = registry = CollectorRegistry()
-        frames = Counter("mien_frames", "Frames analysed and acknowledged.", ["source"], registry=registry)
-        self.session_frames, self.stills, self.video_frames = map(
-            frames.labels, ("session", "image", "video")
-        )
-        stages = Histogram(
-            "mien_stage_seconds",
-            "Time a frame spends in each stage.",
-            ["stage"],
-            buckets=_SECONDS,
-            registry=registry,
+        counter, histogram = partial(Counter, registry=registry), partial(Histogram, registry=registry)
+        # How the values of a server's several workers are joined.
+        summed = partial(Gauge, registry=registry, multiprocess_mode="livesum")
+        largest = partial(Gauge, registry=registry, multiprocess_mode="livemax")
+
+        self.frames = counter("mien_frames", "Frames analysed and acknowledged.", ["source", "tenant"])
+        stages = histogram(
+            "mien_stage_seconds", "Time a frame spends in each stage.", ["stage"], buckets=_STAGE_S
         )
         self.waiting, self.decoding, self.observing, self.updating, self.storing = map(
             stages.labels, ("queue", "decode", "observe", "update", "store")
         )
-        self.dropped = Counter("mien_dropped_frames", "Frames skipped by mode=latest.", registry=registry)
-        self.conflicts = Counter(
-            "mien_conflicts", "Writes that lost a race and were redone.", registry=registry
+        self.requests = histogram(
+            "mien_request_seconds",
+            "From a request's arrival to its answer's start.",
+            ["route"],
+            buckets=_REQUEST_S,
         )
-        self.errors = Counter("mien_errors", "Refusals.", ["code"], registry=registry)
-        self.queue = Gauge(
-            "mien_queue_depth", "Frames waiting for a thread.", registry=registry, multiprocess_mode="livesum"
+        self.dropped = counter("mien_dropped_frames", "Frames skipped by mode=latest.")
+        self.conflicts = counter("mien_conflicts", "Writes that lost a race and were redone.")
+        self.whole_frames = counter("mien_whole_frames_needed", "Regions that had to be sent again whole.")
+        self.rollbacks = counter("mien_rollbacks", "Sessions that the store had lost answered frames of.")
+        self.errors = counter("mien_errors", "Refusals.", ["code", "tenant"])
+
+        self.workers = summed("mien_workers", "Worker processes.")
+        self.busy = counter(
+            "mien_busy_seconds", "Processor time, of the event loop or of the threads.", ["work"]
         )
-        self.streams = Gauge(
-            "mien_open_streams", "Open streams.", registry=registry, multiprocess_mode="livesum"
+        self.queue = summed("mien_queue_depth", "Frames waiting for a thread.")
+        self.streams = summed("mien_open_streams", "Open streams, of frames or of events.", ["tenant"])
+        self.videos = summed(
+            "mien_open_videos", "Videos being received, or analysed for a request.", ["tenant"]
         )
+
+        self.jobs_unfinished = largest(
+            "mien_jobs_unfinished", "Jobs queued or running, in the whole store.", ["tenant"]
+        )
+        self.jobs_queued = largest("mien_jobs_queued", "Jobs that no worker has taken, in the whole store.")
+        self.jobs_running = summed("mien_jobs_running", "Jobs that are being worked on here.")
+        self.jobs_ended = counter("mien_jobs_ended", "Jobs that have ended.", ["status", "tenant"])
+
+        self.webhooks = counter("mien_webhooks", "Attempts to post a webhook.", ["outcome", "tenant"])
+        self.webhook_delay = histogram(
+            "mien_webhook_delay_seconds", "From an event to its delivery.", ["tenant"], buckets=_LAG_S
+        )
+        self.webhook_lag = largest(
+            "mien_webhook_lag_seconds", "The age of the oldest one being tried.", ["tenant"]
+        )
+
+        self.store_up = Gauge(
+            "mien_store_up",
+            "1 if the store takes new sessions.",
+            registry=registry,
+            multiprocess_mode="livemin",
+        )
+        self.store_memory = largest("mien_store_memory_ratio", "Its fullest node's share of its limit, or 0.")

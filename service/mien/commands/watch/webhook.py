@@ -1,21 +1,15 @@
 """Delivers events to a webhook in order and at least once, on a thread of its own."""
 
-import itertools
+import asyncio
 import secrets
 import threading
 import time
 
-from httpx import codes
-
-from mien.client.backoff import Backoff
-from mien.client.webhooks import Receiver
+from mien.client.webhooks import Answer, Receiver
 from mien.commands.watch.events import WatchEvent
 from mien.commands.watch.outbox import Dropped, Outbox
 from mien.commands.watch.output import warn
 
-_BAD_EVENT = (400, 413, 422)
-_ATTEMPTS_AT_A_BAD_EVENT = 5
-"""These statuses blame the event itself, and one such event must not hold up all the others for ever."""
 _HURRIED_PAUSE_S = 0.5
 """Between attempts, once the command is ending."""
 
@@ -25,7 +19,7 @@ class Webhook:
         self._receiver, self._outbox = receiver, Outbox(limit)
         self._changed, self._ending = threading.Condition(), threading.Event()
         self._sending: WatchEvent | Dropped | None = None
-        self._is_gone = False
+        self._is_gone, self._taken_s = False, 0.0
         self.has_lost_events = False
         threading.Thread(target=self._run, name="mien-webhook", daemon=True).start()
 
@@ -46,10 +40,10 @@ class Webhook:
         self._ending.set()
         with self._changed:
             try:
-                while (
-                    (self._sending or self._outbox) and not self._is_gone and self._changed.wait(patience_s)
-                ):
-                    pass
+                self._taken_s = time.monotonic()
+                while (self._sending or self._outbox) and not self._is_gone:
+                    if not self._changed.wait(self._taken_s + patience_s - time.monotonic()):
+                        break
             finally:
                 self._give_up()
 
@@ -57,10 +51,11 @@ class Webhook:
         warn(f"The webhook at {self._receiver.name} {words}")
 
     def _run(self) -> None:
-        while message := self._next():
-            if isinstance(message, Dropped):
-                self._warn(f"missed {message}.")
-            self._deliver(message)
+        with asyncio.Runner() as loop:
+            while message := self._next():
+                if isinstance(message, Dropped):
+                    self._warn(f"missed {message}.")
+                loop.run(self._deliver(message))
 
     def _next(self) -> WatchEvent | Dropped | None:
         with self._changed:
@@ -70,32 +65,33 @@ class Webhook:
             self._sending = None if self._is_gone else self._outbox.take()
             return self._sending
 
-    def _deliver(self, message: WatchEvent | Dropped) -> None:
-        message_id, body, backoff = f"msg_{secrets.token_hex(16)}", message.to_json(), Backoff()
-        refusals = 0
-        for failures in itertools.count():
-            answer = self._receiver.post(message_id, body)
-            refusals += answer.status in _BAD_EVENT
-            if self._is_gone:
-                return
-            if codes.is_success(answer.status):
-                if failures:
-                    self._warn("takes events again.")
-                return
-            if answer.status == codes.GONE:
-                self._warn("answered 410 Gone, so it is sent nothing more.")
-                self._give_up()
-                return
-            if refusals == _ATTEMPTS_AT_A_BAD_EVENT:
-                self._warn(f"keeps refusing {message.type} with {answer.words}.")
-                self._drop(message)
-                return
-            if not failures:
+    async def _deliver(self, message: WatchEvent | Dropped) -> None:
+        has_failed = False
+
+        async def pause(answer: Answer, seconds: float) -> None:
+            nonlocal has_failed
+            if not (has_failed or self._is_gone):
                 self._warn(f"failed: {answer.words}. Events are kept, and it is tried again.")
+            has_failed = True
+            # Nothing else runs on this thread's loop, so it may block.
             if self._ending.is_set():
-                time.sleep(max(answer.retry_after_s, _HURRIED_PAUSE_S))
+                time.sleep(max(answer.retry_after_s, _HURRIED_PAUSE_S))  # noqa: ASYNC251
             else:
-                self._ending.wait(max(answer.retry_after_s, backoff.next_s()))
+                self._ending.wait(seconds)
+
+        answer = await self._receiver.deliver(f"msg_{secrets.token_hex(16)}", message.to_json(), pause)
+        if self._is_gone:
+            return
+        if answer.is_taken:
+            self._taken_s = time.monotonic()
+            if has_failed:
+                self._warn("takes events again.")
+        elif answer.is_gone:
+            self._warn("answered 410 Gone, so it is sent nothing more.")
+            self._give_up()
+        else:
+            self._warn(f"keeps refusing {message.type} with {answer.words}.")
+            self._drop(message)
 
     def _drop(self, message: WatchEvent | Dropped | None) -> None:
         if isinstance(message, WatchEvent):

@@ -6,11 +6,11 @@ results are reported. A new face then begins with the baseline that the scout ha
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from mien.core.pipeline.clock import Timing
 from mien.core.pipeline.observe import ObservedFrame, Plan
-from mien.core.pipeline.sequence import Sequence
+from mien.core.pipeline.sequence import Sequence, State
 from mien.core.results import FrameResult
 from mien.core.temporal.baseline import Foreseen
 
@@ -32,16 +32,26 @@ class _Waiting:
         return _BYTES_PER_FRAME + sum(_BYTES_PER_FACE + face.features.nbytes for face in self.frame.faces)
 
 
+@dataclass(slots=True)
+class Lookahead:
+    """All that a `Foresight` remembers."""
+
+    scout: State = field(default_factory=State)
+    waiting: deque[_Waiting] = field(default_factory=deque)
+
+
 class Foresight:
     """It takes a sequence's `plan` and `apply`, but results come later: the last of them from `flush`."""
 
-    def __init__(self, sequence: Sequence) -> None:
-        self._sequence, options = sequence, sequence.options
+    def __init__(self, sequence: Sequence, lookahead: Lookahead | None = None) -> None:
+        self._sequence, options, lookahead = sequence, sequence.options, lookahead or Lookahead()
         seeks_baselines = options.baseline == "auto" and sequence.model.neutral is not None
         self._scout = (
-            Sequence(sequence.model, options.model_copy(update={"gestures": []})) if seeks_baselines else None
+            Sequence(sequence.model, options.model_copy(update={"gestures": []}), lookahead.scout)
+            if seeks_baselines
+            else None
         )
-        self._waiting, self._waiting_bytes = deque[_Waiting](), 0
+        self._waiting, self._waiting_bytes = lookahead.waiting, sum(each.size for each in lookahead.waiting)
 
     def plan(self, timing: Timing) -> Plan:
         return (self._scout or self._sequence).plan(timing)

@@ -4,15 +4,17 @@ Faces that were never in view together may be one person, so they share a seat, 
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 
+from mien.core.jsonable import Jsonable
 from mien.core.model import Model
 from mien.core.pipeline.track import Track
-from mien.core.results import FaceSummary, SessionVerdict
+from mien.core.results import Episode, FaceSummary, GestureEpisode, SessionVerdict, Summary
 from mien.core.temporal.verdict import ALWAYS, Span, condensed, decide, seconds_seen
 
-KEPT_FACES = 4
-KEPT_EPISODES = 20
+ARCHIVE_LENGTH = 100_000
+"""An hour of someone who blinks, nods and smiles every second would fill a tenth of it."""
 _KEPT_SEATS = 3
 """One that was seen less can still overtake the first, when its next face comes or as a window moves on."""
 
@@ -29,10 +31,21 @@ class Pool:
 
 
 @dataclass(slots=True)
+class Finished(Jsonable):
+    """An entry in a session's archive: one face that has gone, or one of its episodes or gestures."""
+
+    face_id: int
+    face: FaceSummary | None = None
+    episode: Episode | None = None
+    gesture: GestureEpisode | None = None
+
+
+@dataclass(slots=True)
 class History:
     faces: list[FaceSummary] = field(default_factory=list)
     faces_omitted: int = 0
     episodes_omitted: int = 0
+    """Both count what has been handed over."""
     pools: list[Pool] = field(default_factory=list)
 
     def add(self, track: Track, summary: FaceSummary, since_s: float) -> None:
@@ -76,12 +89,41 @@ class History:
         verdict = decide(spans, since_s, model.labels, model.neutral)
         return SessionVerdict.of(verdict, face_id=min(faces[seat])[1]) if verdict else None
 
-    def trim(self, tracks: list[Track], in_view: int) -> None:
-        """Forget the oldest faces and episodes, and count them."""
-        while len(self.faces) > max(KEPT_FACES - (len(tracks) - in_view), 0):
+    def hand_over(self, tracks: list[Track]) -> Iterator[Finished]:
+        """Give up all that has ended, so that the state does not grow with the session."""
+        for face in self.faces:
             self.faces_omitted += 1
-            self.episodes_omitted += len(self.faces.pop(0).episodes)
-        lists = [face.episodes for face in self.faces] + [track.episodes for track in tracks]
-        for _ in range(sum(map(len, lists)) - KEPT_EPISODES * max(in_view, 1)):
-            min(filter(None, lists), key=lambda episodes: episodes[0].start_ms).pop(0)
-            self.episodes_omitted += 1
+            self.episodes_omitted += len(face.episodes) + len(face.gestures)
+            yield Finished(face.id, face=face)
+        self.faces.clear()
+        for track in tracks:
+            if track.episodes or track.gestures:
+                ended = [Finished(track.id, episode=episode) for episode in track.episodes]
+                ended += [
+                    Finished(track.id, gesture=each) for each in track.gestures if each.end_ms is not None
+                ]
+                track.episodes, track.gestures = [], [each for each in track.gestures if each.end_ms is None]
+                self.episodes_omitted += len(ended)
+                yield from ended
+
+
+def with_archive(summary: Summary, archive: Iterable[Finished]) -> Summary:
+    """Puts what was handed over back into a summary of the state alone."""
+    earlier = list(archive)
+    faces = {each.face_id: each.face for each in earlier if each.face}
+    summary.faces_omitted -= len(faces)
+    summary.episodes_omitted -= sum(len(face.episodes) + len(face.gestures) for face in faces.values())
+    faces = {
+        face.id: replace(face, episodes=list(face.episodes), gestures=list(face.gestures))
+        for face in (*faces.values(), *summary.faces)
+    }
+    for each in earlier:
+        if each.face is None and (face := faces.get(each.face_id)):
+            summary.episodes_omitted -= 1
+            face.episodes += filter(None, [each.episode])
+            face.gestures += filter(None, [each.gesture])
+    for face in faces.values():
+        face.episodes.sort(key=lambda episode: episode.start_ms)
+        face.gestures.sort(key=lambda gesture: (gesture.start_ms, gesture.label))
+    summary.faces = sorted(faces.values(), key=lambda face: (-round(sum(face.time_ms.values())), face.id))
+    return summary

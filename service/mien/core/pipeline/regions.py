@@ -20,9 +20,9 @@ from mien.core.face.quality import Whole, visible_box
 from mien.core.face.tracker import WINDOW
 from mien.core.face.views import Depth, glance_view, thorough_view
 from mien.core.features.extractor import Extractor
-from mien.core.options import FrameRegion
+from mien.core.options import LONGEST_SIDE, MAX_FACES, FrameRegion
 from mien.core.pipeline.observe import ObservedFace, ObservedFrame, Plan, describe
-from mien.core.pipeline.sheets import unpack
+from mien.core.pipeline.sheets import shape_of, unpack
 from mien.errors import WholeFrameNeededError
 
 _SLACK, _SLACK_PER_S = 0.15, 1.2
@@ -66,7 +66,15 @@ def regions_for(
         overview = _sized(glance_view(width, height), width, height) if plan.peeks else SMALLEST_OVERVIEW
     regions.append(FrameRegion(0, 0, width, height, min(overview[0], width), min(overview[1], height)))
     pixels = sum(region.scaled_width * region.scaled_height for region in regions)
-    return regions if pixels < _WORTH_PACKING * width * height else []
+    # A sheet that is no larger than the picture is within every limit that the picture was.
+    down, across = shape_of(regions)
+    is_allowed = len(plan.expected) <= MAX_FACES and down * across <= width * height and down <= LONGEST_SIDE
+    return regions if is_allowed and pixels < _WORTH_PACKING * width * height else []
+
+
+def postponed(plan: Plan) -> Plan:
+    """Without the search and the refit that are due, which the next frame's plan then has."""
+    return replace(plan, search=False, refit=False, bystanders=0)
 
 
 def observe_regions(
@@ -76,7 +84,7 @@ def observe_regions(
     parts = [_Part(region, pixels) for region, pixels in zip(regions, unpack(sheet, regions), strict=True)]
     overview, width, height = parts[-1], regions[-1].width, regions[-1].height
     if plan.search and plan.may_wait and not overview.reaches(_search_side(plan, width, height)):
-        plan = replace(plan, search=False, refit=False, bystanders=0)
+        plan = postponed(plan)
     if _must_search(plan) and not overview.reaches(_search_side(plan, width, height)):
         raise _whole_needed("a search for faces is due")
 

@@ -103,6 +103,10 @@ class Roster:
         for track in [*self.people.away, *self.people.tracks]:
             self._retire(track)
 
+    def set_all_aside(self) -> None:
+        for track in list(self.people.tracks):
+            self._set_aside(track)
+
     def _continue(self, faces: list[ObservedFace]) -> Pairs:
         """The faces that go on where they were. One that has become someone else ends its track."""
         tracks, pairs, replaced = self.people.tracks, Pairs(), []

@@ -3,12 +3,14 @@
 Every way in takes the same three steps for a frame: `plan`, then `observe` its pixels, then `apply`.
 """
 
+from collections import deque
 from dataclasses import dataclass, field
 
 from mien.core.face.cuts import Shot
 from mien.core.model import Model
 from mien.core.options import SessionOptions
 from mien.core.pipeline.clock import Clock, Step, Timing
+from mien.core.pipeline.history import ARCHIVE_LENGTH, Finished, with_archive
 from mien.core.pipeline.observe import ObservedFrame, Plan
 from mien.core.pipeline.roster import Pairs, People, Roster, has_left
 from mien.core.pipeline.track import Track
@@ -49,17 +51,19 @@ class Sequence:
     def __init__(
         self, model: Model, options: SessionOptions, state: State | None = None, *, complete: bool = False
     ) -> None:
-        """A `complete` sequence lists every face and episode in its summary, so its state is not bounded."""
+        """A `complete` sequence is a recording's: it accounts for all of its time, so its state grows."""
         self.model, self.options, self.state, self._complete = model, options, state or State(), complete
+        self.archive = deque[Finished](maxlen=ARCHIVE_LENGTH)
+        """What has ended and left the state. Only summaries need it."""
 
     def plan(self, timing: Timing) -> Plan:
         """Where the faces should be in this frame, and how hard to look for others."""
         step = self.state.clock.step_to(timing, self.options.fps)
         return self._plan_after(step.interval_s, follows_pause=step.follows_pause)
 
-    def next_plan(self) -> Plan:
-        """What the plan for the next frame will be, if that comes at the usual pace."""
-        return self._plan_after(self.state.clock.pace_s, follows_pause=False)
+    def next_plan(self, frames_ahead: int = 1) -> Plan:
+        """What the plan for a later frame will be, if frames come at the usual pace."""
+        return self._plan_after(frames_ahead * self.state.clock.pace_s, follows_pause=False)
 
     def apply(self, frame: ObservedFrame, timing: Timing) -> FrameResult:
         """Advance by one frame."""
@@ -97,11 +101,16 @@ class Sequence:
         self._roster(self.state.clock.now_s, events).retire_all()
         return events
 
+    def interrupt(self) -> list[Event]:
+        """End what is under way, as `finish` does, but expect the faces back."""
+        events: list[Event] = []
+        self._roster(self.state.clock.now_s, events).set_all_aside()
+        return events
+
     def summary(self) -> Summary:
         state, history = self.state, self.state.people.history
         faces = history.faces + [track.summarize(self.model, self.options) for track in self._known()]
-        faces.sort(key=lambda face: (-round(sum(face.time_ms.values())), face.id))
-        return Summary(
+        of_state = Summary(
             frame_count=state.frame_count,
             verdict=self._verdict(),
             faces=faces,
@@ -109,6 +118,7 @@ class Sequence:
             faces_omitted=history.faces_omitted,
             options=self.options,
         )
+        return with_archive(of_state, self.archive)
 
     def give_baseline(self, rest: RestingFace) -> BaselineResult:
         people = self.state.people
@@ -159,7 +169,7 @@ class Sequence:
         for track, _ in pairs:
             track.had_company = people.faces_ignored > 0
         if not self._complete:
-            people.history.trim([*people.tracks, *people.away], len(people.tracks))
+            self.archive += people.history.hand_over(self._known())
 
     def _plan_after(self, interval_s: float, *, follows_pause: bool) -> Plan:
         state, options, now_s = self.state, self.options, self.state.clock.now_s + interval_s

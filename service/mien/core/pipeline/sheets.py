@@ -15,7 +15,7 @@ _SAMPLES = 2
 
 
 def pack(picture: Grey, regions: Sequence[FrameRegion]) -> Grey:
-    sheet = np.full(_shape_of(regions), 128, np.uint8)
+    sheet = np.full(shape_of(regions), 128, np.uint8)
     for region, place in zip(regions, unpack(sheet, regions), strict=True):
         part = picture[region.y : region.y + region.height, region.x : region.x + region.width]
         place[:] = _shrunk(part, region.scaled_width, region.scaled_height)
@@ -24,7 +24,7 @@ def pack(picture: Grey, regions: Sequence[FrameRegion]) -> Grey:
 
 def unpack(sheet: Grey, regions: Sequence[FrameRegion]) -> list[Grey]:
     """Each region's pixels, as views of the sheet."""
-    height, width = _shape_of(regions)
+    height, width = shape_of(regions)
     if sheet.shape != (height, width):
         raise InvalidImageError(
             f"The image is {sheet.shape[1]}×{sheet.shape[0]}, but its regions make {width}×{height}. "
@@ -37,7 +37,7 @@ def unpack(sheet: Grey, regions: Sequence[FrameRegion]) -> list[Grey]:
     return parts
 
 
-def _shape_of(regions: Sequence[FrameRegion]) -> tuple[int, int]:
+def shape_of(regions: Sequence[FrameRegion]) -> tuple[int, int]:
     return sum(region.scaled_height for region in regions), max(region.scaled_width for region in regions)
 
 

@@ -17,7 +17,16 @@ from mien.core.pipeline.gesturing import Conduct, Gesturing, shows_actions
 from mien.core.pipeline.observe import ObservedFace
 from mien.core.pipeline.report import Belief, report_face
 from mien.core.pipeline.resting import against_baseline
-from mien.core.results import BaselineStatus, Episode, Event, EventType, FaceResult, FaceSummary, Verdict
+from mien.core.results import (
+    BaselineStatus,
+    Episode,
+    Event,
+    EventType,
+    FaceResult,
+    FaceSummary,
+    GestureEpisode,
+    Verdict,
+)
 from mien.core.temporal.attention import Attention
 from mien.core.temporal.baseline import FoundBaseline, RestingFace, UsualFace, could_be_rest
 from mien.core.temporal.gain import Stillness
@@ -63,6 +72,7 @@ class Track:
     actions: ActionLevels | None = None
     gesturing: Gesturing | None = None
     episodes: list[Episode] = field(default_factory=list)
+    gestures: list[GestureEpisode] = field(default_factory=list)
     account: Account | None = None
     """Only in a recording."""
 
@@ -97,7 +107,8 @@ class Track:
             self.account.note_blinks(blinks)
         if options.gestures:
             self.gesturing = self.gesturing or Gesturing(self.id)
-            gestures = self.gesturing.advance(options.gestures, face, conduct, step, events)
+            gestures = self.gesturing.advance(options.gestures, face, conduct, step, changes := list[Event]())
+            self._note_gestures(changes, events)
         self._move_to(face, step)
         return report_face(
             model,
@@ -133,7 +144,8 @@ class Track:
             end_ms = max(end_ms, min(current.start_ms + options.min_episode_ms, self._until_ms))
         self._end_stretch(model, options, end_ms, events, until_ms=self._until_ms)
         if self.gesturing:
-            self.gesturing.finish(events)
+            self.gesturing.finish(ends := list[Event]())
+            self._note_gestures(ends, events)
         self.gesturing, self.speech, self.stillness, self.is_away = None, Speech(), Stillness(), True
         events.append(Event("face_lost", self.id, None, end_ms))
 
@@ -157,6 +169,7 @@ class Track:
             episodes=episodes,
             is_picture=self.motion.is_picture,
             seat=self.seat,
+            gestures=[replace(gesture) for gesture in self.gestures],
             stretches=stretches,
             blinks_ms=list(account.blinks_ms) if account else None,
         )
@@ -183,6 +196,18 @@ class Track:
         else:
             posterior = model.filter.start(likelihood)
         return Belief(embedding, likelihood, posterior, baseline, round(speaking, 3))
+
+    def _note_gestures(self, changes: list[Event], events: list[Event]) -> None:
+        events += changes
+        for change in changes:
+            if change.type == "gesture_started":
+                self.gestures.append(
+                    GestureEpisode(change.label or "", change.timestamp_ms, None, change.confidence)
+                )
+            elif begun := next(
+                (each for each in reversed(self.gestures) if each.label == change.label), None
+            ):
+                begun.end_ms, begun.confidence = change.timestamp_ms, change.confidence
 
     def _move_to(self, face: ObservedFace, step: Step) -> None:
         self.motion.move_to(face.region, step.now_s, step.own_s)

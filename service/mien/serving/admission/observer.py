@@ -23,9 +23,10 @@ from mien.errors import TooLargeError
 from mien.media.images import EncodedImage
 from mien.media.memory import reporting_lack_of_memory
 from mien.media.webcam_jpeg import decode_webcam_jpeg, may_be_webcam_jpeg
-from mien.serving.admission.budget import Budget
-from mien.serving.admission.crowd import Crowd
-from mien.serving.admission.right_of_way import RightOfWay
+from mien.serving.admission.callers import Lane
+from mien.serving.admission.limits import Backlog
+from mien.serving.admission.memory import Budget
+from mien.serving.admission.priority import LivePriority
 from mien.serving.admission.scheduler import Scheduler
 from mien.serving.metrics import Metrics
 from mien.serving.settings import Settings
@@ -54,18 +55,18 @@ class _NeedsMemory:
 
 
 class Observer:
-    def __init__(self, settings: Settings, memory: Budget, crowd: Crowd, metrics: Metrics) -> None:
-        self._memory, self._crowd, self._metrics = memory, crowd, metrics
+    def __init__(self, settings: Settings, memory: Budget, backlog: Backlog, metrics: Metrics) -> None:
+        self._memory, self._backlog, self._metrics = memory, backlog, metrics
         self._max_pixels = settings.max_pixels
-        self.right_of_way = RightOfWay()
+        self.priority = LivePriority()
         queue = partial(Scheduler, settings.threads, settings.max_queue, metrics)
-        self._brief, self._live, self._heavy = queue(), queue(), queue(self.right_of_way.yield_on_this_thread)
+        self._brief, self._live, self._heavy = queue(), queue(), queue(self.priority.yield_on_this_thread)
         self._aside = ThreadPoolExecutor(1, thread_name_prefix="aside")
         self._last_frame_s = -math.inf
 
     async def look_at_frame[Seen](
         self,
-        session_id: str,
+        lane: Lane,
         frame: WaitingFrame,
         begin: Callable[[], Callable[[Grey], Seen]],
         *,
@@ -75,39 +76,39 @@ class Observer:
         """`begin` is called when the frame's turn has come, and returns what to do with its pixels."""
         self._last_frame_s = monotonic()
         if max_faces <= _BRIEF_FACES and may_be_webcam_jpeg(frame.image):
-            async with self._brief.turn(session_id):
-                with self.right_of_way:
+            async with self._brief.turn(lane):
+                with self.priority:
                     pixels = self._decode_briefly(frame.image, is_sheet=bool(frame.stamp.regions))
                     if pixels is not None:
                         return self._look(pixels, begin())
         if followed <= _LIVE_FACES:
             # A large picture may hold a crowd, unless earlier frames or the session's limit say otherwise.
             allowed = _LIGHT_BYTES if followed or max_faces <= _LIVE_FACES else _LIGHT_BYTES // 2
-            async with self._live.turn(session_id):
-                with self.right_of_way:
+            async with self._live.turn(lane):
+                with self.priority:
                     seen = await self._look_within(allowed, self._live, frame.image, begin())
             if not isinstance(seen, _NeedsMemory):
                 return seen
         # Heavy frames have a queue of their own to fill, and must not get other sessions' frames turned away.
-        self._crowd.leave(session_id)
+        self._backlog.leave(lane)
         try:
-            return await self.look_at_upload(session_id, frame.image, begin())
+            return await self.look_at_upload(lane, frame.image, begin())
         finally:
-            self._crowd.enter(session_id)
+            self._backlog.enter(lane)
 
     async def look_at_still(
-        self, caller: str, image: bytes, observe: Callable[[Grey, int], ObservedFrame], max_faces: int
+        self, lane: Lane, image: bytes, observe: Callable[[Grey, int], ObservedFrame], max_faces: int
     ) -> ObservedFrame:
         """Most small pictures hold few faces, so on a quiet worker each is first tried without a thread."""
         if monotonic() - self._last_frame_s > _QUIET_S and may_be_webcam_jpeg(image):
-            async with self._brief.turn(caller):
+            async with self._brief.turn(lane):
                 if (small := self._decode_briefly(image)) is not None:
                     few = self._look(small, lambda pixels: observe(pixels, min(max_faces, _BRIEF_FACES)))
                     if not few.ignored or max_faces <= _BRIEF_FACES:
                         return few
-        return await self.look_at_upload(caller, image, lambda pixels: observe(pixels, max_faces))
+        return await self.look_at_upload(lane, image, lambda pixels: observe(pixels, max_faces))
 
-    async def look_at_upload[Seen](self, lane: str, image: bytes, observe: Callable[[Grey], Seen]) -> Seen:
+    async def look_at_upload[Seen](self, lane: Lane, image: bytes, observe: Callable[[Grey], Seen]) -> Seen:
         """Decode any picture and observe it, away from live frames. Callers in other lanes take turns."""
         with self._memory.share() as memory:
             while True:
@@ -123,7 +124,7 @@ class Observer:
                     )
                 await memory.grow_to(seen.amount, PATIENCE_S)
 
-    async def run_heavy[Seen](self, lane: str, work: Callable[[], Seen], memory_bytes: int) -> Seen:
+    async def run_heavy[Seen](self, lane: Lane, work: Callable[[], Seen], memory_bytes: int) -> Seen:
         """For other work that would hold the event loop up."""
         with self._memory.share() as memory:
             await memory.grow_to(min(memory_bytes, self._memory.limit), PATIENCE_S)

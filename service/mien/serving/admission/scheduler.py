@@ -8,6 +8,7 @@ from time import perf_counter
 
 from mien.errors import OverloadedError
 from mien.media.memory import reporting_lack_of_memory
+from mien.serving.admission.callers import Lane
 from mien.serving.metrics import Metrics
 
 
@@ -16,20 +17,20 @@ def at_capacity() -> OverloadedError:
 
 
 class Scheduler:
-    """Waiting work stands in lanes, one for each session or caller, and the lanes take turns."""
+    """Waiting work stands in lanes, one for each session or caller. Tenants take turns, as do their lanes."""
 
     def __init__(
         self, threads: int, max_queue: int, metrics: Metrics, on_each_thread: Callable[[], None] | None = None
     ) -> None:
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="observe", initializer=on_each_thread)
         self._idle, self._max_queue, self._metrics = threads, max_queue, metrics
-        self._lanes: dict[str, deque[asyncio.Future[bool]]] = {}
+        self._tenants: dict[str, dict[str, deque[asyncio.Future[bool]]]] = {}
         self._waiting = 0
 
-    def turn(self, lane: str) -> Turn:
+    def turn(self, lane: Lane) -> Turn:
         return Turn(self, lane)
 
-    async def take_turn(self, lane: str) -> None:
+    async def take_turn(self, lane: Lane) -> None:
         if self._idle:
             self._idle -= 1
         else:
@@ -55,10 +56,10 @@ class Scheduler:
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
 
-    async def _wait_for_turn(self, lane: str) -> None:
+    async def _wait_for_turn(self, lane: Lane) -> None:
         began = perf_counter()
         turn: asyncio.Future[bool] = asyncio.get_running_loop().create_future()
-        self._lanes.setdefault(lane, deque()).append(turn)
+        self._tenants.setdefault(lane.tenant, {}).setdefault(lane.name, deque()).append(turn)
         self._count(+1)
         if self._waiting > self._max_queue:
             self._refuse_one(lane)
@@ -74,29 +75,39 @@ class Scheduler:
             raise at_capacity()
         self._metrics.waiting.observe(perf_counter() - began)
 
-    def _refuse_one(self, newcomer: str) -> None:
-        """The longest lane gives way, so a greedy caller fills the queue at its own expense."""
-        lane = max([newcomer, *self._lanes], key=lambda name: len(self._lanes[name]))
-        turn = self._lanes[lane][-1]
-        self._withdraw(lane, turn)
+    def _refuse_one(self, newcomer: Lane) -> None:
+        """The longest lane of the tenant with most gives way, so greed is at its own expense."""
+        tenants = self._tenants
+        tenant = max([newcomer.tenant, *tenants], key=lambda each: sum(map(len, tenants[each].values())))
+        lanes = tenants[tenant]
+        names = [newcomer.name, *lanes] if tenant == newcomer.tenant else list(reversed(lanes))
+        name = max(names, key=lambda each: len(lanes[each]))
+        turn = lanes[name][-1]
+        self._withdraw(Lane(tenant, name), turn)
         if not turn.done():
             turn.set_result(False)
 
-    def _withdraw(self, lane: str, turn: asyncio.Future[bool]) -> None:
-        if turn in self._lanes.get(lane, ()):
-            self._lanes[lane].remove(turn)
+    def _withdraw(self, lane: Lane, turn: asyncio.Future[bool]) -> None:
+        lanes = self._tenants.get(lane.tenant, {})
+        if turn in lanes.get(lane.name, ()):
+            lanes[lane.name].remove(turn)
             self._count(-1)
-            if not self._lanes[lane]:
-                del self._lanes[lane]
+            if not lanes[lane.name]:
+                del lanes[lane.name]
+            if not lanes:
+                del self._tenants[lane.tenant]
 
     def pass_turn(self) -> None:
-        while self._lanes:
-            lane = next(iter(self._lanes))
-            turns = self._lanes.pop(lane)
+        while self._tenants:
+            lanes = self._tenants.pop(tenant := next(iter(self._tenants)))
+            turns = lanes.pop(name := next(iter(lanes)))
             turn = turns.popleft()
             self._count(-1)
+            # Both go to the back of their lines.
             if turns:
-                self._lanes[lane] = turns
+                lanes[name] = turns
+            if lanes:
+                self._tenants[tenant] = lanes
             if not turn.done():
                 turn.set_result(True)
                 return
@@ -110,7 +121,7 @@ class Scheduler:
 class Turn:
     """Within `async with`, the right to `run` one piece of work. A generator would cost each frame more."""
 
-    def __init__(self, scheduler: Scheduler, lane: str) -> None:
+    def __init__(self, scheduler: Scheduler, lane: Lane) -> None:
         self._scheduler, self._lane = scheduler, lane
 
     def __aenter__(self) -> Awaitable[None]:

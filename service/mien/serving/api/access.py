@@ -4,7 +4,6 @@ import hashlib
 import hmac
 import ipaddress
 import secrets
-from collections.abc import Callable
 from contextlib import suppress
 from urllib.parse import urlsplit
 
@@ -16,16 +15,18 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from mien import routes
 from mien.errors import ForbiddenError, MienError, UnauthorizedError
+from mien.serving.admission.callers import Caller
 from mien.serving.api.problems import close_with, handle
+from mien.serving.api.requests import CALLER, worker_of
 from mien.serving.settings import Settings
 
 _UNGUARDED = (routes.ALIVE, routes.READY, routes.JAVASCRIPT_CLIENT)
 """For probes that know no key or host name, and for any site that imports the client."""
 _PUBLIC = (routes.PAGE, routes.DOCS, routes.DESCRIPTION)
 _PUBLIC_FOLDERS = (f"{routes.PAGE_FILES}/", f"{routes.DOCS}/")
-_OPEN_TO_TOKENS = routes.pattern(routes.SESSION, routes.FRAMES, routes.STREAM, routes.BASELINE)
-
-_Rule = Callable[[Settings, HTTPConnection, str], None]
+_OPEN_TO_TOKENS = routes.pattern(
+    routes.SESSION, routes.FRAMES, routes.STREAM, routes.BASELINE, routes.EVENTS, routes.FINISH
+)
 
 
 def new_session_identity() -> tuple[str, str]:
@@ -36,28 +37,45 @@ def new_session_identity() -> tuple[str, str]:
 
 def access_middleware(settings: Settings) -> list[Middleware]:
     # A key or a token is sent on purpose, never by the browser unasked, so with keys any site may call.
-    origins = ["*"] if settings.api_keys else settings.allowed_origins
+    origins = ["*"] if settings.has_keys else settings.allowed_origins
     cors = Middleware(
         CORSMiddleware,
         allow_origins=origins,
         allow_methods=["GET", "POST", "DELETE"],
         allow_headers=["*"],
-        expose_headers=["Retry-After", "X-Request-ID"],
+        expose_headers=["Retry-After", "X-Request-ID", "Location"],
     )
-    if settings.api_keys:
-        return [cors, Middleware(_Guard, settings, _require_key)]
-    return [Middleware(_Guard, settings, _require_known_site), *([cors] if origins else [])]
+    guard = Middleware(_Guard, settings)
+    return [cors, guard] if settings.has_keys else [guard, *([cors] if origins else [])]
+
+
+def check_may_list(connection: HTTPConnection) -> None:
+    """Without keys a session's id is its only secret, so ids are shown only on this machine."""
+    if worker_of(connection).settings.has_keys:
+        return
+    host, origin = connection.headers.get("host", "").lower(), connection.headers.get("origin")
+    is_local = _is_known_host(host, []) and _is_loopback(connection.client.host if connection.client else "")
+    if not is_local or (origin is not None and origin.lower().partition("://")[2] != host):
+        raise ForbiddenError(
+            "Without keys, sessions are listed only on the server's own machine. Set MIEN_API_KEYS."
+        )
 
 
 class _Guard:
-    def __init__(self, app: ASGIApp, settings: Settings, rule: _Rule) -> None:
-        self._app, self._settings, self._rule = app, settings, rule
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app, self._settings = app, settings
+        # By hash, so that the time of a look-up says nothing of a key.
+        self._tenants = {
+            _id_of(key.get_secret_value()): tenant for tenant in settings.all_tenants for key in tenant.keys
+        }
+        self._metrics_key = settings.metrics_key and _id_of(settings.metrics_key.get_secret_value())
+        self._keyless_tenant = None if settings.has_keys else settings.all_tenants[0]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             route = scope.get("path", "").removeprefix(self._settings.root_path)
             if scope["type"] != "lifespan" and route not in _UNGUARDED:
-                self._rule(self._settings, HTTPConnection(scope), route or routes.PAGE)
+                scope[CALLER] = self._identify(HTTPConnection(scope), route or routes.PAGE)
         except MienError as error:
             if scope["type"] == "http":
                 await (await handle(Request(scope), error))(scope, receive, send)
@@ -67,25 +85,30 @@ class _Guard:
         else:
             await self._app(scope, receive, send)
 
+    def _identify(self, connection: HTTPConnection, route: str) -> Caller | None:
+        address = connection.client.host if connection.client else ""
+        scheme, _, bearer = connection.headers.get("authorization", "").partition(" ")
+        offered = [bearer.strip()] if scheme.lower() == "bearer" else []
+        hashes = [_id_of(secret) for secret in [*offered, *connection.scope.get("subprotocols", [])[:4]]]
+        if route == routes.METRICS and self._metrics_key in hashes:
+            return Caller(None, "metrics")
+        if self._keyless_tenant:
+            _require_known_site(self._settings, connection)
+            return Caller(self._keyless_tenant, address)
+        if route in _PUBLIC or route.startswith(_PUBLIC_FOLDERS):
+            return None
+        if key := next((each for each in hashes if each in self._tenants), None):
+            return Caller(self._tenants[key], f"{key} {address}")
+        match = _OPEN_TO_TOKENS.fullmatch(route)
+        session_id = "".join(match.groups("")) if match else ""
+        if not (session_id.isascii() and any(hmac.compare_digest(session_id, each) for each in hashes)):
+            raise UnauthorizedError("Send `Authorization: Bearer` with an API key, or this session's token.")
+        if connection.scope.get("method") == "DELETE" and route == routes.SESSION.format(id=session_id):
+            raise ForbiddenError("A session's token cannot delete it. Use an API key.")
+        return Caller(None, session_id, is_token=True)
 
-def _require_key(settings: Settings, connection: HTTPConnection, route: str) -> None:
-    if route in _PUBLIC or route.startswith(_PUBLIC_FOLDERS):
-        return
-    scheme, _, bearer = connection.headers.get("authorization", "").partition(" ")
-    offered = [bearer.strip()] if scheme.lower() == "bearer" else []
-    # Comparing hashes takes the same time whatever a secret's length.
-    hashes = [_id_of(secret) for secret in [*offered, *connection.scope.get("subprotocols", [])[:4]]]
-    if any(_is_among(_id_of(key.get_secret_value()), hashes) for key in settings.api_keys):
-        return
-    match = _OPEN_TO_TOKENS.fullmatch(route)
-    session_id = "".join(match.groups("")) if match else ""
-    if not (session_id.isascii() and _is_among(session_id, hashes)):
-        raise UnauthorizedError("Send `Authorization: Bearer` with an API key, or this session's token.")
-    if connection.scope.get("method") == "DELETE" and route == routes.SESSION.format(id=session_id):
-        raise ForbiddenError("A session's token cannot delete it. Use an API key.")
 
-
-def _require_known_site(settings: Settings, connection: HTTPConnection, _: str) -> None:
+def _require_known_site(settings: Settings, connection: HTTPConnection) -> None:
     """Keeps other sites' pages, DNS rebinding included, away from a server that has no keys."""
     host, origin = connection.headers.get("host", "").lower(), connection.headers.get("origin")
     if not _is_known_host(host, settings.allowed_hosts):
@@ -105,13 +128,16 @@ def _require_known_site(settings: Settings, connection: HTTPConnection, _: str) 
 def _is_known_host(host: str, allowed: list[str]) -> bool:
     try:
         name = urlsplit(f"//{host}").hostname or ""
-        return name in ("localhost", "127.0.0.1", *allowed) or ipaddress.ip_address(name).is_loopback
     except ValueError:
         return False
+    return name in ("localhost", *allowed) or _is_loopback(name)
 
 
-def _is_among(wanted: str, hashes: list[str]) -> bool:
-    return any(hmac.compare_digest(wanted, other) for other in hashes)
+def _is_loopback(address: str) -> bool:
+    try:
+        return address == "127.0.0.1" or ipaddress.ip_address(address).is_loopback
+    except ValueError:
+        return False
 
 
 def _id_of(secret: str) -> str:

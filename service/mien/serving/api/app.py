@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -11,19 +11,18 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect
-from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mien import routes
-from mien.errors import MienError, StoreUnavailableError
-from mien.serving.api import gestures, health, images, models, schema, sessions, stream, videos
+from mien.errors import MienError
+from mien.serving.api import gestures, health, images, jobs, models, results, schema, sessions, stream, videos
 from mien.serving.api.access import access_middleware
 from mien.serving.api.logs import RequestLog
 from mien.serving.api.page import add_page
 from mien.serving.api.problems import handle
 from mien.serving.api.shedding import ShedSurplus
-from mien.serving.api.worker import Worker
 from mien.serving.settings import Settings, load_settings
+from mien.serving.worker import Worker
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
@@ -32,11 +31,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Worker]]:
-        # A fault is logged now rather than at the first request, but Redis may yet come up.
-        with suppress(StoreUnavailableError):
-            await worker.store.check()
-        yield {"worker": worker}
-        await worker.close()
+        async with worker.running():
+            yield {"worker": worker}
 
     refusals = (MienError, RequestValidationError, HTTPException, ClientDisconnect, MemoryError, Exception)
     app = FastAPIOffline(
@@ -56,29 +52,21 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         lifespan=lifespan,
         middleware=[
             Middleware(_RestorePrefix),
-            Middleware(RequestLog),
+            Middleware(RequestLog, worker.metrics),
             *access_middleware(settings),
-            Middleware(ShedSurplus, worker.crowd),
+            Middleware(ShedSurplus, worker),
         ],
         exception_handlers=dict.fromkeys(refusals, handle),
     )
     app.state.worker = worker
-    app.routes.append(_Shortcut(routes.FRAMES, sessions.send_frame, methods=["POST"]))
-    app.routes.append(_Shortcut(routes.IMAGES, images.analyze_image_by_query, methods=["POST"]))
-    for module in (sessions, stream, images, videos, gestures, models, health):
-        app.include_router(module.router)
-    add_page(app)
+    if settings.jobs == "only":
+        app.include_router(health.router)
+    else:
+        for module in (sessions, stream, images, results, videos, jobs, gestures, models, health):
+            app.include_router(module.router)
+        add_page(app)
     app.openapi = functools.cache(lambda: schema.openapi(app))  # type: ignore[method-assign]
     return app
-
-
-class _Shortcut(Route):
-    """To a route that FastAPI describes too, but would take a twentieth of a frame's time to reach."""
-
-    async def handle(self, scope: Scope, receive: Receive, send: Send) -> None:
-        # The log names a request by its route, which Starlette does not note.
-        scope["route"] = self
-        await super().handle(scope, receive, send)
 
 
 class _RestorePrefix:

@@ -5,8 +5,8 @@ import codecs
 import io
 import re
 import tempfile
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
-from contextlib import ExitStack, asynccontextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
+from contextlib import ExitStack, asynccontextmanager, contextmanager
 from functools import partial
 from typing import BinaryIO, NamedTuple
 
@@ -15,11 +15,18 @@ from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import HTTPConnection, Request
 
-from mien.core.options import Stamp, checked
-from mien.errors import InvalidRequestError, RequestTimeoutError
-from mien.serving.admission.allowance import Claim
-from mien.serving.api.messages import NO_STAMP, check_bytes, encoded_size, read_frame_json, too_many_bytes
-from mien.serving.api.worker import caller_of, worker_of
+from mien.core.options import Stamp
+from mien.errors import (
+    InvalidRequestError,
+    OverloadedError,
+    RequestTimeoutError,
+    check_bytes,
+    is_out_of_room,
+    too_many_bytes,
+)
+from mien.serving.admission.limits import Claim
+from mien.serving.api.messages import NO_STAMP, encoded_size, parsed, read_frame_json
+from mien.serving.api.requests import caller_of, worker_of
 
 _MAX_OPTIONS_BYTES = 65_536
 """Room for dozens of gesture definitions."""
@@ -49,8 +56,8 @@ async def read_image(
     """The image in a raw, multipart or JSON body. Its bytes count against the worker until the block ends."""
     worker = worker_of(request)
     limit, is_frame = worker.settings.max_image_bytes, stamp is not NO_STAMP
-    wrapped = request.headers.get("content-type", "").lower().startswith(("application/json", "multipart/"))
-    with worker.buffers.hold(0) as held, ExitStack() as files:
+    wrapped = is_json(request) or is_multipart(request)
+    with worker.limits.buffer(caller_of(request)) as held, ExitStack() as files:
         room, baseline = encoded_size(limit) if wrapped else limit, None
         chunks = _chunks(request, limit, "image", room, held)
         first = await anext(chunks, b"")
@@ -76,9 +83,9 @@ async def read_json[Body: BaseModel](request: Request, kind: type[Body]) -> Asyn
     """A JSON body that holds pictures, which together may be as large as one image. It counts likewise."""
     worker = worker_of(request)
     limit = worker.settings.max_image_bytes
-    with worker.buffers.hold(0) as held:
+    with worker.limits.buffer(caller_of(request)) as held:
         text = await _joined(b"", _chunks(request, limit, "body", encoded_size(limit), held))
-        body = await unpack(request, partial(checked, kind, text.removeprefix(codecs.BOM_UTF8)), len(text))
+        body = await unpack(request, partial(parsed, kind, text.removeprefix(codecs.BOM_UTF8)), len(text))
         del text
         yield body
 
@@ -87,7 +94,19 @@ async def unpack[Unpacked](connection: HTTPConnection, work: Callable[[], Unpack
     """Do `work` on JSON or base64 of this size: at once if it is short, and otherwise as heavy work."""
     if size <= _SHORT_JSON_BYTES:
         return work()
-    return await worker_of(connection).observer.run_heavy(caller_of(connection), work, _COPIES_OF_JSON * size)
+    return await worker_of(connection).observer.run_heavy(
+        caller_of(connection).lane, work, _COPIES_OF_JSON * size
+    )
+
+
+@contextmanager
+def reporting_lack_of_disk() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if not is_out_of_room(error):
+            raise
+        raise OverloadedError("The server has no disk space for this video now. Try again later.") from None
 
 
 async def spool_video(request: Request, files: ExitStack) -> tuple[BinaryIO, BinaryIO | None]:
@@ -101,6 +120,11 @@ async def spool_video(request: Request, files: ExitStack) -> tuple[BinaryIO, Bin
         file.seek(0)
         return file, None
     return await _form_files(request, _replay(first, chunks), files, with_baseline=True, in_memory=1)
+
+
+async def discard_video(request: Request) -> None:
+    async for _ in _chunks(request, worker_of(request).settings.max_video_bytes, "video"):
+        pass
 
 
 async def _chunks(
@@ -150,6 +174,29 @@ async def _joined(first: bytes, rest: AsyncGenerator[bytes]) -> bytes:
     return body.getvalue()
 
 
+@asynccontextmanager
+async def read_pictures(request: Request, most: int) -> AsyncIterator[list[tuple[str, str | bytes]]]:
+    """A form's parts, whose files together may be as large as one image. It counts likewise."""
+    worker = worker_of(request)
+    limit = worker.settings.max_image_bytes
+    with worker.limits.buffer(caller_of(request)) as held, ExitStack() as files:
+        chunks = _chunks(request, limit, "body", encoded_size(limit), held)
+        parts = await _form_parts(
+            request, chunks, files, most, encoded_size(limit), f"Send at most {most} files"
+        )
+        pictures = [(name, part if isinstance(part, str) else part.read()) for name, part in parts]
+        files.close()
+        yield pictures
+
+
+def is_json(request: Request) -> bool:
+    return request.headers.get("content-type", "").lower().startswith("application/json")
+
+
+def is_multipart(request: Request) -> bool:
+    return request.headers.get("content-type", "").lower().startswith("multipart/")
+
+
 def _image_in_json(text: bytes, stamp: Stamp) -> tuple[bytes, Stamp]:
     image, message = read_frame_json(text.removeprefix(codecs.BOM_UTF8))
     if image is None:
@@ -158,8 +205,7 @@ def _image_in_json(text: bytes, stamp: Stamp) -> tuple[bytes, Stamp]:
 
 
 def _is_form(request: Request, start: bytes) -> bool:
-    is_declared = request.headers.get("content-type", "").lower().startswith("multipart/")
-    return is_declared and start[:4].lstrip().startswith(b"-")
+    return is_multipart(request) and start[:4].lstrip().startswith(b"-")
 
 
 async def _form_files(
@@ -169,19 +215,37 @@ async def _form_files(
     wanted = "Send a form with exactly one file" + (
         f", and at most one more named {_BASELINE}" * with_baseline
     )
-    parser = MultiPartParser(request.headers, chunks, max_files=1 + with_baseline, max_fields=16)
+    parts = await _form_parts(request, chunks, files, 1 + with_baseline, in_memory, wanted)
+    found = [(name, part) for name, part in parts if not isinstance(part, str)]
+    if not found:
+        raise InvalidRequestError("The form has no file. Attach one, as with `curl -F file=@face.jpg`.")
+    if with_baseline and any(name == _BASELINE and isinstance(part, str) for name, part in parts):
+        raise InvalidRequestError(f"{_BASELINE}: attach a file. Options go in the query.")
+    if len(found) == 1:
+        return found[0][1], None
+    found.sort(key=lambda each: each[0] == _BASELINE)
+    if not with_baseline or [name == _BASELINE for name, _ in found] != [False, True]:
+        raise InvalidRequestError(f"{wanted}.")
+    return found[0][1], found[1][1]
+
+
+async def _form_parts(
+    request: Request, chunks: AsyncGenerator[bytes], files: ExitStack, most: int, in_memory: int, wanted: str
+) -> list[tuple[str, str | BinaryIO]]:
+    """Without the inputs that were left blank, which browsers send as empty parts."""
+    parser = MultiPartParser(request.headers, chunks, max_files=most + 1, max_fields=16)
     parser.spool_max_size = in_memory
     try:
         parts = (await parser.parse()).multi_items()
     except MultiPartException as error:
         raise InvalidRequestError(f"{wanted}. {error.message}") from None
-    found = {name: files.enter_context(part.file) for name, part in parts if isinstance(part, UploadFile)}
-    count = sum(isinstance(part, UploadFile) for _, part in parts)
-    if not found:
-        raise InvalidRequestError("The form has no file. Attach one, as with `curl -F file=@face.jpg`.")
-    if with_baseline and any(name == _BASELINE and isinstance(part, str) for name, part in parts):
-        raise InvalidRequestError(f"{_BASELINE}: attach a file. Options go in the query.")
-    baseline = found.pop(_BASELINE, None) if count == 2 else None
-    if len(found) != 1 or (count == 2 and baseline is None):
-        raise InvalidRequestError(f"{wanted}.")
-    return found.popitem()[1], baseline
+    filled: list[tuple[str, str | BinaryIO]] = []
+    for name, part in parts:
+        if isinstance(part, UploadFile):
+            files.enter_context(part.file)
+            # An empty file that has a name was chosen, and is refused for what it is.
+            if part.size or (part.filename and name != _BASELINE):
+                filled.append((name, part.file))
+        elif part:
+            filled.append((name, part))
+    return filled

@@ -1,5 +1,7 @@
 """Routes that list the preset gestures, and teach new ones."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated
@@ -8,18 +10,15 @@ from fastapi import APIRouter, Request
 
 from mien import routes
 from mien.core.gestures.definitions import Gesture
-from mien.core.gestures.lesson import Lesson, naming
+from mien.core.gestures.lesson import MAX_PICTURES, PARTS, Lesson, LessonArguments, naming
 from mien.core.gestures.presets import PRESETS, PresetName
+from mien.core.options import checked
 from mien.core.pipeline.lesson import observe_teacher, teach_from
 from mien.core.results import about
-from mien.serving.api.bodies import read_json, unpack
+from mien.serving.api.bodies import is_multipart, read_json, read_pictures, unpack
 from mien.serving.api.messages import from_base64
-from mien.serving.api.presence import while_connected
-from mien.serving.api.queries import check_query
-from mien.serving.api.schema import GUARDED, WITH_BODY, json_body, refusals
-from mien.serving.api.worker import caller_of, worker_of
-
-_PICTURE = "data:image/jpeg;base64,…"
+from mien.serving.api.requests import caller_of, check_query, while_connected, worker_of
+from mien.serving.api.schema import GUARDED, WITH_BODY, lesson_body, refusals
 
 router = APIRouter(tags=["gestures"])
 
@@ -53,16 +52,28 @@ async def list_gestures() -> PresetList:
 
 @router.post(
     routes.GESTURES,
-    openapi_extra=json_body(Lesson, {"name": "pout", "rest": [_PICTURE], "examples": [_PICTURE]}),
+    openapi_extra=lesson_body(Lesson),
     responses=refusals(*GUARDED, *WITH_BODY, "invalid_image", "no_face"),
 )
 async def teach_gesture(request: Request) -> Gesture:
     """Makes a definition for the option `gestures` from a few pictures of one person. Nothing is stored."""
     check_query(request)
-    observer, faces = worker_of(request).observer, {}
-    async with read_json(request, Lesson) as lesson, while_connected(request):
-        for place, text in lesson.pictures().items():
+    observer, lane, faces = worker_of(request).observer, caller_of(request).lane, {}
+    async with _read_lesson(request) as lesson, while_connected(request):
+        for place, picture in lesson.pictures().items():
             with naming(place):
-                image = await unpack(request, partial(from_base64, text), len(text))
-                faces[place] = await observer.look_at_upload(caller_of(request), image, observe_teacher)
+                if isinstance(picture, str):
+                    picture = await unpack(request, partial(from_base64, picture), len(picture))
+                faces[place] = await observer.look_at_upload(lane, picture, observe_teacher)
     return teach_from(lesson.name, faces)
+
+
+@asynccontextmanager
+async def _read_lesson(request: Request) -> AsyncIterator[LessonArguments]:
+    if not is_multipart(request):
+        async with read_json(request, Lesson) as lesson:
+            yield lesson
+        return
+    async with read_pictures(request, len(PARTS) * MAX_PICTURES) as parts:
+        pictures = {part: [content for name, content in parts if name == part] for part in PARTS}
+        yield checked(LessonArguments, dict(parts) | pictures)

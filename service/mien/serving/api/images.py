@@ -1,20 +1,16 @@
 """The route for stills."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from mien import routes
 from mien.core.arrays import Grey
-from mien.core.options import StillOptions, checked
+from mien.core.options import StillOptions
 from mien.core.pipeline.observe import ObservedFrame
 from mien.core.pipeline.still import observe_still, report_still
 from mien.core.results import FrameResult
-from mien.serving.api.baseline import read_baseline
 from mien.serving.api.bodies import read_image
-from mien.serving.api.presence import while_connected
-from mien.serving.api.schema import GUARDED, STILL_BODY, WITH_BODY, refusals
-from mien.serving.api.worker import caller_of, worker_of
+from mien.serving.api.requests import caller_of, read_query, while_connected, worker_of
+from mien.serving.api.schema import GUARDED, STILL_BODY, WITH_BODY, query_of, refusals
 
 router = APIRouter(tags=["files"])
 
@@ -22,15 +18,15 @@ router = APIRouter(tags=["files"])
 @router.post(
     routes.IMAGES,
     response_model=FrameResult,
-    openapi_extra=STILL_BODY,
+    openapi_extra=STILL_BODY | query_of(StillOptions),
     responses=refusals(*GUARDED, *WITH_BODY, "invalid_image", "invalid_video", "no_face", "model_not_found"),
 )
-async def analyze_image(request: Request, options: Annotated[StillOptions, Query()]) -> Response:
+async def analyze_image(request: Request) -> Response:
     """Every face in one picture, largest first.
 
     A form may hold a second file, named `baseline`: a picture or a short video of the largest face at rest.
     """
-    worker = worker_of(request)
+    worker, caller, options = worker_of(request), caller_of(request), read_query(request, StillOptions)
     model = worker.catalog.get(options.model)
 
     def observe(image: Grey, max_faces: int) -> ObservedFrame:
@@ -39,11 +35,7 @@ async def analyze_image(request: Request, options: Annotated[StillOptions, Query
     limit = worker.settings.max_faces
     max_faces = min(options.max_faces, limit) if "max_faces" in request.query_params else limit
     async with read_image(request, with_baseline=True) as body, while_connected(request):
-        rest = await read_baseline(request, model, body.baseline) if body.baseline else None
-        observed = await worker.observer.look_at_still(caller_of(request), body.image, observe, max_faces)
-    worker.metrics.stills.inc()
+        rest = await worker.player.read_baseline(model, body.baseline, caller) if body.baseline else None
+        observed = await worker.observer.look_at_still(caller.lane, body.image, observe, max_faces)
+    worker.usage.count_frames(caller.tenant_name, "image")
     return Response(report_still(model, observed, options, rest).to_json(), media_type="application/json")
-
-
-async def analyze_image_by_query(request: Request) -> Response:
-    return await analyze_image(request, checked(StillOptions, dict(request.query_params)))

@@ -6,6 +6,7 @@ import re
 import secrets
 from contextvars import ContextVar
 from datetime import UTC, datetime
+from http import HTTPStatus
 from time import perf_counter
 from typing import Any
 
@@ -13,11 +14,13 @@ from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mien import routes
+from mien.serving.api.requests import CALLER
+from mien.serving.metrics import Metrics
 
 REQUEST_ID: ContextVar[str | None] = ContextVar("request_id", default=None)
 _SAFE_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
-_EXTRAS = ("method", "route", "status", "code", "ms", "cause")
-_ROUTINE = routes.pattern(routes.FRAMES, routes.ALIVE, routes.READY, routes.METRICS)
+_EXTRAS = ("tenant", "method", "route", "status", "code", "ms", "cause")
+_ROUTINE = routes.pattern(routes.FRAMES, routes.JOB, routes.ALIVE, routes.READY, routes.METRICS)
 _logger = logging.getLogger("mien.requests")
 
 
@@ -42,15 +45,16 @@ def log_config(level: str) -> dict[str, Any]:
         "formatters": {"json": {"()": JsonFormatter}},
         "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
         "root": {"handlers": ["stderr"], "level": "WARNING"},
-        "loggers": {"mien": {"level": level.upper()}},
+        # Docket's lines name a job by its id, and repeat what the store's own warning says.
+        "loggers": {"mien": {"level": level.upper()}, "docket": {"level": "CRITICAL"}},
     }
 
 
 class RequestLog:
     """Logs the route's pattern and never the address: without keys, a session's id is its only secret."""
 
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
+        self._app, self._metrics = app, metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -64,6 +68,8 @@ class RequestLog:
             nonlocal status
             if message["type"] in ("http.response.start", "websocket.accept"):
                 status = message.get("status", 101)
+                if status < HTTPStatus.BAD_REQUEST and (route := scope.get("route")):
+                    self._metrics.requests.labels(route.path).observe(perf_counter() - began)
                 message["headers"] = [*message.get("headers", ()), (b"x-request-id", request_id.encode())]
             elif message["type"] == "websocket.close" and status == 500:
                 status = 403
@@ -83,4 +89,7 @@ class RequestLog:
             if _logger.isEnabledFor(level):
                 facts = {"method": scope.get("method", "WS"), "route": route or None, "status": status}
                 elapsed_ms = round((perf_counter() - began) * 1000, 1)
-                _logger.log(level, "request", extra=facts | {"code": code, "ms": elapsed_ms})
+                tenant = (caller := scope.get(CALLER)) and (caller.tenant_name or None)
+                _logger.log(
+                    level, "request", extra=facts | {"tenant": tenant, "code": code, "ms": elapsed_ms}
+                )

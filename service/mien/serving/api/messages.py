@@ -7,10 +7,10 @@ import re
 import string
 from collections.abc import Iterable, Iterator
 
-from pydantic import ConfigDict, Field, Json
+from pydantic import BaseModel, ConfigDict, Field, Json
 
 from mien.core.options import FrameRegions, Stamp, checked
-from mien.errors import InvalidImageError, TooLargeError
+from mien.errors import InvalidImageError, InvalidRequestError
 
 NO_STAMP = Stamp()
 _SLICE = 2**18
@@ -18,6 +18,10 @@ _IMAGE_FIELD = re.compile(rb'"image"\s*:\s*"')
 _LONGEST_ESCAPE = len(r"\u002b")
 _NOT_BASE64 = bytes(set(range(128)) - set(f"{string.ascii_letters}{string.digits}+/-_".encode()))
 """Line breaks, padding and the like. Both alphabets are taken."""
+_MOST_COMMAS = 2000
+"""The regions of a hundred faces have 600. A parsed number takes thirty times the memory of its text."""
+_WIDE_LETTER = re.compile(rb"[\x80-\xff]|\\u(?!00)")
+_NAME_FIELD = re.compile(rb'"name"\s{0,64}:\s{0,64}"[^"]{0,512}"')
 
 
 class FrameMessage(Stamp):
@@ -33,17 +37,30 @@ class FrameMessage(Stamp):
     def stamp(self, fallback: Stamp) -> Stamp:
         if self.image is None and fallback is NO_STAMP:
             return self
-        return Stamp(
-            seq=fallback.seq if self.seq is None else self.seq,
-            timestamp_ms=fallback.timestamp_ms if self.timestamp_ms is None else self.timestamp_ms,
-            regions=fallback.regions if self.regions is None else self.regions,
-        )
+        own = {name: value for name in Stamp.model_fields if (value := getattr(self, name)) is not None}
+        return fallback.model_copy(update=own)
 
 
 class FrameQuery(Stamp):
     """A frame's stamp in an address, where a list goes as JSON."""
 
     regions: Json[FrameRegions] | None = None
+
+
+def parsed[Body: BaseModel](kind: type[Body], text: bytes) -> Body:
+    """JSON that holds pictures. Any other shape of that size is refused before it is parsed."""
+    if text.count(b",") > _MOST_COMMAS:
+        raise InvalidRequestError(
+            "The JSON has too many values. Give a picture as an image file in base64, not as its pixels."
+        )
+    # One such letter makes Python keep a whole string in four bytes a letter.
+    if len(text) > _SLICE and (not text.isascii() or b"\\u" in text):
+        start, end = name.span() if (name := _NAME_FIELD.search(text)) else (0, 0)
+        if _WIDE_LETTER.search(text, 0, start) or _WIDE_LETTER.search(text, end):
+            raise InvalidImageError(
+                "The image is not base64 or a data URL. Paths and addresses are not read."
+            )
+    return checked(kind, text)
 
 
 def from_base64(text: str) -> bytes:
@@ -58,10 +75,10 @@ def read_frame_json(text: bytes) -> tuple[bytes | None, FrameMessage]:
     """
     opening = _IMAGE_FIELD.search(text, 0, _SLICE) if len(text) > _SLICE else None
     if opening and (end := text.find(b'"', opening.end())) > 0 and not text.endswith(b"\\", 0, end):
-        message = checked(FrameMessage, text[: opening.end()] + text[end:])
+        message = parsed(FrameMessage, text[: opening.end()] + text[end:])
         if message.image == "":
             return _decoded(_unescaped(text, opening.end(), end)), message
-    message = checked(FrameMessage, text)
+    message = parsed(FrameMessage, text)
     return None if message.image is None else message.image_bytes(), message
 
 
@@ -98,12 +115,3 @@ def _decoded(slices: Iterable[str]) -> bytes:
 def encoded_size(image_bytes: int) -> int:
     """Room for an image of this size as base64 with line breaks, or in a form."""
     return image_bytes * 7 // 5 + 4096
-
-
-def check_bytes(size: int, limit: int, what: str) -> None:
-    if size > limit:
-        raise too_many_bytes(limit, what)
-
-
-def too_many_bytes(limit: int, what: str) -> TooLargeError:
-    return TooLargeError(f"The {what} is over the limit of {limit:,} bytes. Send a smaller one.")

@@ -14,10 +14,16 @@ from starlette.websockets import WebSocket, WebSocketState
 
 from mien import routes
 from mien.core.options import explain
-from mien.errors import InvalidRequestError, MienError, OutOfOrderError
+from mien.errors import (
+    InvalidRequestError,
+    LaterFormatError,
+    MienError,
+    OutOfOrderError,
+    WholeFrameNeededError,
+)
 from mien.media.memory import OutOfMemoryError
 from mien.serving.api.logs import REQUEST_ID
-from mien.serving.api.worker import worker_of
+from mien.serving.api.requests import CALLER, worker_of
 
 MEDIA_TYPE = "application/problem+json"
 STATUS_OF_CODE = {
@@ -26,11 +32,13 @@ STATUS_OF_CODE = {
     "unauthorized": 401,
     "forbidden": 403,
     "session_not_found": 404,
+    "job_not_found": 404,
     "model_not_found": 404,
     "request_timeout": 408,
     "out_of_order": 409,
     "model_changed": 409,
     "whole_frame_needed": 409,
+    "not_recorded": 409,
     "too_large": 413,
     "invalid_request": 422,
     "no_face": 422,
@@ -56,7 +64,11 @@ class Problem(BaseModel):
 
 def problem(connection: HTTPConnection, error: MienError) -> dict[str, Any]:
     """Describe a refusal, and count it."""
-    worker_of(connection).metrics.errors.labels(error.code).inc()
+    metrics, caller = worker_of(connection).metrics, connection.scope.get(CALLER)
+    if isinstance(error, WholeFrameNeededError):
+        metrics.whole_frames.inc()
+    else:
+        metrics.errors.labels(error.code, caller.tenant_name if caller else "").inc()
     connection.scope["mien.code"] = error.code
     if isinstance(error, OutOfMemoryError):
         _logger.error("Out of memory. Give the worker more, or lower MIEN_MAX_DECODING_BYTES.")
@@ -72,7 +84,11 @@ async def handle(request: Request, error: Exception) -> Response:
     if isinstance(error, MemoryError):
         error = OutOfMemoryError()
     if isinstance(error, MienError):
-        return _response(problem(request, error))
+        response = _response(problem(request, error))
+        if isinstance(error, LaterFormatError):
+            # So that the next try can reach another worker.
+            response.headers["Connection"] = "close"
+        return response
     if isinstance(error, HTTPException):
         code = HTTPStatus(error.status_code).name.lower()
         response = _response(

@@ -2,24 +2,36 @@
 
 import json
 from collections import defaultdict
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import FastAPI
+from fastapi import FastAPI, Query
 from fastapi.openapi.utils import get_openapi
 from pydantic import BaseModel
 from pydantic.json_schema import models_json_schema
 
 from mien import routes
-from mien.core.options import SessionOptions, Stamp
+from mien.core.options import ServedOptions, Stamp
 from mien.serving.api.messages import FrameMessage
 from mien.serving.api.problems import MEDIA_TYPE, STATUS_OF_CODE, Problem
 
 # OpenAPI 3.1 gives raw bytes no `type`. With "string", a generated client would refuse a Blob.
 _BINARY = {"contentMediaType": "application/octet-stream"}
 _BASELINE = _BINARY | {"description": "A picture or a short video of the person at rest."}
+_PICTURE = (
+    "data:image/png;base64,"
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNoAAAAggCBd81ytgAAAABJRU5ErkJggg=="
+)
+"""One grey pixel, so that an example can be sent as it is."""
 _JSON_BODIES: list[type[BaseModel]] = []
 """The models that routes have named as their bodies, whose schemas the description must then hold."""
-_READING_ORDER = (routes.SESSIONS, routes.FRAMES, routes.SESSION, routes.BASELINE)
+_READING_ORDER = (
+    routes.SESSIONS,
+    routes.FRAMES,
+    routes.SESSION,
+    routes.FINISH,
+    routes.EVENTS,
+    routes.BASELINE,
+)
 """Routes are registered busiest first, but described in the order in which a newcomer calls them."""
 
 
@@ -41,37 +53,58 @@ def _body(content: dict[str, Any], *, required: bool = True) -> dict[str, Any]:
     return {"requestBody": {"required": required, "content": content}}
 
 
-def json_body(model: type[BaseModel], example: dict[str, Any], *, required: bool = True) -> dict[str, Any]:
-    """The `openapi_extra` of a route whose body is this model. /docs offers to send the example."""
-    return _body(_json(model, example), required=required)
+def _form(**parts: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "multipart/form-data": {
+            "schema": {"type": "object", "properties": parts, "required": list(parts)[:-1]}
+        }
+    }
 
 
-# Bodies are read by hand, within limits, so FastAPI cannot infer them.
-_FRAME = _json(FrameMessage, {"image": "data:image/jpeg;base64,…"})
-IMAGE_BODY = _body(_file() | _FRAME)
-STILL_BODY = _body(_file(baseline=_BASELINE) | _FRAME)
-VIDEO_BODY = _body(_file(baseline=_BASELINE))
-OPTIONS_BODY = json_body(SessionOptions, {"model": "default", "max_faces": 1}, required=False)
+def job_body(source: type[BaseModel]) -> dict[str, Any]:
+    return _body(_file(baseline=_BASELINE) | _json(source, {"source": "calls/1.mp4"}))
+
+
+def lesson_body(lesson: type[BaseModel]) -> dict[str, Any]:
+    """The form comes first, since /docs can offer no example with faces in it."""
+    pictures, name = {"type": "array", "items": _BINARY}, {"type": "string", "examples": ["pout"]}
+    as_json = _json(lesson, {"name": "pout", "rest": [_PICTURE], "examples": [_PICTURE]})
+    return _body(_form(name=name, rest=pictures, examples=pictures, others=pictures) | as_json)
+
+
+def query_of(model: type[BaseModel], *others: dict[str, Any]) -> dict[str, Any]:
+    """The `openapi_extra` of a route that reads its query as this model."""
+    fields = _with_defaults_in_words(model)[model.__name__]["properties"]
+    return {"parameters": [*others, *(_in_query(name, field) for name, field in fields.items())]}
 
 
 def _in_query(name: str, field: dict[str, Any]) -> dict[str, Any]:
-    schema = field["anyOf"][0]
-    # A list goes as JSON.
-    form = {"content": {"application/json": {"schema": schema}}} if "items" in schema else {"schema": schema}
-    return {"name": name, "in": "query", "description": field["description"], **form}
+    """Only plain values and lists of text: /docs fills in anything else, and generators cannot send it."""
+    schema = field.get("anyOf", [field])[0]
+    schema, words = (
+        {key: schema[key] for key in schema.keys() - {"description", "title"}},
+        field["description"],
+    )
+    if name == "gestures":
+        schema = {"type": "array", "items": {"type": "string"}}
+    elif schema["type"] in ("array", "object"):
+        schema, words = {"type": "string"}, f"{words} As JSON."
+    return {"name": name, "in": "query", "description": words, "schema": dict(sorted(schema.items()))}
 
 
-# Left to FastAPI, reading these would take a twentieth of a frame's time.
-_STAMP = Stamp.model_json_schema(ref_template=_reference("{model}")["$ref"])["properties"]
-FRAME_PARAMETERS = {
-    "parameters": [
-        {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}},
-        *(_in_query(name, field) for name, field in _STAMP.items()),
-    ]
-}
+def text_answer(*media_types: str) -> dict[int | str, dict[str, Any]]:
+    return {200: {"content": {each: {"schema": {"type": "string"}} for each in media_types}}}
+
 
 GUARDED = ("unauthorized", "forbidden")
-IN_SESSION = (*GUARDED, "session_not_found", "model_changed", "invalid_request", "store_unavailable")
+IN_SESSION = (
+    *GUARDED,
+    "session_not_found",
+    "model_changed",
+    "invalid_request",
+    "overloaded",
+    "store_unavailable",
+)
 WITH_BODY = ("invalid_request", "too_large", "request_timeout", "overloaded")
 
 
@@ -94,7 +127,7 @@ def openapi(app: FastAPI) -> dict[str, Any]:
     components = document["components"]
     schemas = components["schemas"]
     # A summary gives every option, whereas a request needs none.
-    schemas["OptionsInForce"] = schemas["SessionOptions"] | {"title": "OptionsInForce"}
+    schemas["OptionsInForce"] = schemas.pop("ServedOptions") | {"title": "OptionsInForce"}
     schemas["SessionSummary"]["properties"]["options"] |= _reference("OptionsInForce")
     components["schemas"] = dict(sorted((schemas | _with_defaults_in_words(*_JSON_BODIES, Problem)).items()))
     components["securitySchemes"] = {
@@ -104,7 +137,17 @@ def openapi(app: FastAPI) -> dict[str, Any]:
             "description": "An API key or a session's token, if the server has keys.",
         }
     }
-    return document | {"security": [{"bearer": []}, {}]}
+    described: dict[str, Any] = json.loads(
+        json.dumps(document).replace("ServedOptions", "SessionOptions"), object_hook=_with_width
+    )
+    return described | {"security": [{"bearer": []}, {}]}
+
+
+def _with_width(schema: dict[str, Any]) -> dict[str, Any]:
+    """Generators otherwise choose 32 bits, in which an hour's timestamps lose their fractions."""
+    kind = schema.get("type")
+    width = {"number": "double", "integer": "int64"}.get(kind) if isinstance(kind, str) else None
+    return schema | {"format": width} if width else schema
 
 
 def _with_defaults_in_words(*models: type[BaseModel]) -> dict[str, Any]:
@@ -118,6 +161,22 @@ def _with_defaults_in_words(*models: type[BaseModel]) -> dict[str, Any]:
             words = f"{field.get('description', '')} Default: `{json.dumps(default)}`."
             field["description"] = words.lstrip()
     return schemas
+
+
+# Bodies are read by hand, within limits, so FastAPI cannot infer them.
+_FRAME = _json(FrameMessage, {"image": _PICTURE})
+IMAGE_BODY = _body(_file() | _FRAME)
+STILL_BODY = _body(_file(baseline=_BASELINE) | _FRAME)
+VIDEO_BODY = _body(_file(baseline=_BASELINE))
+OPTIONS_BODY = _body(
+    _json(ServedOptions, {"model": "default", "max_faces": 1, "record": True}), required=False
+)
+# Left to FastAPI, reading these would take a twentieth of a frame's time.
+FRAME_PARAMETERS = query_of(
+    Stamp, {"name": "id", "in": "path", "required": True, "schema": {"type": "string"}}
+)
+FRAMES_ANSWER = text_answer("application/x-ndjson", "text/csv")
+After = Annotated[int, Query(ge=0, le=2**53, description="Leave out the first so many.")]
 
 
 def asyncapi(app: FastAPI) -> dict[str, Any]:

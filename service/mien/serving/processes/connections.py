@@ -14,10 +14,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from uvicorn.protocols.http.h11_impl import H11Protocol
 from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 
-from mien.errors import MienError
-from mien.serving.api.messages import encoded_size, too_many_bytes
+from mien.errors import MienError, too_many_bytes
+from mien.serving.admission.limits import SMALL_BYTES
+from mien.serving.api.messages import encoded_size
+from mien.serving.api.requests import CALLER
 from mien.serving.api.stream import REFUSAL
-from mien.serving.api.worker import Worker
+from mien.serving.worker import Worker
 
 _READER_PATIENCE = 6
 """A reader may pause this many times as long as a sender, for it may be busy with what it has read."""
@@ -103,7 +105,7 @@ class StreamConnection(_DropsStalledReaders, WebSocketsSansIOProtocol):
     def connection_made(self, transport: Any) -> None:
         super().connection_made(transport)
         self.app: Any = partial(self._serve, self.app)
-        self._unread_bytes, self._claim = 0, self._worker.buffers.hold(0)
+        self._unread_bytes, self._claim = 0, self._worker.limits.buffer(None)
         self._last_message: Message | None = None
         self._waiting: asyncio.Timeout | None = None
         self._is_discarding = self._is_served = self._is_stopping = False
@@ -118,7 +120,7 @@ class StreamConnection(_DropsStalledReaders, WebSocketsSansIOProtocol):
         self._unread_bytes += len(data)
         limit = self._worker.settings.max_image_bytes
         try:
-            if self._unread_bytes > (self._worker.buffers.free if self._is_served else encoded_size(limit)):
+            if self._unread_bytes > (SMALL_BYTES if self._is_served else encoded_size(limit)):
                 raise too_many_bytes(limit, "image")
             self._claim.resize(self._unread_bytes)
         except MienError as error:
@@ -133,8 +135,14 @@ class StreamConnection(_DropsStalledReaders, WebSocketsSansIOProtocol):
         self._end_with({"type": "websocket.disconnect", "code": WS_1012_SERVICE_RESTART})
 
     async def _serve(self, app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_knowing_caller(message: Message) -> None:
+            if message["type"] == "websocket.accept":
+                self._claim.resize(0)
+                self._claim = self._worker.limits.buffer(scope.get(CALLER))
+            await send(message)
+
         try:
-            await app(scope, partial(self._receive, receive), send)
+            await app(scope, partial(self._receive, receive), send_knowing_caller)
         finally:
             self._is_served = True
             self._hang_up()

@@ -49,7 +49,7 @@ def _run_several(settings: Settings, listener: socket.socket, workers: int) -> N
     logging.config.dictConfig(log_config(settings.log_level))
     _announce(settings, listener)
     with tempfile.TemporaryDirectory(prefix="mien-") as scratch:
-        os.environ[SHARED_METRICS] = scratch
+        os.environ[SHARED_METRICS], settings = scratch, settings.with_scratch(Path(scratch))
         if settings.model_dir:
             # A worker that is replaced must load what the others did, whatever has become of the folder.
             copy = copy_models(settings.model_dir, Path(scratch, "models"))
@@ -107,7 +107,7 @@ def _announce(settings: Settings, listener: socket.socket) -> None:
     address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
     store = "Redis" if settings.redis_url else "this process"
     _logger.info("Serving http://%s%s/ with sessions in %s", address, settings.root_path, store)
-    if not (settings.api_keys or ipaddress.ip_address(host).is_loopback):
+    if not (settings.has_keys or ipaddress.ip_address(host).is_loopback):
         _logger.warning(
             "There are no MIEN_API_KEYS: any program that can reach this port can use the service."
         )

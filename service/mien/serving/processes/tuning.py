@@ -10,8 +10,10 @@ import pillow_heif
 from PIL import AvifImagePlugin, Image
 from pydantic.warnings import UnsupportedFieldAttributeWarning
 
-from mien.serving.admission.allocator import keep_little_freed_memory
+from mien.serving.admission.memory import keep_little_freed_memory
 
+_OPEN_FILES = 10_240
+"""The most that macOS gives a process."""
 _SWITCH_INTERVAL_S = 0.0005
 """A frame gives up the interpreter's lock dozens of times. At the usual 5 ms, getting it back from a thread
 that is busy in Python would take a tenth of a second for each frame."""
@@ -28,6 +30,18 @@ def tune_process() -> None:
     # FastAPI silences this warning of its own making, but not for models that are built on first use.
     warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
     keep_little_freed_memory()
+    _allow_more_open_files()
+
+
+def _allow_more_open_files() -> None:
+    """macOS starts programs with 256, which is fewer than a worker's streams."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = _OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, _OPEN_FILES)
+        if soft != resource.RLIM_INFINITY and soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
 
 
 def settle_memory() -> None:

@@ -1,16 +1,19 @@
 """Each step takes a stored session, as parsed JSON, from one format to the next."""
 
+import json
 from collections.abc import Callable
 from typing import Any
 
 from mien.core.labels import NEUTRAL
 
 _Json = dict[str, Any]
+_LabelsOf = Callable[[str], tuple[str, ...]]
 
 
-def _from_format_1(record: _Json, labels: tuple[str, ...]) -> _Json:
-    """Format 1 kept totals for each label where format 2 keeps spans, and had no stretch for neutral."""
+def _from_format_1(record: _Json, labels_of: _LabelsOf) -> _Json:
+    """Format 1 kept totals for each label where format 3 keeps spans, and had no stretch for neutral."""
     state, options, history = record["state"], record["options"], record["state"]["history"]
+    labels = labels_of(options["model"])
     now_s, frames = state["clock_s"], state["frame_count"]
     longest, contenders = history["longest"], []
     if longest:
@@ -18,7 +21,7 @@ def _from_format_1(record: _Json, labels: tuple[str, ...]) -> _Json:
         contenders.append({"id": longest["face_id"], "spans": spans})
     is_pooled = options["max_faces"] == 1 and history["tally"]
     return {
-        "format_version": 2,
+        "format_version": 3,
         "options": options,
         "model_version": record["model_version"],
         "state": {
@@ -114,12 +117,7 @@ def _span(
     }
 
 
-def _from_format_2(record: _Json, labels: tuple[str, ...]) -> _Json:
-    """The fields are the same. The number turns away workers that would overlook the store's `difference`."""
-    return record | {"format_version": 3}
-
-
-def _from_format_3(record: _Json, labels: tuple[str, ...]) -> _Json:
+def _from_format_3(record: _Json, _: _LabelsOf) -> _Json:
     """Format 4 pools faces by seat. Format 3 pooled all of them with `max_faces` 1, and otherwise none."""
     state, is_pooled = dict(record["state"]), record["options"]["max_faces"] == 1
     people = {name: state.pop(name) for name in ("last_id", "faces_ignored", "tracks", "places", "history")}
@@ -145,8 +143,16 @@ def _from_format_3(record: _Json, labels: tuple[str, ...]) -> _Json:
     return record | {"format_version": 4, "state": state | {"people": people}}
 
 
-MIGRATIONS: dict[int, Callable[[_Json, tuple[str, ...]], _Json]] = {
-    1: _from_format_1,
-    2: _from_format_2,
-    3: _from_format_3,
-}
+MIGRATIONS: dict[int, Callable[[_Json, _LabelsOf], _Json]] = {1: _from_format_1, 3: _from_format_3}
+"""No release wrote format 2."""
+
+
+def with_current_fields(reply: bytes) -> bytes:
+    """The answer that an earlier release gave to its last frame, which a client may ask for again."""
+    result = json.loads(reply)
+    result.setdefault("frame_index", result["seq"])
+    unmeasured = dict.fromkeys(("speaking", "gaze", "on_screen", "valence", "actions", "points", "peak_ms"))
+    result["faces"] = [
+        unmeasured | {"readable": True, "gestures": {}, "time_ms": {}} | face for face in result["faces"]
+    ]
+    return json.dumps(result, separators=(",", ":")).encode()

@@ -1,234 +1,171 @@
-"""Loads a session's sequence, steps it, and stores it again if nobody else has."""
+"""All that is done with a session but sending it frames: its beginning, its results and its end."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import UTC, datetime
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
 from functools import partial
-from time import monotonic, perf_counter
 
-from mien.core.arrays import Grey
-from mien.core.catalog import SHIPPED_NAMES, Catalog
-from mien.core.options import SessionInfo, SessionOptions
-from mien.core.pipeline.clock import Timing
-from mien.core.pipeline.observe import ObservedFrame, observe
-from mien.core.pipeline.regions import observe_regions, regions_after
-from mien.core.pipeline.sequence import Sequence
+from mien.core.catalog import Catalog
+from mien.core.options import ServedOptions, SessionInfo
+from mien.core.pipeline.history import Finished
+from mien.core.pipeline.sequence import State
 from mien.core.pipeline.still import observe_resting_face
-from mien.core.results import BaselineResult, SessionSummary
-from mien.core.text import rfc_3339
-from mien.errors import ModelChangedError, ModelNotFoundError
-from mien.serving.admission.crowd import Crowd
+from mien.core.results import BaselineResult, Event, EventPage, ListedSession, SessionPage, SessionSummary
+from mien.errors import (
+    ModelChangedError,
+    NotRecordedError,
+    OverloadedError,
+    SessionNotFoundError,
+    StoreUnavailableError,
+)
+from mien.serving.admission.callers import Caller, Lane
 from mien.serving.admission.observer import Observer
-from mien.serving.metrics import Metrics
-from mien.serving.sessions.frame import Frame
+from mien.serving.sessions.logs import ARCHIVE, EVENTS, FRAMES, decompressed
 from mien.serving.sessions.record import FORMAT_VERSION, Record
-from mien.serving.sessions.regulars import Regulars
-from mien.serving.sessions.turns import Turns
-from mien.serving.stores.store import Store, Stored
+from mien.serving.sessions.session import OpenSession, date_of, expiry_of, name_of
+from mien.serving.sessions.versions import SessionVersions
+from mien.serving.stores.store import NOTHING, Store
+from mien.serving.tenants import Tenant
 
-_FACES_ON_THE_LOOP = 12
-"""Each takes about half a millisecond to apply, during which no other stream would be served."""
-
-
-@dataclass(slots=True)
-class OpenSession:
-    """One version of a session, as this worker last saw it."""
-
-    id: str
-    stored: Stored
-    sequence: Sequence
-    seen_s: float
-    replaced_id: bytes = b""
-    """If this worker wrote it, the write id of the version before."""
-
-    def timing(self, frame: Frame) -> Timing:
-        # Arrivals are told on the store's clock, the one clock that all workers share.
-        arrived_ms = self.stored.now_ms + (frame.arrived_s - self.seen_s) * 1000
-        return Timing(frame.stamp.seq, frame.stamp.timestamp_ms, arrived_ms, frame.dropped)
-
-    def has(self, frame: Frame) -> bool:
-        return self.sequence.state.clock.is_repeat(frame.stamp.seq)
+_IDLE_S_WITH_WEBHOOK = 10
+"""Longer than a client takes to reach another worker, or a store to fail over."""
 
 
 class Sessions:
-    def __init__(
-        self, store: Store, catalog: Catalog, observer: Observer, crowd: Crowd, metrics: Metrics
-    ) -> None:
-        self._store, self._catalog, self._observer, self._metrics = store, catalog, observer, metrics
-        self._crowd = crowd
-        self._turns = Turns()
-        self._regulars = Regulars[OpenSession]()
+    def __init__(self, store: Store, versions: SessionVersions, catalog: Catalog, observer: Observer) -> None:
+        self._store, self._records, self._versions = store, store.records, versions
+        self._catalog, self._observer = catalog, observer
 
-    async def submit_single(self, session_id: str, frame: Frame) -> bytes:
-        """The result of a frame that came by itself, with no stream to remember its session."""
-        session = await self.submit(session_id, frame, self._regulars.take(session_id))
-        self._regulars.note(
-            session_id, session, write_id=session.stored.write_id, replaced_id=session.replaced_id
+    async def create(self, session_id: str, options: ServedOptions, tenant: Tenant) -> SessionInfo:
+        model, ttl_ms, index = (
+            self._catalog.get(options.model),
+            math.ceil(options.ttl_s * 1000),
+            self._versions.index,
         )
-        return session.stored.reply
-
-    async def submit(
-        self, session_id: str, frame: Frame, remembered: OpenSession | None = None
-    ) -> OpenSession:
-        """Apply a frame exactly once. Its result is the `stored.reply` of the session that is returned.
-
-        A stream passes the session from its last frame, which saves a read. That one is spent either way.
-        """
-        self._crowd.enter(session_id)
+        if tenant.webhook_url and options.idle_s is None:
+            options = options.model_copy(update={"idle_s": _IDLE_S_WITH_WEBHOOK})
+        await self._store.check()
+        record = Record(FORMAT_VERSION, options, model.version, State(), tenant.name, 1000 * time.time())
+        _, stored = await self._records.write(name_of(session_id), NOTHING, record.to_json(), b"", ttl_ms)
+        await index.enter(session_id, tenant, ttl_ms)
         try:
-            session = (
-                remembered if remembered and _is_next(remembered, frame) else await self.open(session_id)
-            )
-            if session.has(frame):
-                return session
-            observed = await self._observe(session, frame)
-            if session is remembered:
-                written, session = await self._write(
-                    session, partial(_apply, observed, frame), len(observed.faces)
-                )
-                if written or session.has(frame):
-                    return session
-                # The faces were sought where an old version expected them.
-                observed = await self._observe(session, frame)
-            return await self._commit(session, partial(_apply, observed, frame), frame, len(observed.faces))
-        finally:
-            self._crowd.leave(session_id)
-
-    async def create(self, session_id: str, options: SessionOptions) -> SessionInfo:
-        model = self._catalog.get(options.model)
-        stored = await self._store.create(session_id, _record(Sequence(model, options)), _ttl_ms(options))
+            await index.check_limits(tenant)
+        except OverloadedError:
+            await self._erase(session_id, tenant)
+            raise
         return SessionInfo(
-            id=session_id, expires_at=_expiry(stored), model_version=model.version, **dict(options)
+            id=session_id, expires_at=expiry_of(stored), model_version=model.version, **dict(options)
         )
 
-    async def open(self, session_id: str) -> OpenSession:
-        return self._load(session_id, await self._store.read(session_id))
+    async def list_of(self, caller: Caller, after_ms: float, limit: int) -> SessionPage:
+        async def listed(session_id: str) -> ListedSession | None:
+            try:
+                stored = await self._records.read(name_of(session_id))
+                record, _ = self._versions.read_record(session_id, stored, caller)
+            except SessionNotFoundError, ModelChangedError:
+                return None
+            times = date_of(record.created_ms), expiry_of(stored, record.grace_ms)
+            return ListedSession(session_id, record.options.metadata, record.state.frame_count, *times)
 
-    async def set_baseline(self, session_id: str, image: bytes) -> BaselineResult:
-        session = await self.open(session_id)
+        assert caller.tenant
+        entries = await self._versions.index.page(caller.tenant, after_ms, limit + 1)
+        # One at a time, so that live frames are served between them.
+        sessions = [await listed(session_id) for session_id, _ in entries[:limit]]
+        return SessionPage(
+            list(filter(None, sessions)), repr(entries[limit - 1][1]) if entries[limit:] else None
+        )
+
+    async def set_baseline(self, session_id: str, image: bytes, caller: Caller) -> BaselineResult:
+        session = await self._versions.open(session_id, caller)
         look = partial(observe_resting_face, session.sequence.model)
-        rest = await self._observer.look_at_upload(session_id, image, look)
+        rest = await self._observer.look_at_upload(Lane(session.tenant.name, session_id), image, look)
         results: list[BaselineResult] = []
-        await self._commit(session, lambda latest: results.append(latest.sequence.give_baseline(rest)))
+        await self._versions.commit(
+            session, lambda latest: results.append(latest.sequence.give_baseline(rest))
+        )
         return results[-1]
 
-    async def forget_baseline(self, session_id: str, face_id: int | None) -> None:
-        await self._commit(
-            await self.open(session_id), lambda latest: latest.sequence.forget_baselines(face_id)
-        )
+    async def forget_baseline(self, session_id: str, face_id: int | None, caller: Caller) -> None:
+        session = await self._versions.open(session_id, caller)
+        await self._versions.commit(session, lambda latest: latest.sequence.forget_baselines(face_id))
 
-    async def summarize(self, session_id: str) -> SessionSummary:
-        session = await self.open(session_id)
-        clock = session.sequence.state.clock
+    async def summarize(self, session_id: str, caller: Caller) -> SessionSummary:
+        session = await self._versions.open(session_id, caller)
+        record, clock = session.record, session.record.state.clock
+        async for page in ARCHIVE.pages(self._records, session.name, 0, record.logs.archive):
+            session.sequence.archive += map(Finished.from_json, page)
         return SessionSummary(
             **session.sequence.summary().fields(),
+            metadata=record.options.metadata,
             last_seq=clock.seq,
             last_timestamp_ms=clock.timestamp_ms,
-            expires_at=_expiry(session.stored),
+            expires_at=expiry_of(session.stored, record.grace_ms),
         )
 
-    async def delete(self, session_id: str) -> None:
-        await self._store.delete(session_id)
+    async def events(self, session_id: str, caller: Caller, after: int, limit: int) -> EventPage:
+        """An `after` that is past the end, as after a store has fallen back, is brought back to it."""
+        name = name_of(session_id)
+        record, _ = self._versions.read_record(session_id, await self._records.read(name), caller)
+        length = record.logs.events
+        first = max(min(after, length), EVENTS.forgotten(length))
+        last = min(first + limit, length)
+        events = [
+            Event.from_json(each)
+            async for page in EVENTS.pages(self._records, name, first, last)
+            for each in page
+        ]
+        return EventPage(events, last, omitted=max(first - after, 0))
 
-    async def _observe(self, session: OpenSession, frame: Frame) -> ObservedFrame:
-        sequence = session.sequence
-
-        def begin() -> Callable[[Grey], ObservedFrame]:
-            frame.is_final = True
-            extractor, plan = sequence.model.extractor, sequence.plan(session.timing(frame))
-            if regions := frame.stamp.regions:
-                return partial(observe_regions, extractor, regions=regions, plan=plan)
-            return partial(observe, extractor, plan=plan)
-
-        return await self._observer.look_at_frame(
-            session.id,
-            frame,
-            begin,
-            max_faces=sequence.options.max_faces,
-            followed=len(sequence.state.people.tracks),
+    async def has_news(self, session_id: str, after: int) -> bool:
+        """Whether `events` would give anything but the same number again. It is one cheap command."""
+        last, following = await self._records.fields(
+            name_of(session_id), [EVENTS.field(after), EVENTS.field(after + 1)]
         )
+        return following is not None or (after > 0 and last is None)
 
-    async def _commit(
-        self,
-        session: OpenSession,
-        change: Callable[[OpenSession], bytes | None],
-        frame: Frame | None = None,
-        faces: int = 0,
-    ) -> OpenSession:
-        """Redo `change` on each newer version until it is written, or its frame turns out to be in."""
-        async with self._turns.at(session.id):
-            written = False
-            while not (written or (frame and session.has(frame))):
-                written, session = await self._write(session, change, faces)
+    async def recorded_frames(self, session: OpenSession, after: int) -> AsyncIterator[list[bytes]]:
+        """The results as JSON, in pages."""
+        async for page in FRAMES.pages(self._records, session.name, after, session.record.logs.frames):
+            yield list(map(decompressed, page))
+
+    async def open_recorded(self, session_id: str, caller: Caller) -> OpenSession:
+        session = await self._versions.open(session_id, caller)
+        if not session.record.options.record:
+            raise NotRecordedError('This session keeps no frames. Create one with {"record": true}.')
         return session
 
-    async def _write(
-        self, session: OpenSession, change: Callable[[OpenSession], bytes | None], faces: int
-    ) -> tuple[bool, OpenSession]:
-        """`change` returns a frame's reply, or None if it is no frame. The latest version comes back."""
-        began, sequence = perf_counter(), session.sequence
-
-        def update() -> tuple[bytes | None, bytes]:
-            return change(session), _record(sequence)
-
-        reply, record = await self._observer.run_aside(update) if faces > _FACES_ON_THE_LOOP else update()
-        updated = perf_counter()
-        ttl_ms = _ttl_ms(sequence.options) if reply else None
-        written, stored = await self._store.write(
-            session.id, session.stored, record, reply or session.stored.reply, ttl_ms
+    async def finish(self, session_id: str, caller: Caller) -> EventPage:
+        changed, latest = await self._versions.commit(
+            await self._versions.open(session_id, caller), OpenSession.finish
         )
-        self._metrics.updating.observe(updated - began)
-        self._metrics.storing.observe(perf_counter() - updated)
-        if not written:
-            self._metrics.conflicts.inc()
-            return False, self._load(session.id, stored)
-        if reply:
-            self._metrics.session_frames.inc()
-        return True, OpenSession(session.id, stored, sequence, monotonic(), session.stored.write_id)
+        assert changed
+        return EventPage(changed.changes.events, latest.record.logs.events)
 
-    def _load(self, session_id: str, stored: Stored) -> OpenSession:
-        seen_s = monotonic()
+    async def end_if_abandoned(self, session_id: str) -> float | None:
+        """Returns in how many milliseconds to ask again, or None if nothing is under way."""
+
+        def is_abandoned(session: OpenSession) -> bool:
+            return (left_ms := session.idle_in_ms()) is not None and left_ms <= 0
+
         try:
-            record = Record.read(stored.record, lambda name: self._catalog.get(name).labels)
-            sequence = Sequence(self._catalog.get(record.options.model), record.options, record.state)
-        except ModelNotFoundError:
-            raise _model_changed() from None
-        if sequence.model.version != record.model_version:
-            # A shipped model keeps its labels from build to build. A user's own may be anything by now.
-            if record.options.model not in SHIPPED_NAMES:
-                raise _model_changed()
-            sequence.leave_manifold()
-        return OpenSession(session_id, stored, sequence, seen_s)
+            session = await self._versions.open(session_id, None)
+            return (await self._versions.commit(session, OpenSession.interrupt, is_abandoned))[1].idle_in_ms()
+        except SessionNotFoundError, ModelChangedError:
+            return None
 
+    async def delete(self, session_id: str, caller: Caller) -> None:
+        """A webhook still gets what it has not had, with the ends of whatever was under way."""
+        assert caller.tenant
+        # Neither a model that is gone nor a full store may keep a session from being deleted.
+        with suppress(ModelChangedError):
+            session = await self._versions.open(session_id, caller)
+            if session.tenant.webhook_url and session.record.state.people.tracks:
+                with suppress(StoreUnavailableError):
+                    await self._versions.commit(session, OpenSession.finish)
+        await self._erase(session_id, caller.tenant)
 
-def _is_next(session: OpenSession, frame: Frame) -> bool:
-    """Otherwise only the store's version can say whether the frame is a repeat, or out of order."""
-    clock = session.sequence.state.clock
-    return not (session.has(frame) or clock.is_past(frame.stamp.seq, frame.stamp.timestamp_ms))
-
-
-def _apply(observed: ObservedFrame, frame: Frame, session: OpenSession) -> bytes:
-    sequence = session.sequence
-    result = sequence.apply(observed, session.timing(frame))
-    if frame.stamp.regions is not None:
-        result.next_regions = regions_after(sequence.model.extractor, observed, sequence.next_plan())
-    return result.to_json()
-
-
-def _record(sequence: Sequence) -> bytes:
-    return Record(FORMAT_VERSION, sequence.options, sequence.model.version, sequence.state).to_json()
-
-
-def _model_changed() -> ModelChangedError:
-    return ModelChangedError(
-        "The model that this session began with is not served here. Create a new session."
-    )
-
-
-def _ttl_ms(options: SessionOptions) -> int:
-    return math.ceil(options.ttl_s * 1000)
-
-
-def _expiry(stored: Stored) -> str:
-    return rfc_3339(datetime.fromtimestamp((stored.now_ms + stored.ttl_ms) / 1000, UTC))
+    async def _erase(self, session_id: str, tenant: Tenant) -> None:
+        await self._records.delete(name_of(session_id))
+        await self._versions.index.remove(session_id, tenant.name)
+        await self._versions.index.remove(session_id, "")

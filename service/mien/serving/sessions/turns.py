@@ -22,7 +22,7 @@ class Turns:
 
     @asynccontextmanager
     async def at(self, session_id: str) -> AsyncIterator[None]:
-        """A line that moves is no outage, however long. One that the store fails, fails as a whole."""
+        """Waits for the session's earlier writes. If the store fails one, all that waited fail at once."""
         line = self._lines.setdefault(session_id, _Line())
         earlier = line.outages
         async with line:

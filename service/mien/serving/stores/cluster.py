@@ -21,7 +21,12 @@ class Cluster:
         timeouts = {"socket_timeout": 0.75 * timeout_s, "socket_connect_timeout": 0.75 * timeout_s}
         # The gates limit connections by waiting. The pool would raise, by default at 100.
         self._client = RedisCluster.from_url(
-            url, max_connections=10_000, require_full_coverage=False, **options | timeouts
+            url,
+            max_connections=10_000,
+            require_full_coverage=False,
+            # The URL's own node stays known, so that the cluster is found again if every address changes.
+            dynamic_startup_nodes=False,
+            **options | timeouts,
         )
         self._timeout_s = timeout_s
         self._gates: defaultdict[str, _Gate] = defaultdict(_Gate)
@@ -30,6 +35,14 @@ class Cluster:
         key = command[3 if command[0] in ("EVAL", "EVALSHA") else 1]
         async with asyncio.timeout(self._timeout_s), self._gate_for(str(key)):
             return await self._client.execute_command(*command)
+
+    async def memory(self) -> list[dict[str, Any]]:
+        """`INFO memory` of each primary. One that is down must not stop the other shards' sessions."""
+        async with asyncio.timeout(self._timeout_s):
+            await self._client.initialize()
+            asked = (self._client.info("memory", target_nodes=node) for node in self._client.get_primaries())
+            answers = await asyncio.gather(*asked, return_exceptions=True)
+        return [answer for answer in answers if isinstance(answer, dict)]
 
     async def close(self) -> None:
         await self._client.aclose()

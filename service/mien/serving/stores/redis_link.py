@@ -1,17 +1,18 @@
 """The link to Redis, Valkey or a cluster: short deadlines, and one retry that callers know about."""
 
 import logging
+import ssl
 from collections.abc import Awaitable, Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from redis import RedisError
 from redis.asyncio import ConnectionPool
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
-from redis.exceptions import OutOfMemoryError, RedisClusterException
+from redis.exceptions import OutOfMemoryError, RedisClusterException, ResponseError
 
 from mien.serving.stores.cluster import Cluster
-from mien.serving.stores.shared_connection import SharedConnection
+from mien.serving.stores.shared_connection import SharedConnection, Word
 from mien.serving.stores.store import unavailable
 
 Send = Callable[..., Awaitable[Any]]
@@ -28,6 +29,12 @@ _OPTIONS: dict[str, Any] = {
 _logger = logging.getLogger(__name__)
 
 
+class NodeMemory(NamedTuple):
+    used: int
+    limit: int
+    policy: str
+
+
 class RedisLink:
     def __init__(self, url: str) -> None:
         self._url = url
@@ -41,15 +48,43 @@ class RedisLink:
             try:
                 reply = await commands((self._route or await self._find_route()).send)
             except (RedisError, RedisClusterException, OSError) as error:
-                # The type alone: a server's message may quote the command, and so a password or a record.
-                failure = type(error)
+                cause = _cause_of(error)
             else:
                 self._outage = None
                 return reply, repeated
-        if failure.__name__ != self._outage:
-            _logger.warning("Redis is unavailable", extra={"cause": failure.__name__})
-        self._outage = failure.__name__
-        raise unavailable("is full" if failure is OutOfMemoryError else "did not answer")
+        if cause != self._outage:
+            _logger.warning("Redis is unavailable", extra={"cause": cause})
+        self._outage = cause
+        raise unavailable("is full" if cause == OutOfMemoryError.__name__ else "did not answer")
+
+    async def ask(self, *command: Word) -> Any:
+        return (await self.call(lambda send: send(*command)))[0]
+
+    async def is_cluster(self) -> bool:
+        await self.ask("EXISTS", "mien:ready")
+        return isinstance(self._route, Cluster)
+
+    async def memory(self) -> list[NodeMemory]:
+        """Of each primary that answers. Empty if this user may not ask."""
+
+        async def ask(send: Send) -> list[dict[str, Any]]:
+            try:
+                if isinstance(self._route, Cluster):
+                    return await self._route.memory()
+                lines = (await send("INFO", "memory")).decode().splitlines()
+            except ResponseError:
+                return []
+            return [dict(line.split(":", 1) for line in lines if ":" in line)]
+
+        return [
+            NodeMemory(
+                # Redis leaves its buffers for replicas and the append-only file out of the limit.
+                int(node["used_memory"]) - int(node.get("mem_not_counted_for_evict", 0)),
+                int(node.get("maxmemory", 0)),
+                node.get("maxmemory_policy", "noeviction"),
+            )
+            for node in (await self.call(ask))[0]
+        ]
 
     async def close(self) -> None:
         for route in {self._route, self._named_server}:
@@ -65,3 +100,21 @@ class RedisLink:
         if self._route is None:
             self._route = Cluster(self._url, _ATTEMPT_S, _OPTIONS) if is_cluster else self._named_server
         return self._route
+
+
+def _cause_of(error: BaseException) -> str:
+    """Never the server's own words: they may quote the command, and so a password or a record."""
+    reason: BaseException | None = error
+    while reason:
+        if isinstance(reason, ssl.SSLCertVerificationError):
+            return (
+                f"Its certificate was refused: {reason.verify_message} "
+                "A cluster's nodes must announce the names or addresses that their certificates have."
+            )
+        reason = reason.__cause__ or reason.__context__
+    # Redis 6 wraps whatever stops a script in an error of its own.
+    if isinstance(error, ResponseError) and "OOM command not allowed" in str(error):
+        return OutOfMemoryError.__name__
+    if isinstance(error, ResponseError) and str(error).startswith("unknown command"):
+        return "It lacks a command. mien needs Redis 6.2 or later, or Valkey."
+    return type(error).__name__

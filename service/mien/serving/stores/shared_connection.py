@@ -66,10 +66,11 @@ class SharedConnection:
         for request in self._sent:
             try:
                 _settle(request.reply, await connection.read_response())
-            except ReadOnlyError:
-                # The server has been demoted, and its name may lead to the new primary by now.
-                raise
             except ResponseError as error:
+                # The server has been demoted, and its name may lead to the new primary by now.
+                # Redis 6 says so inside a script's error.
+                if isinstance(error, ReadOnlyError) or "-READONLY" in str(error):
+                    raise
                 _settle(request.reply, error)
         self._sent = []
 

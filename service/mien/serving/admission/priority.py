@@ -13,7 +13,7 @@ _LONGEST_WAIT_S = 0.02
 """Live frames that never let up slow heavy work down, but do not stop it."""
 
 
-class RightOfWay:
+class LivePriority:
     """Held, on the event loop, for each live frame.
 
     A frame lets go of the interpreter's lock at every call into OpenCV or a network. Each time, a thread that

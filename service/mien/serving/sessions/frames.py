@@ -1,0 +1,170 @@
+"""Takes frames into their sessions, each exactly once."""
+
+import json
+import math
+from collections.abc import Callable
+from functools import partial
+from time import monotonic
+
+from mien.core.arrays import Grey
+from mien.core.pipeline.observe import ObservedFrame, Plan, observe
+from mien.core.pipeline.regions import observe_regions, postponed
+from mien.core.results import Event
+from mien.errors import MienError, TooLargeError
+from mien.serving.admission.callers import Caller, Lane
+from mien.serving.admission.limits import Backlog
+from mien.serving.admission.observer import Observer
+from mien.serving.metrics import Metrics
+from mien.serving.sessions.logs import UNANSWERED, decompressed
+from mien.serving.sessions.recent import RecentSessions
+from mien.serving.sessions.session import Frame, OpenSession
+from mien.serving.sessions.versions import SessionVersions, admit
+from mien.serving.settings import Settings
+from mien.serving.usage import UsageMeter
+
+_RUSH = 10
+"""With fewer sessions at once, all their searches together take about as long as a frame lasts."""
+_BETWEEN_SEARCHES_S = 0.008
+"""In a rush. It lets two dozen searches that fall due together in within the 0.2 s that each may wait."""
+
+
+class FrameIntake:
+    def __init__(
+        self,
+        settings: Settings,
+        versions: SessionVersions,
+        observer: Observer,
+        backlog: Backlog,
+        usage: UsageMeter,
+        metrics: Metrics,
+    ) -> None:
+        self._settings, self._versions, self._observer = settings, versions, observer
+        self._backlog, self._usage, self._metrics = backlog, usage, metrics
+        self._recent = RecentSessions()
+        self._searched_s = self._rush_s = -math.inf
+
+    def lane_of(self, session_id: str, caller: Caller) -> Lane:
+        tenant = caller.tenant or self._versions.known_owner(session_id)
+        return Lane(tenant.name if tenant else "", session_id)
+
+    async def submit_single(self, session_id: str, frame: Frame, caller: Caller) -> bytes:
+        """The result of a frame that came by itself."""
+        (reply,), session = await self.submit(session_id, [frame], caller, self._recent.get(session_id))
+        self._recent.note(session)
+        return reply
+
+    async def submit(
+        self, session_id: str, frames: list[Frame], caller: Caller, last: OpenSession | None
+    ) -> tuple[list[bytes], OpenSession]:
+        """Applies the first frame, or raises. As many of the others as go smoothly share its write.
+
+        Returns their results, and the session. Given back as `last`, that saves the next call a read.
+        """
+        self._backlog.enter(lane := self.lane_of(session_id, caller))
+        try:
+            if last and not last.is_spent and last.takes(frames[0]):
+                admit(caller, last.record, last.tenant, last.now_ms())
+                await self._apply_in_turn(last, frames, lane)
+                written, session = await self._versions.write(last, len(last.record.state.people.tracks))
+                if written:
+                    return self._counted(last), session
+            else:
+                session = await self._versions.open(session_id, caller)
+            return await self._submit_to_stored(session, frames[0], lane, last)
+        finally:
+            self._backlog.leave(lane)
+
+    async def _apply_in_turn(self, session: OpenSession, frames: list[Frame], lane: Lane) -> None:
+        """On a copy that may be stale. Each frame is sought where the one before it left the faces."""
+        session.is_spent = True
+        try:
+            for frame in frames:
+                if not session.takes(frame):
+                    return
+                observed = await self._observe(session, frame, lane)
+                apply = partial(OpenSession.apply, observed=observed, frame=frame)
+                await self._versions.change(session, apply, len(observed.faces))
+        except MienError:
+            # A later frame's refusal is left for the call in which that frame is the first.
+            if not session.changes.replies:
+                raise
+
+    async def _submit_to_stored(
+        self, session: OpenSession, frame: Frame, lane: Lane, last: OpenSession | None
+    ) -> tuple[list[bytes], OpenSession]:
+        """A writer that loses a race repeats only the cheap half, so none is starved by the others."""
+        if reply := await self._earlier_reply(session, frame):
+            return [reply], session
+        session.check_follows(frame)
+        lost_ends = self._ends_lost_since(last, session)
+        observed = await self._observe(session, frame, lane)
+        changed, session = await self._versions.commit(
+            session,
+            lambda latest: latest.apply(observed, frame, lost_ends),
+            lambda latest: not latest.has(frame),
+            len(observed.faces),
+        )
+        if changed and changed.changes.is_rolled_back:
+            self._metrics.rollbacks.inc()
+        return self._counted(changed) if changed else [session.reply], session
+
+    async def _earlier_reply(self, session: OpenSession, frame: Frame) -> bytes | None:
+        if session.has(frame):
+            return session.reply
+        if frame.stamp.seq is None or session.lacks(frame.stamp.seq):
+            return None
+        kept = map(decompressed, filter(None, await self._versions.records.fields(session.name, UNANSWERED)))
+        return next((reply for reply in kept if json.loads(reply)["seq"] == frame.stamp.seq), None)
+
+    def _ends_lost_since(self, last: OpenSession | None, stored: OpenSession) -> list[Event] | None:
+        """If the store has fallen back behind a version that it gave this worker, what was under way then."""
+        if last is None or last.stored_frames <= stored.stored_frames:
+            return None
+        return self._versions.load(last.id, last.stored).sequence.interrupt()
+
+    def _counted(self, session: OpenSession) -> list[bytes]:
+        self._usage.count_frames(session.tenant.name, "session", len(session.changes.replies))
+        return session.changes.replies
+
+    async def _observe(self, session: OpenSession, frame: Frame, lane: Lane) -> ObservedFrame:
+        sequence, most = session.sequence, self._settings.max_recorded_frames
+        if session.record.logs.frames >= most:
+            raise TooLargeError(f"This session has recorded its {most:,} frames. Go on in a new one.")
+
+        def begin() -> Callable[[Grey], ObservedFrame]:
+            frame.is_final = True
+            extractor, plan = sequence.model.extractor, sequence.plan(session.timing(frame))
+            if plan.search and self._should_wait(plan, session, frame):
+                plan = postponed(plan)
+            if regions := frame.stamp.regions:
+                return partial(observe_regions, extractor, regions=regions, plan=plan)
+            return partial(observe, extractor, plan=plan)
+
+        if self._backlog.count >= _RUSH:
+            self._rush_s = monotonic()
+        return await self._observer.look_at_frame(
+            lane,
+            frame,
+            begin,
+            max_faces=sequence.options.max_faces,
+            followed=len(sequence.state.people.tracks),
+        )
+
+    def _should_wait(self, plan: Plan, session: OpenSession, frame: Frame) -> bool:
+        """Cameras that began together would search together for ever. Waiting once puts them out of step.
+
+        Frames that come faster than they were taken have no deadline, and keep the results of running alone.
+        """
+        now_s, since_ms = monotonic(), session.now_ms(frame.arrived_s) - session.record.state.clock.arrived_ms
+        is_live = since_ms > 1000 * plan.interval_s / 2
+        is_rush = now_s - self._rush_s < plan.interval_s
+        if (
+            plan.may_wait
+            and plan.expected
+            and is_live
+            and is_rush
+            and now_s - self._searched_s < _BETWEEN_SEARCHES_S
+        ):
+            return True
+        self._searched_s = now_s
+        return False
