@@ -22,7 +22,10 @@ def parameters(method):
             (mien.Analyzer, mien.AsyncClient, name)
             for name in ("image", "video", "open_video", "session", "teach_gesture")
         ),
-        *((Session, AsyncSession, name) for name in ("frame", "set_baseline", "forget_baseline", "summary")),
+        *(
+            (Session, AsyncSession, name)
+            for name in ("frame", "set_baseline", "forget_baseline", "summary", "finish")
+        ),
     ],
 )
 def test_a_method_has_the_same_parameters_and_defaults(local, remote, name):

@@ -54,6 +54,18 @@ class Session:
         observed = observe(sequence.model.extractor, grey_pixels(image, color), sequence.plan(timing))
         return sequence.apply(observed, timing)
 
+    def frames(
+        self,
+        images: Iterable[ImageSource | tuple[ImageSource, float | None]],
+        *,
+        color: ColorOrder | None = None,
+        in_flight: int = 1,
+    ) -> Iterator[FrameResult]:
+        """Each item is an image, or an image and its `timestamp_ms`. `in_flight` matters only to a client."""
+        for item in images:
+            image, timestamp_ms = item if isinstance(item, tuple) else (item, None)
+            yield self.frame(image, color=color, timestamp_ms=timestamp_ms)
+
     def set_baseline(self, image: ImageSource, *, color: ColorOrder | None = None) -> BaselineResult:
         return self._sequence.give_baseline(
             observe_resting_face(self._sequence.model, grey_pixels(image, color))

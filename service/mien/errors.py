@@ -1,13 +1,23 @@
 """Everything that mien refuses, each with the `code` that clients see."""
 
 import errno
-from typing import ClassVar
+from typing import Any, ClassVar
 
 
 class MienError(Exception):
     """A refusal whose message says what to do about it."""
 
     code: ClassVar[str] = "error"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuilt, (type(self), self.args, vars(self))
+
+
+def _rebuilt(kind: type[MienError], arguments: tuple[object, ...], attributes: dict[str, Any]) -> MienError:
+    """Pickle would call the class with its message, which not every error's `__init__` takes."""
+    error = kind.__new__(kind, *arguments)
+    vars(error).update(attributes)
+    return error
 
 
 class InvalidImageError(MienError):

@@ -71,7 +71,7 @@ class Workers:
                     progress(busy[pipe], value)
                     continue
                 if kind == "refusal":
-                    raise _rebuilt(*value)
+                    raise value
                 if kind == "os_error":
                     raise OSError(*value)
                 index = busy.pop(pipe)
@@ -132,17 +132,10 @@ def _serve(pipe: Connection) -> None:
             try:
                 reply: tuple[str, object] = "result", work(item, _throttled(report))
             except MienError as error:
-                reply = "refusal", (type(error), error.args, vars(error))
+                reply = "refusal", error
             except OSError as error:
                 reply = "os_error", (error.errno, error.strerror or str(error), error.filename)
             pipe.send(reply)
-
-
-def _rebuilt(kind: type[MienError], arguments: tuple[object, ...], attributes: dict[str, Any]) -> MienError:
-    """Pickle would call the class with its message, which not every error's `__init__` takes."""
-    error = kind.__new__(kind, *arguments)
-    vars(error).update(attributes)
-    return error
 
 
 def _throttled(progress: Progress) -> Progress:

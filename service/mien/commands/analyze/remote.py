@@ -3,17 +3,15 @@
 import functools
 import os
 import tempfile
-import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 import httpx
 
-from mien.client import Client
-from mien.client.asynchronous import PATIENCE_S
+from mien.client import Client, RemoteJob
 from mien.commands.analyze.clips import write_lossless_video
 from mien.commands.analyze.inputs import open_footage, with_pictures
 from mien.commands.analyze.local import LocalEngine
@@ -25,16 +23,13 @@ from mien.errors import (
     MienError,
     ModelChangedError,
     ModelNotFoundError,
-    OverloadedError,
     UnauthorizedError,
     UnreachableError,
 )
 from mien.media.frame_files import USUAL_FPS
 
 _UPLOADS = 8
-"""As many videos as one worker of a server takes by default, so even the smallest refuses none."""
-_LONGEST_QUEUE_S = 3600
-"""A busy server has room again when a video ends, and those may be an hour long."""
+"""As many videos as one worker of a server receives at once by default, so even the smallest refuses none."""
 
 
 @dataclass(frozen=True)
@@ -85,30 +80,24 @@ class ServerEngine:
                 write_lossless_video(
                     (footage.upright(frame) for _, frame in footage.frames()), options.fps or USUAL_FPS, video
                 )
-            analysis = opened.enter_context(
-                _client(self).open_video(video, baseline_from=task.baseline, **choices)
-            )
-            frames = opened.enter_context(with_pictures(analysis, task.source, options.fps))
-            yield ResultStream(frames, analysis.summary, stated)
+            job = _client(self).submit_job(video, baseline_from=task.baseline, **choices)
+            opened.push(functools.partial(_erase, job))
+            results = opened.enter_context(closing(job.results()))
+            frames = opened.enter_context(with_pictures(results, task.source, options.fps))
+            yield ResultStream(frames, job.wait, stated)
 
     def with_model[Result](self, model: ModelInfo, work: Callable[[], Result]) -> Result:
-        began = time.monotonic()
-        while True:
-            try:
-                result = work()
-                break
-            except OverloadedError:
-                if time.monotonic() - began > _LONGEST_QUEUE_S:
-                    raise
-            except UnreachableError as error:
-                # A client that has had no answer yet gives up at once, but this server is known to exist.
-                if time.monotonic() - began > PATIENCE_S:
-                    self.describe()
-                    raise MienError(f"The server is up, but keeps failing on this file. {error}") from error
-            time.sleep(1)
+        result = work()
         if self.describe().version != model.version:
             raise ModelChangedError(f"The server's model {self.model} changed during the run. Run it again.")
         return result
+
+
+def _erase(job: RemoteJob, _: object, error: BaseException | None, __: object) -> None:
+    """Also cancels it. If the server cannot be told, the results expire by themselves."""
+    if not isinstance(error, UnreachableError):
+        with suppress(MienError):
+            job.delete()
 
 
 @functools.cache
