@@ -48,10 +48,12 @@ keep_from_booting() {
     [ ! -e "/etc/init.d/$1" ] || as_root update-rc.d "$1" disable
 }
 
-# Debian has no MediaMTX, the RTSP server. Redis comes from here too where there is no apt-get.
+# Debian has no MediaMTX, the RTSP server, and no SeaweedFS, the S3 server.
+# Redis comes from here too where there is no apt-get.
 missing_from_conda_forge() {
     has redis-server valkey-server || echo redis-server
     has mediamtx || echo mediamtx
+    has weed || echo seaweedfs
 }
 
 from_conda_forge() {
