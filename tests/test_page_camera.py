@@ -9,7 +9,6 @@ from playwright.sync_api import expect
 from mien.columns import RowReader, frame_columns
 from mien.core.actions import ACTIONS
 from mien.core.face.points import POINT_NAMES
-from mien.core.pipeline.history import KEPT_FACES
 from mien.core.results import FrameResult
 from mien.reports.csv_text import csv_line
 from tests.faces import CALM, SMILING, face, pair, scene, story
@@ -80,8 +79,8 @@ def test_a_refused_camera_and_an_empty_room_are_explained(server, visit):
     assert notice.count() == 0
 
 
-def test_page_and_downloads_hold_every_face_and_episode_that_the_server_has_trimmed(server, visit):
-    tab, count = visit(server.url), KEPT_FACES + 2
+def test_page_and_downloads_hold_every_face_and_episode_that_the_server_lists(server, visit):
+    tab, count = visit(server.url), 6
     tab["#max-faces"].select_option("1")
     tab.sees(scene())
     tab.start_camera()
@@ -91,13 +90,13 @@ def test_page_and_downloads_hold_every_face_and_episode_that_the_server_has_trim
         expect(tab["#episodes li"]).to_have_count(number)
     tab.sees(scene(face(CALM, *last)))
     expect(tab["#label"]).to_have_text("neutral")
-    trimmed = server.summary(tab.session)
+    served = server.summary(tab.session)
     tab.press("Stop")
 
     summary = tab.results()["summary"]
-    assert trimmed["faces_omitted"] > 0 == summary["faces_omitted"]
+    assert summary["faces_omitted"] == 0
     assert [len(seen["episodes"]) for seen in summary["faces"]] == [1] * count + [0]
-    for listed in trimmed["faces"]:
+    for listed in served["faces"]:
         assert summary["faces"][listed["id"] - 1]["episodes"] == listed["episodes"]
         assert summary["faces"][listed["id"] - 1]["time_ms"]["joy"] == listed["time_ms"]["joy"]
     assert summary["verdict"]["label"] == "joy"

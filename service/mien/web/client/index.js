@@ -13,7 +13,8 @@ export { Watch } from "./watch.js";
  * @typedef {import("./api.js").components["schemas"]} Schemas
  * @typedef {import("./api.js").operations} Operations
  * @typedef {NonNullable<Operations["analyze_image"]["parameters"]["query"]>} StillOptions
- * @typedef {NonNullable<Operations["analyze_video"]["parameters"]["query"]>} VideoOptions
+ * @typedef {NonNullable<Operations["analyze_video"]["parameters"]["query"]>} VideoQuery
+ * @typedef {Omit<VideoQuery, "gestures"> & Pick<SessionOptions, "gestures">} VideoOptions
  * @typedef {Schemas["SessionOptions"]} SessionOptions
  * @typedef {Schemas["OptionsInForce"]} OptionsInForce
  * @typedef {Schemas["BaselineResult"]} BaselineResult
