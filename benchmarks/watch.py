@@ -120,8 +120,11 @@ def _delays_ms(camera: RtspCamera | MjpegCamera, receiver: Receiver) -> list[flo
     return [appears, smiles, stops, appears_amid_movement]
 
 
-def cameras(against: str | None) -> None:
-    """The share of a core that the full rate needs, by each frame's CPU time. Versions take turns."""
+def cameras(against: str | None, count: int) -> None:
+    """The share of a core that eight cameras need, from the CPU time of each frame of `count` cameras.
+
+    Versions take turns. Skipped frames make the share too high, so a busy machine needs a lower `count`.
+    """
     scenes = {
         "a face": SMILING,
         "a still, empty room": None,
@@ -134,8 +137,8 @@ def cameras(against: str | None) -> None:
             shares = defaultdict(list)
             with hd_camera(kind, FPS) as camera:
                 for _, (version, path) in itertools.product(range(ROUNDS), versions.items()):
-                    with CountedWatch(*[camera.url] * CAMERAS, installed_in=path) as watch:
-                        wait_until(lambda: watch.totals()[1] > 10 * CAMERAS, 120)
+                    with CountedWatch(*[camera.url] * count, installed_in=path) as watch:
+                        wait_until(lambda: watch.totals()[1] > 10 * count, 120)
                         for scene, who in scenes.items():
                             camera.show(who)
                             shares[scene, version].append(_share_of_a_core(watch))
@@ -196,8 +199,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", choices=["delay", "cameras", "memory"])
     parser.add_argument("--against", metavar="COMMIT", help="measure the cameras with this commit too")
+    parser.add_argument("--cameras", type=int, default=CAMERAS, help="how many to run; figures are for eight")
     arguments = parser.parse_args()
-    parts = {"delay": delay, "cameras": lambda: cameras(arguments.against), "memory": memory}
+    parts = {
+        "delay": delay,
+        "cameras": lambda: cameras(arguments.against, arguments.cameras),
+        "memory": memory,
+    }
     for name in arguments.parts or parts:
         parts[name]()
 

@@ -43,7 +43,7 @@ def test_movement_everywhere_costs_no_more_for_a_faster_camera(searched, fps):
     assert 100_000 < sum(searched) / 5 < 300_000
 
 
-@pytest.mark.parametrize(("width", "within_ms"), [(400, 400), (90, 400), (44, 2300), (30, 5200)])
+@pytest.mark.parametrize(("width", "within_ms"), [(400, 400), (90, 400), (44, 2400), (30, 5000)])
 @pytest.mark.parametrize("moves", [False, True])
 def test_a_newcomer_is_found_at_once_in_a_still_room_and_soon_in_a_busy_one(width, within_ms, moves):
     lookout, arrives_ms = Lookout(), 100 if moves else 6000

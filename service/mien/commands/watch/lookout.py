@@ -19,8 +19,10 @@ _CELLS = (80, 45)
 """A cell is smaller than the smallest face that can be found, and large enough to average noise away."""
 _MOVED_LEVELS = 6
 """An encoder that refines a still picture changes no cell by this much."""
-_PIXELS_A_SECOND = (25_000, 140_000, 50_000, 50_000)
+_PIXELS_A_SECOND = (50_000, 160_000, 55_000, 55_000)
 """What the detector may read of each view, coarsest first. The second finds most faces, so it gets most."""
+_PIXELS_A_SEARCH = 15_000
+"""Each search counts for so many more, or a curtain at the edge would be searched in every frame."""
 _MARGIN = 24
 """Pixels of a view round what has changed: half of the largest face that a coarser view would miss."""
 _LONGEST_REST_MS = 30_000
@@ -32,6 +34,9 @@ _AFTER_A_FALSE_ALARM_MS = 1000
 
 def cells_of(grey: Grey) -> Grey:
     """The mean brightness of each of 80×45 parts of the picture."""
+    # OpenCV halves a picture several times as quickly as it shrinks one by any other factor.
+    while grey.shape[1] >= 2 * _CELLS[0] and grey.shape[0] >= 2 * _CELLS[1]:
+        grey = np.asarray(cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.uint8)
     return np.asarray(cv2.resize(grey, _CELLS, interpolation=cv2.INTER_AREA), np.uint8)
 
 
@@ -76,7 +81,7 @@ class Lookout:
             elif not (moved := moved_cells(search.cells, cells)).any():
                 continue
             proposals, pixels = self._propose(grey, view, moved)
-            search.cells, search.due_ms = cells, timestamp_ms + 1000 * pixels / rate
+            search.cells, search.due_ms = cells, timestamp_ms + 1000 * (pixels + _PIXELS_A_SEARCH) / rate
             if self._finder.confirm(grey, proposals, 1, quickly=True, area=self._area)[0]:
                 self._found_ms, due_ms = (
                     timestamp_ms,
