@@ -1,4 +1,4 @@
-"""A TCP relay between a worker and its Redis that loses or delays what a test tells it to."""
+"""TCP relays that lose, delay or redirect what a test tells them to."""
 
 import contextlib
 import re
@@ -11,7 +11,44 @@ _WRITE = re.compile(rb"(?s)\$7\r\nEVALSHA.{40,70}mien:session:[^\r]+\r\n(.{9,120
 """The script on a session, with the id of a write, where a read has none."""
 
 
+class Switchboard(socketserver.ThreadingTCPServer):
+    """A proxy that gives each connection to the next of its `ports`."""
+
+    daemon_threads = True
+
+    def __init__(self, ports):
+        super().__init__(("127.0.0.1", 0), _Line)
+        self.url, self.ports = f"http://127.0.0.1:{self.server_address[1]}", ports
+        self.reached, self.lines = [], []
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.shutdown()
+        super().__exit__()
+
+    def cut(self):
+        for line in self.lines:
+            with contextlib.suppress(OSError):
+                line.shutdown(socket.SHUT_RDWR)
+
+
+class _Line(socketserver.BaseRequestHandler):
+    def handle(self):
+        board, near = self.server, self.request
+        port, board.ports = board.ports[0], board.ports[1:] + board.ports[:1]
+        board.reached.append(port)
+        board.lines.append(near)
+        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)) as far:
+            while data := (source := select.select([near, far], [], [])[0][0]).recv(2**16):
+                (far if source is near else near).sendall(data)
+
+
 class Relay(socketserver.ThreadingTCPServer):
+    """Between a worker and its Redis."""
+
     daemon_threads = True
     request_queue_size = 128
 

@@ -1,6 +1,7 @@
 """Each limit refuses promptly, changes nothing, and gives its room back."""
 
 import base64
+import contextlib
 import json
 import struct
 import time
@@ -315,3 +316,39 @@ def test_work_that_outlasts_the_drain_is_refused_and_the_server_ends(long_video)
         assert json.loads(lines.result().text.splitlines()[-1])["error"]["code"] == "overloaded"
         server.process.wait(30)
         assert "traceback" not in server.log()
+
+
+def test_json_of_any_shape_within_the_limits_is_refused_in_little_memory():
+    size = 80 * MB
+    numbers, wide = b"0," * (size // 2) + b"0", "😀".encode() + b"A" * size
+    bodies = [
+        ("/v1/images", b'{"image":[%s]}' % numbers),
+        ("/v1/images", b'{"image":"","regions":[%s{}]}' % (b"{}," * (size // 3))),
+        ("/v1/images", b'{"image":%s' % (b"[" * size)),
+        ("/v1/images", b'{"seq":%s}' % (b"1" * size)),
+        ("/v1/images", b'{"%s":1}' % (b"k" * size)),
+        ("/v1/images", b'{"x":"%s"}' % wide),
+        ("/v1/gestures", b'{"name":"a","rest":[[%s]],"examples":["A"]}' % numbers),
+        ("/v1/gestures", b'{"name":"a","rest":["\\ud83d\\ude00%s"],"examples":["A"]}' % (b"A" * size)),
+    ]
+    with Server() as server:
+        for route, body in bodies:
+            response = server.http.post(route, content=body, headers={"Content-Type": "application/json"})
+            assert response.status_code in (400, 422) and len(response.content) < 1000
+            assert server.peak_memory_mb() < 600, body[:30]
+        with server.stream(server.session()) as stream:
+            stream.send(bodies[0][1], text=True)
+            assert json.loads(stream.recv(60))["error"]["code"] == "invalid_request"
+        assert server.peak_memory_mb() < 700
+
+
+def test_a_low_limit_on_open_files_is_raised_and_reaching_the_hard_one_is_logged():
+    class Limited(Server):
+        def command(self):
+            return ["sh", "-c", 'ulimit -Sn 100 && ulimit -Hn 200 && exec "$@"', "-", *super().command()]
+
+    with Limited() as server, contextlib.ExitStack() as connections:
+        assert psutil.Process(server.process.pid).rlimit(psutil.RLIMIT_NOFILE) == (200, 200)
+        for _ in range(200):
+            connections.enter_context(server.connect())
+        wait_until(lambda: "limit on open files" in server.log())

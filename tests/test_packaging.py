@@ -1,5 +1,6 @@
 """The package as users get it: built from a copy of the sources, and installed away from them."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -133,8 +134,42 @@ def test_the_locks_are_current(lock, extras):
         versions = [
             next(iter(pin.specifier)).version
             for pin in pins(lock)
-            if pin.name == canonicalize_name(needed.name)
+            if pin.name == canonicalize_name(needed.name) and needed.marker in (None, pin.marker)
         ]
         assert versions, f"{needed} is not in requirements/{lock}.txt: run `make lock`"
         assert all(version in needed.specifier for version in versions), f"{needed}: run `make lock`"
-    assert set(pins(lock)) <= set(pins("dev"))
+        # A floor below the lock would allow versions that no test has run on.
+        floors = {each.version for each in needed.specifier if each.operator == ">="}
+        assert floors <= set(versions) or needed.name == "setuptools", f"{needed}: raise it to {versions}"
+    assert {(pin.name, pin.specifier) for pin in pins(lock)} <= {
+        (pin.name, pin.specifier) for pin in pins("dev")
+    }
+
+
+@pytest.mark.parametrize(
+    "platform", ["x86_64-manylinux_2_28", "aarch64-manylinux_2_28", "aarch64-apple-darwin"]
+)
+def test_the_lock_has_a_wheel_of_everything_for_each_platform_that_the_readme_promises(platform):
+    python = (ROOT / ".python-version").read_text().strip()
+    resolved = subprocess.run(
+        [
+            sys.executable,
+            "-m",
+            "uv",
+            "pip",
+            "compile",
+            ROOT / "requirements/train.txt",
+            "--no-deps",
+            "--only-binary",
+            ":all:",
+            "--python-version",
+            python,
+            "--python-platform",
+            platform,
+        ],
+        env=os.environ | {"MACOSX_DEPLOYMENT_TARGET": "14.0"},
+        capture_output=True,
+        text=True,
+    )
+    assert resolved.returncode == 0, resolved.stderr
+    assert "opencv-python-headless==" in resolved.stdout

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import math
 from dataclasses import asdict
 
 import cv2
@@ -16,7 +17,7 @@ from mien.core.face.geometry import Region
 from mien.core.options import FrameRegion, Stamp, checked
 from mien.core.pipeline.observe import Plan
 from mien.core.pipeline.regions import observe_regions, regions_for
-from mien.core.pipeline.sheets import pack, unpack
+from mien.core.pipeline.sheets import pack, shape_of, unpack
 from mien.errors import WholeFrameNeededError
 from tests.faces import CALM, MASK, SMILING, encode, face, jpeg, scene, story
 from tests.processes import exchange
@@ -39,7 +40,7 @@ def events(results, kind):
 
 
 def resent(server):
-    return server.metric("mien_errors_total", code="whole_frame_needed")
+    return server.metric("mien_whole_frames_needed_total")
 
 
 def sheet_of(frame, regions):
@@ -288,3 +289,22 @@ def test_whatever_is_asked_for_can_be_sent_and_is_taken(analyzer, faces, width, 
                 observe_regions(extractor, sheet, regions, plan)
         else:
             assert observe_regions(extractor, sheet, regions, plan).faces == []
+
+
+@given(st.integers(1, 130), st.sampled_from([(640, 480), (1920, 1080), (400, 3000)]), st.floats(0.005, 0.2))
+def test_the_regions_that_are_asked_for_are_never_refused_or_larger_than_the_picture(
+    analyzer, count, size, side
+):
+    width, height = size
+    faces = [
+        Region(
+            0.1 + 0.06 * (index % 13),
+            height / width * (0.1 + 0.08 * (index // 13)),
+            side * (1 if index else 3),
+            0,
+        )
+        for index in range(count)
+    ]
+    regions = regions_for(analyzer.model.extractor, Plan(faces, 200, search=False), width, height)
+    assert checked(Stamp, {"regions": regions}).regions == regions
+    assert not regions or math.prod(shape_of(regions)) <= width * height

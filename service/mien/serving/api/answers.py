@@ -26,7 +26,12 @@ _GZIP_LEVEL = 1
 
 async def _until_sent() -> AsyncIterator[ExitStack]:
     with ExitStack() as resources:
-        yield resources
+        try:
+            yield resources
+        finally:
+            # A file that the disk had no room for fails again as it is closed, and would hide the refusal.
+            with suppress(OSError):
+                resources.close()
 
 
 UntilSent = Annotated[ExitStack, Depends(_until_sent)]
