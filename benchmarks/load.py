@@ -36,7 +36,8 @@ class Replies:
 class Http:
     """Opens another connection whenever all are busy, so a slow server does not slow the sending."""
 
-    def __init__(self, server: Server, *, keep_alive: bool = True) -> None:
+    def __init__(self, server: Server, *, keep_alive: bool = True, key: str = "") -> None:
+        self._key = f"Authorization: Bearer {key}\r\n" if key else ""
         self._port, self._keep_alive = server.port, keep_alive
         self._idle: list[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = []
 
@@ -54,7 +55,7 @@ class Http:
         reader, writer = (
             self._idle.pop() if self._idle else await asyncio.open_connection("127.0.0.1", self._port)
         )
-        kind = "Content-Type: application/json\r\n" * body.startswith(b"{")
+        kind = self._key + "Content-Type: application/json\r\n" * body.startswith(b"{")
         head = f"{method} {path} HTTP/1.1\r\nHost: localhost\r\n{kind}Content-Length: {len(body)}\r\n\r\n"
         writer.writelines([head.encode(), body])
         headers = await reader.readuntil(b"\r\n\r\n")

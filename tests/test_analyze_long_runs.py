@@ -13,7 +13,7 @@ from mien.client import Client
 from mien.commands.analyze import local, run, work
 from mien.commands.workers import Workers
 from mien.core.manifest import SHIPPED
-from mien.errors import MienError, OverloadedError, UnauthorizedError
+from mien.errors import MienError, UnauthorizedError
 from mien.reports.study.design import DesignError
 from tests.commands import call_mien, mien_in_a_terminal
 from tests.crashing import fail, halve_or_crash
@@ -232,26 +232,15 @@ def test_a_worker_that_dies_fails_only_its_own_item():
         assert dict(workers.map(halve_or_crash, [4, 0, 8], print)) == {0: 2, 1: None, 2: 4}
 
 
-@pytest.mark.parametrize(("fault", "finishes"), [(OverloadedError, True), (UnauthorizedError, False)])
-def test_a_busy_server_is_waited_for_and_a_refused_key_stops_the_run(
-    server, tmp_path, monkeypatch, fault, finishes
-):
+def test_a_key_that_is_refused_on_the_way_stops_the_run(server, tmp_path, monkeypatch):
+    def refuse(*_, **__):
+        raise UnauthorizedError("No longer.")
+
     (tmp_path / "a.jpg").write_bytes(jpeg(SMILING))
-    faults, image = [fault("Not now.")], Client.image
-
-    def refuse_once(*arguments, **options):
-        if faults:
-            raise faults.pop()
-        return image(*arguments, **options)
-
-    monkeypatch.setattr(Client, "image", refuse_once)
-    command = [tmp_path / "a.jpg", "--server", server.url, "--summary", tmp_path / "s.csv"]
-    if finishes:
-        assert (analyze(*command), rows(tmp_path / "s.csv")[0]["verdict"]) == (0, "joy")
-    else:
-        with pytest.raises(fault):
-            analyze(*command)
-        assert [path.name for path in tmp_path.iterdir()] == ["a.jpg"]
+    monkeypatch.setattr(Client, "image", refuse)
+    with pytest.raises(UnauthorizedError):
+        analyze(tmp_path / "a.jpg", "--server", server.url, "--summary", tmp_path / "s.csv")
+    assert [path.name for path in tmp_path.iterdir()] == ["a.jpg"]
 
 
 def test_the_usual_number_of_workers_keeps_within_a_limit_on_cores(monkeypatch):

@@ -49,23 +49,26 @@ def run(tmp_path_factory, server):
 
 
 @pytest.mark.parametrize(
-    "code", snippets("README.md", "python") + snippets("docs/python.md", "python"), ids=len
+    "code", snippets("docs/python.md", "python") + snippets("docs/long-videos.md", "python"), ids=len
 )
 def test_python_snippets_run(run, code):
     assert re.search("neutral|joy", run(sys.executable, "-c", code))
 
 
-def test_the_readmes_request_gets_the_reply_that_it_shows(run):
+def test_the_readmes_stream_prints_what_it_shows(run):
+    (code,), (shown,) = snippets("README.md", "python"), snippets("README.md", "text")
+    actual, expected = (
+        [float(word) if word[0].isdigit() else word for word in text.split()]
+        for text in (run(sys.executable, "-c", code), shown)
+    )
+    assert actual == pytest.approx(expected, abs=0.05)
+
+
+def test_the_guide_to_long_videos_gets_a_summary_and_a_table(run):
     require("curl")
-    (line,) = (
-        line for code in snippets("README.md", "sh") for line in code.splitlines() if line.startswith("curl")
-    )
-    (shown,), (actual,) = (
-        json.loads(text)["faces"] for text in (*snippets("README.md", "json"), run("sh", "-c", line))
-    )
-    assert actual["label"] == shown["label"]
-    assert actual["box"] == pytest.approx(shown["box"], abs=3)
-    assert actual["posterior"] == pytest.approx(shown["posterior"], abs=0.1)
+    (commands,) = snippets("docs/long-videos.md", "sh")
+    assert json.loads(run("sh", "-c", commands))["summary"]["verdict"]["label"] == "joy"
+    assert run("wc", "-l", "frames.csv").split()[0] == "26"
 
 
 def test_the_readmes_analyze_command_runs(run):

@@ -17,9 +17,8 @@ from mien.core.options import VideoOptions
 from mien.media.analysis import VideoAnalysis
 from mien.media.webcam_jpeg import decode_webcam_jpeg
 from mien.serving.admission import playback
-from mien.serving.admission.memory import Budget
-from mien.serving.admission.priority import LivePriority
 from mien.serving.settings import Settings
+from mien.serving.worker import Worker
 from tests import heavy
 from tests.faces import CALM, encode, face, jpeg, scene
 from tests.processes import Server, exchange, wait_until
@@ -115,7 +114,7 @@ def test_a_videos_turn_ends_on_time_though_sampling_skips_every_frame(analyzer, 
     video, options = io.BytesIO(heavy.still_video((64, 64), 20)), VideoOptions(sample_fps=0.1)
 
     async def results_of_each_turn():
-        player = playback.Player(Settings(), Budget(100 * MB, max_waiting=1), LivePriority())
+        player = Worker(Settings()).player
         playing = playback.Playback(
             player, video, lambda opened: VideoAnalysis(analyzer.model, opened, options)
         )

@@ -42,7 +42,7 @@ def some_events():
 
 @pytest.fixture
 def receiver(monkeypatch):
-    monkeypatch.setattr(backoff, "_FIRST_S", 0.005)
+    monkeypatch.setattr(backoff.Backoff.__init__, "__defaults__", (0.005, 10))
     with Receiver() as running:
         yield running
 

@@ -37,8 +37,9 @@ def _installed(pins: Path, install: Callable[[Path, Path], None]) -> Path:
 
 
 def _install_python(pins: Path, folder: Path) -> None:
-    raise RuntimeError(f"The packages of {pins.name} have wheels for Python 3.11 and 3.12 only.")
-    _run(sys.executable, "-m", "venv", folder)
+    if (python := shutil.which("python3.12")) is None:
+        raise RuntimeError(f"The packages of {pins.name} need python3.12 on PATH: they have no later wheels.")
+    _run(python, "-m", "venv", folder)
     _run(
         folder / "bin" / "python", "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", "-r", pins
     )
@@ -46,7 +47,7 @@ def _install_python(pins: Path, folder: Path) -> None:
 
 def _install_node(pins: Path, folder: Path) -> None:
     if shutil.which("npm") is None:
-        raise RuntimeError("The JavaScript peers need Node.js 18 or later, with npm, on PATH.")
+        raise RuntimeError("The JavaScript peers need Node.js 26, with npm, on PATH.")
     shutil.copyfile(pins, folder / "package.json")
     _run("npm", "install", "--prefix", folder, "--ignore-scripts", "--no-audit", "--no-fund")
 

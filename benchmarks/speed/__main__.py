@@ -40,6 +40,7 @@ def time_frames(server: Server, redis: RedisServer, pixels: list, clips: service
     arrays = [inputs.to_and_fro(inputs.grey(clip), seconds=10) for clip in pixels]
     paths = {
         "Our clients": partial(service.through_client, server, arrays),
+        "Our clients, one at a time": partial(service.through_client, server, arrays, in_flight=1),
         "Stream, one face": partial(service.stream, server, long),
         "Stream, a new session every 2 s": partial(service.stream, server, clips),
         "HTTP frames": partial(service.post_frames, server, long),
@@ -136,8 +137,6 @@ def main() -> None:
         time_larger(server, redis, pixels, clips)
         service.report_footprint(server, "Worker, after large photos")
         service.report_start(redis)
-        service.report_live(server, [inputs.grey(clip) for clip in pixels], "regions", (10, 15, 25))
-        service.report_live(server, clips, "whole JPEGs", (10, 15))
         service.report_two_workers(redis, server, clips)
         time_library(server, pixels, clips)
         library.report_video(inputs.write_720p(Path(folder, "720p.mp4"), pixels[0], seconds=10))

@@ -1,7 +1,6 @@
 """Through a real server and a real Redis; the CPU time of both is counted."""
 
 import asyncio
-import itertools
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +11,7 @@ import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 import mien
-from benchmarks.speed.inputs import to_and_fro
+from benchmarks.cameras import send_on_time
 from benchmarks.speed.meter import cpu_ms, in_turns, report, spread, timer
 from tests.processes import RedisServer, Server, exchange
 
@@ -29,13 +28,17 @@ def stream(server: Server, clips: Clips, faces: int = 1, **options) -> int:
     return sum(map(len, clips))
 
 
-def through_client(server: Server, clips: list[list[np.ndarray]], faces: int = 1, **options) -> int:
-    """Given pixels, the client sends only the regions that the server asks for."""
+def through_client(
+    server: Server, clips: list[list[np.ndarray]], faces: int = 1, in_flight: int = 8, **options
+) -> int:
+    """Given pixels, the client sends only the regions that the server asks for, several at a time."""
     with mien.Client(server.url) as client:
         for clip in clips:
             with client.session(**options) as session:
-                for seq, pixels in enumerate(clip):
-                    assert len(session.frame(pixels, timestamp_ms=seq * 1000 / 30).faces) == faces
+                timed = ((pixels, seq * 1000 / 30) for seq, pixels in enumerate(clip))
+                assert all(
+                    len(result.faces) == faces for result in session.frames(timed, in_flight=in_flight)
+                )
     return sum(map(len, clips))
 
 
@@ -64,38 +67,6 @@ def report_stages(server: Server) -> None:
             report(f"of which {stage}", 1000 * total["sum"] / total["count"], note="elapsed time")
 
 
-def live_streams(url: str, clips: list[list], count: int, seconds: int, start_s: float = 0) -> list[float]:
-    """Each frame's delay in ms, from when a 30 fps camera would have taken it.
-
-    The cameras begin within a frame of each other, or one by one over `start_s`.
-    """
-
-    async def camera(client: mien.AsyncClient, index: int) -> list[float]:
-        clip, delays = clips[index % len(clips)], []
-        async with await client.session(fps=30) as session:
-            began = time.perf_counter() + 0.2 + index / count / 30 + round(30 * start_s * index / count) / 30
-            for number, image in enumerate(to_and_fro(clip, seconds)):
-                due = began + number / 30
-                await asyncio.sleep(due - time.perf_counter())
-                await session.frame(image)
-                delays.append((time.perf_counter() - due) * 1000)
-        return delays
-
-    async def cameras() -> list[list[float]]:
-        async with mien.AsyncClient(url) as client:
-            return await asyncio.gather(*(camera(client, index) for index in range(count)))
-
-    return list(itertools.chain(*asyncio.run(cameras())))
-
-
-def report_live(server: Server, clips: list[list], form: str, counts: tuple[int, ...]) -> None:
-    """Streams that begin together go on searching in the same frames, which is the worst case."""
-    for count, (start, start_s) in itertools.product(counts, {"together": 0, "one by one": 2}.items()):
-        delays = live_streams(server.url, clips, count, seconds=15, start_s=start_s)
-        note = f"median {np.median(delays):.1f} ms"
-        report(f"{count} live streams of {form}, begun {start}, p99", np.percentile(delays, 99), note=note)
-
-
 def report_two_workers(redis: RedisServer, one: Server, clips: Clips) -> None:
     """A core that sleeps between frames spends more on each, so the ratio depends on the load."""
 
@@ -104,7 +75,7 @@ def report_two_workers(redis: RedisServer, one: Server, clips: Clips) -> None:
             return sum(pool.map(partial(stream, server), [clips[:3]] * 8))
 
     def ten_cameras(server: Server) -> int:
-        return len(live_streams(server.url, clips, count=10, seconds=3))
+        return len(asyncio.run(send_on_time(server, clips, count=10, seconds=3)))
 
     with Server("--workers", "2", redis_url=redis.url) as two:
         for load in (flat_out, ten_cameras):

@@ -67,7 +67,10 @@ def job_body(source: type[BaseModel]) -> dict[str, Any]:
 
 def lesson_body(lesson: type[BaseModel]) -> dict[str, Any]:
     """The form comes first, since /docs can offer no example with faces in it."""
-    pictures, name = {"type": "array", "items": _BINARY}, {"type": "string", "examples": ["pout"]}
+    pictures, name = (
+        {"type": "array", "items": {"type": "string", "format": "binary"}},
+        {"type": "string", "examples": ["pout"]},
+    )
     as_json = _json(lesson, {"name": "pout", "rest": [_PICTURE], "examples": [_PICTURE]})
     return _body(_form(name=name, rest=pictures, examples=pictures, others=pictures) | as_json)
 
