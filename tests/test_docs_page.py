@@ -26,13 +26,15 @@ def test_execute_succeeds_on_every_form_with_only_its_required_inputs_filled(bro
     ):
         page, ids, pressed = context.new_page(), {"models": "default"}, 0
         page.goto(f"{server.url}/docs")
+        # Laying the long examples out would take most of the time.
+        page.add_style_tag(content=".responses-wrapper, section.models { display: none !important }")
         # What is deleted goes last.
         for method, path, operation in sorted(
             OPERATIONS, key=lambda each: (each[0] == "delete", each[0] == "delete" and -len(each[1]))
         ):
             form = page.locator(f"[id$='-{operation['operationId']}'].opblock")
             form.locator(".opblock-summary-control").dispatch_event("click")
-            form.get_by_role("button", name="Try it out").dispatch_event("click")
+            form.locator("button.try-out__btn").dispatch_event("click")
             if "{" in path:
                 form.locator("tr[data-param-in=path] input").fill(ids[path.split("/")[2]])
             # JSON goes first, since the page would carry a form's inputs over into it.
@@ -41,14 +43,11 @@ def test_execute_succeeds_on_every_form_with_only_its_required_inputs_filled(bro
                 if media_type == "application/json" and path.endswith(("gestures", "baseline")):
                     # These need a face, which no example can supply. Their first forms take files.
                     continue
-                if media_type:
-                    form.get_by_label("Request content type").select_option(media_type)
+                if media_type and path != "/v1/gestures":
+                    form.locator(".body-param-content-type select").select_option(media_type)
                 if path == "/v1/gestures" and media_type:
                     for part, file in (("rest", calm), ("examples", smiling)):
-                        row = form.locator(f"tr[data-property-name={part}]")
-                        if not row.locator("input[type=file]").count():
-                            row.get_by_role("button", name="Add").click()
-                        row.locator("input[type=file]").set_input_files(file)
+                        form.locator(f"tr[data-property-name={part}] input[type=file]").set_input_files(file)
                 elif media_type and media_type != "application/json":
                     place = (
                         "tr[data-property-name=file] "
@@ -63,7 +62,7 @@ def test_execute_succeeds_on_every_form_with_only_its_required_inputs_filled(bro
                 with page.expect_response(
                     lambda response: response.request.resource_type == "fetch"
                 ) as answer:
-                    form.get_by_role("button", name="Execute").dispatch_event("click")
+                    form.locator("button.execute").dispatch_event("click")
                 assert answer.value.ok, (method, path, media_type, answer.value.status)
                 if (
                     method == "post"

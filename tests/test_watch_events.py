@@ -1,5 +1,6 @@
 """Every start gets its end, and a webhook gets each event or is told that it did not."""
 
+import asyncio
 import base64
 
 import pytest
@@ -138,7 +139,8 @@ def test_what_is_never_delivered_is_named(receiver, status, patience_s, capsys):
 
 def test_while_a_secret_is_replaced_both_sign(receiver):
     old, new = ("whsec_" + base64.b64encode(bytes([each] * 32)).decode() for each in (1, 255))
-    Poster(receiver.url, f"{old} {new.rstrip('=')}").post("msg_1", '{"type": "é"}'.encode())
+    poster = Poster(receiver.url, f"{old} {new.rstrip('=')}")
+    asyncio.run(poster.deliver("msg_1", '{"type": "é"}'.encode(), pause=None))
     (request,) = receiver.requests()
     for secret in (old, new):
         assert Verifier(secret).verify(request["body"], request["headers"]) == {"type": "é"}

@@ -71,8 +71,10 @@ def lesson_body(lesson: type[BaseModel]) -> dict[str, Any]:
         {"type": "array", "items": {"type": "string", "format": "binary"}},
         {"type": "string", "examples": ["pout"]},
     )
+    # Without an example of its own, /docs would send the word "string" as one of them.
+    others = pictures | {"examples": [[]]}
     as_json = _json(lesson, {"name": "pout", "rest": [_PICTURE], "examples": [_PICTURE]})
-    return _body(_form(name=name, rest=pictures, examples=pictures, others=pictures) | as_json)
+    return _body(_form(name=name, rest=pictures, examples=pictures, others=others) | as_json)
 
 
 def query_of(model: type[BaseModel], *others: dict[str, Any]) -> dict[str, Any]:
