@@ -7,7 +7,7 @@ LOCK := uv pip compile pyproject.toml --quiet --no-header --no-annotate \
 # Debian keeps haproxy in /usr/sbin, which is not on an ordinary user's PATH.
 export PATH := $(PATH):/usr/sbin:$(CURDIR)/.tools/bin
 
-.PHONY: run setup test lint lock programs
+.PHONY: run setup test lint lock programs check-compose
 .DELETE_ON_ERROR:
 
 run: .venv/train.installed
@@ -24,6 +24,10 @@ lint: setup
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	npm run --silent lint
+
+# Needs only Docker and Python. It takes minutes, so .ci/run leaves it out.
+check-compose:
+	python3 scripts/check_compose.py
 
 programs:
 	sh scripts/get-test-programs.sh

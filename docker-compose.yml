@@ -37,23 +37,33 @@ services:
       replicas: 2
     environment:
       MIEN_REDIS_URL: ${MIEN_REDIS_URL:-redis://redis:6379}
+      MIEN_STORAGE_URL: ${MIEN_STORAGE_URL:-file:///storage}
+      # Outside, this variable is the file's path on the host.
+      MIEN_TENANTS: ${MIEN_TENANTS:+/run/secrets/tenants}
       # Replicas publish no port, and the proxy overwrites X-Forwarded-For.
       FORWARDED_ALLOW_IPS: "*"
       # Passed on from the shell or from .env.
       MIEN_API_KEYS:
+      MIEN_METRICS_KEY:
       # The watch service calls the proxy by this name.
       MIEN_ALLOWED_HOSTS: proxy,${MIEN_ALLOWED_HOSTS:-}
       MIEN_ALLOWED_ORIGINS:
       MIEN_ROOT_PATH:
       MIEN_LOG_LEVEL:
+      MIEN_JOBS:
+      MIEN_JOB_TTL_S:
+      MIEN_LEASE_S:
       MIEN_MAX_IMAGE_BYTES:
       MIEN_MAX_PIXELS:
       MIEN_MAX_VIDEO_BYTES:
       MIEN_MAX_VIDEO_SECONDS:
       MIEN_MAX_VIDEO_FRAMES:
       MIEN_MAX_FACES:
+      MIEN_MAX_RECORDED_FRAMES:
       MIEN_MAX_SESSIONS:
+      MIEN_MAX_JOBS:
       MIEN_MAX_STREAMS:
+      MIEN_MAX_TOKEN_STREAMS:
       MIEN_MAX_VIDEOS:
       MIEN_MAX_QUEUE:
       MIEN_MAX_BUFFERED_BYTES:
@@ -61,13 +71,22 @@ services:
       MIEN_STALL_TIMEOUT_S:
       MIEN_THREADS:
       MIEN_DRAIN_S:
+      # For a MIEN_STORAGE_URL that names a bucket.
+      AWS_ACCESS_KEY_ID:
+      AWS_SECRET_ACCESS_KEY:
+      AWS_SESSION_TOKEN:
+      AWS_REGION:
+      AWS_ENDPOINT_URL:
+      AWS_ALLOW_HTTP:
+    secrets: [tenants]
     volumes:
       - ./models:/models:ro
-      # Video uploads are spooled here. They are too large for a tmpfs.
+      - storage:/storage
+      # Uploads and running jobs' videos are spooled here. They are too large for a tmpfs.
       - /tmp
     networks: [default, store]
-    # Keep this longer than MIEN_DRAIN_S.
-    stop_grace_period: 30s
+    # Keep this 10 s longer than MIEN_DRAIN_S, for a running job's checkpoint and the last webhooks.
+    stop_grace_period: 35s
     # Raise it by as much as you raise MIEN_MAX_DECODING_BYTES and MIEN_MAX_BUFFERED_BYTES.
     mem_limit: ${API_MEMORY:-1g}
     depends_on:
@@ -116,3 +135,8 @@ networks:
 
 volumes:
   sessions:
+  storage:
+
+secrets:
+  tenants:
+    file: ${MIEN_TENANTS:-/dev/null}
