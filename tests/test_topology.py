@@ -10,7 +10,6 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
-from graphlib import TopologicalSorter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -36,8 +35,8 @@ def store():
 @pytest.fixture(scope="module")
 def started_replicas(store):
     port = free_port()
-    with ExitStack() as stack:
-        yield [stack.enter_context(Replica(address, port, store)) for address in ADDRESSES]
+    with ExitStack() as stack, ThreadPoolExecutor() as pool:
+        yield list(pool.map(stack.enter_context, [Replica(address, port, store) for address in ADDRESSES]))
 
 
 @pytest.fixture(scope="module")
@@ -50,8 +49,7 @@ def started_proxy(started_replicas):
 def replicas(started_replicas, started_proxy):
     """Both running and in use, whatever the last test did to them."""
     for replica in started_replicas:
-        if replica.process.poll() is not None:
-            replica.start()
+        replica.ensure_running()
         wait_until(lambda replica=replica: replica.has_seen(started_proxy))
     return started_replicas
 
@@ -69,25 +67,38 @@ def assert_unavailable(response, code):
     assert (problem.status, problem.code) == (503, code)
 
 
-def test_a_session_moves_between_replicas_and_transports(proxy):
-    session = proxy.session(fps=30)
+def test_a_session_moves_between_replicas_and_transports(proxy, replicas):
+    session, before = proxy.session(fps=30), [replica.metric("mien_frames_total") for replica in replicas]
     for _ in range(10):
         proxy.frame(session, jpeg(CALM)).raise_for_status()
     with proxy.stream(session, origin=proxy.url) as stream:
         last = [exchange(stream, jpeg(SMILING)) for _ in range(20)][-1]
     assert (last["seq"], last["verdict"]["label"]) == (29, "joy")
+    assert all(each.metric("mien_frames_total") > count for each, count in zip(replicas, before, strict=True))
 
 
-def test_streams_are_spread_over_the_replicas(proxy, replicas):
+def test_events_come_through_while_their_answer_is_still_open(proxy):
+    session = proxy.session(fps=30)
+    route, live = f"/v1/sessions/{session}/events", {"Accept": "text/event-stream"}
+    with proxy.http.stream("GET", route, headers=live) as answer:
+        proxy.frame(session, jpeg(CALM)).raise_for_status()
+        line = next(line for line in answer.iter_lines() if line.startswith("data:"))
+    assert json.loads(line.removeprefix("data:"))["type"] == "face_found"
+
+
+def test_each_stream_goes_to_the_replica_that_has_fewest(proxy, replicas):
     wait_until(lambda: not any(replica.open_streams() for replica in replicas))
     session = proxy.session()
     with ExitStack() as streams:
         for _ in range(8):
             streams.enter_context(proxy.stream(session))
+            # If replicas only took turns, one would get every stream and the other every request.
+            proxy.summary(session)
         assert min(replica.open_streams() for replica in replicas) >= 3
 
 
-def test_without_keys_only_loopback_names_are_answered(proxy):
+def test_without_keys_only_loopback_names_and_the_proxys_own_are_answered(proxy):
+    assert proxy.http.get("/v1/models", headers={"Host": "proxy:8000"}).status_code == 200
     assert proxy.http.get("/v1/models", headers={"Origin": proxy.url}).status_code == 200
     assert proxy.http.get("/v1/models", headers={"Host": "example.org"}).json()["code"] == "forbidden"
 
@@ -95,69 +106,8 @@ def test_without_keys_only_loopback_names_are_answered(proxy):
 def test_size_limits_are_the_services_own(proxy):
     padded = jpeg(SMILING) + bytes(20_000_000)
     assert len(proxy.http.post("/v1/images", content=padded).json()["faces"]) == 1
-    assert proxy.http.post("/v1/images", content=bytes(100_000_000)).json()["code"] == "too_large"
-
-
-def test_a_stream_outlives_a_killed_replica(proxy, replicas):
-    frames = [jpeg(CALM)] * 8 + [jpeg(SMILING)] * 8
-    wait_until(lambda: not any(replica.open_streams() for replica in replicas))
-    with mien.Client(proxy.url) as client:
-        broken, unbroken = client.session(fps=30), client.session(fps=30)
-        results = [broken.frame(frame) for frame in frames[:10]]
-        next(replica for replica in replicas if replica.open_streams()).kill()
-        results += [broken.frame(frame) for frame in frames[10:]]
-        assert [result.to_json() for result in results] == [unbroken.frame(f).to_json() for f in frames]
-        assert broken.summary().frame_count == len(frames)
-
-
-def test_a_rolling_restart_loses_and_doubles_nothing(proxy, replicas):
-    finished = threading.Event()
-
-    def stream_until_finished(session):
-        answered = 0
-        while not finished.wait(0.02):
-            session.frame(jpeg(SMILING))
-            answered += 1
-        return answered
-
-    with mien.Client(proxy.url) as client, ThreadPoolExecutor() as pool:
-        sessions = [client.session(fps=30) for _ in range(2)]
-        counts = pool.map(stream_until_finished, sessions)
-        try:
-            for replica in replicas:
-                wait_until(replica.open_streams)
-                replica.stop()
-                assert proxy.http.post("/v1/images", content=jpeg(CALM)).status_code == 200
-                replica.start()
-                wait_until(lambda replica=replica: replica.has_seen(proxy))
-        finally:
-            finished.set()
-        assert list(counts) == [session.summary().frame_count for session in sessions]
-
-
-def test_stopping_in_composes_order_gives_the_documented_drain(store, replicas, tmp_path):
-    needs = {name: service(name).get("depends_on", {}) for name in ("proxy", "api", "redis")}
-    order = [*reversed([*TopologicalSorter(needs).static_order()])]
-    assert order[0] == "api"
-    for name in ("api", "proxy"):
-        assert int(service(name)["stop_grace_period"].removesuffix("s")) > Settings().drain_s + 2
-    video = write_video(tmp_path / "clip.mp4", story((SMILING, 10))).read_bytes()
-    with (
-        serving(NameServer(ADDRESSES[:1])) as names,
-        Proxy(names, replicas[0].port) as proxy,
-        proxy.stream(proxy.session()) as stream,
-        proxy.begin_post("/v1/videos", f"Content-Length: {len(video)}") as upload,
-    ):
-        upload.sendall(video[:-1])
-        wait_until(replicas[0].open_files)
-        replicas[0].process.terminate()
-        with pytest.raises(ConnectionClosed) as closed:
-            stream.recv(30)
-        # HAProxy's image is stopped with this signal. What is in flight outlives it too.
-        proxy.process.send_signal(signal.SIGUSR1)
-        upload.sendall(video[-1:])
-        assert (closed.value.rcvd.code, upload.recv(12)) == (1012, b"HTTP/1.1 200")
-    replicas[0].process.wait(30)
+    with proxy.begin_post("/v1/images", "Content-Length: 100000000") as upload:
+        read_until(upload, b'"too_large"')
 
 
 @contextmanager
@@ -215,6 +165,76 @@ def test_a_deleted_session_leaves_the_append_only_file_within_an_hour(proxy, sto
             rewriter.kill()
 
 
+# These two come last, so that the replicas that they end need not be started again.
+def test_streams_lose_and_double_nothing_when_one_replica_is_killed_and_one_drained(proxy, replicas):
+    finished = threading.Event()
+
+    def picture(index):
+        return jpeg(SMILING if index % 16 > 7 else CALM)
+
+    def stream_until_finished(session):
+        results = []
+        while not finished.wait(0.1):
+            results.append(session.frame(picture(len(results))).to_json())
+        return results
+
+    def wait_for_frames_at(replica):
+        before = replica.metric("mien_frames_total", source="session")
+        wait_until(lambda: replica.metric("mien_frames_total", source="session") > before + 2)
+
+    first, second = replicas
+    wait_until(lambda: not any(replica.open_streams() for replica in replicas))
+    with mien.Client(proxy.url) as client, ThreadPoolExecutor() as pool:
+        sessions = [client.session(fps=30) for _ in range(2)]
+        # One at a time, so that the proxy gives each replica one.
+        for session in sessions:
+            session.frame(jpeg(CALM))
+        streams = pool.map(stream_until_finished, sessions)
+        try:
+            wait_for_frames_at(first)
+            first.kill()
+            first.start()
+            wait_until(lambda: first.has_seen(proxy))
+            wait_until(lambda: second.open_streams() == 2)
+            second.stop()
+            wait_until(lambda: first.open_streams() == 2)
+            wait_for_frames_at(first)
+        finally:
+            finished.set()
+        streams, undisturbed = list(streams), client.session(fps=30)
+        undisturbed.frame(jpeg(CALM))
+        expected = [undisturbed.frame(picture(index)).to_json() for index in range(max(map(len, streams)))]
+        for session, results in zip(sessions, streams, strict=True):
+            assert results == expected[: len(results)]
+            assert session.summary().frame_count == 1 + len(results)
+
+
+def test_stopping_in_composes_order_gives_the_documented_drain(started_replicas, tmp_path):
+    # Compose stops a service before those that it depends on.
+    assert {"proxy", "redis"} <= service("api")["depends_on"].keys()
+    for name, spare_s in (("api", 10), ("proxy", 2)):
+        assert int(service(name)["stop_grace_period"].removesuffix("s")) >= Settings().drain_s + spare_s
+    replica = started_replicas[0]
+    replica.ensure_running()
+    video = write_video(tmp_path / "clip.mp4", story((SMILING, 10))).read_bytes()
+    with (
+        serving(NameServer(ADDRESSES[:1])) as names,
+        Proxy(names, replica.port) as proxy,
+        proxy.stream(proxy.session()) as stream,
+        proxy.begin_post("/v1/videos", f"Content-Length: {len(video)}") as upload,
+    ):
+        upload.sendall(video[:-1])
+        wait_until(replica.open_files)
+        replica.process.terminate()
+        with pytest.raises(ConnectionClosed) as closed:
+            stream.recv(30)
+        # HAProxy's image is stopped with this signal. What is in flight outlives it too.
+        proxy.process.send_signal(signal.SIGUSR1)
+        upload.sendall(video[-1:])
+        assert (closed.value.rcvd.code, upload.recv(12)) == (1012, b"HTTP/1.1 200")
+    replica.process.wait(30)
+
+
 def test_compose_passes_on_every_setting_and_publishes_one_loopback_port():
     passed_on = {name for name in service("api")["environment"] if name.startswith("MIEN_")}
     settings = {f"MIEN_{name.upper()}" for name in Settings.model_fields}
@@ -242,15 +262,15 @@ class Puppet(BaseHTTPRequestHandler):
 
 
 class Stage:
-    """The proxy in front of puppets, of which DNS lists the first."""
+    """The proxy in front of puppets, of which DNS lists those at `addresses`."""
 
-    def __init__(self, stack):
+    def __init__(self, stack, addresses):
         port, self.posts = free_port(), queue.Queue()
         self.puppets = [ThreadingHTTPServer((address, port), Puppet) for address in ADDRESSES]
         for puppet in self.puppets:
             puppet.posts = self.posts
             stack.enter_context(serving(puppet))
-        self.names = stack.enter_context(serving(NameServer(ADDRESSES[:1])))
+        self.names = stack.enter_context(serving(NameServer(addresses)))
         self.proxy = stack.enter_context(Proxy(self.names, port, PROXY_HEADER_TIMEOUT="1s"))
 
     def answering(self):
@@ -277,9 +297,9 @@ class Stage:
 
 
 @pytest.fixture
-def stage():
+def stage(request):
     with ExitStack() as stack:
-        yield Stage(stack)
+        yield Stage(stack, getattr(request, "param", ADDRESSES[:1]))
 
 
 def read_until(connection, ending):
@@ -296,8 +316,9 @@ def test_the_proxy_follows_dns_as_replicas_come_and_go(stage):
     stage.scale(ADDRESSES[1:])
 
 
+@pytest.mark.parametrize("stage", [ADDRESSES], indirect=True)
 def test_a_post_is_sent_on_only_if_no_replica_got_it(stage):
-    stage.scale(ADDRESSES)
+    wait_until(lambda: stage.answering() == set(ADDRESSES))
     with ThreadPoolExecutor() as pool:
         reply = pool.submit(stage.proxy.http.post, "/v1/images", content=b"once")
         with stage.next_post() as post:
@@ -307,7 +328,13 @@ def test_a_post_is_sent_on_only_if_no_replica_got_it(stage):
 
     stage.puppets[0].shutdown()
     stage.puppets[0].server_close()
-    assert stage.answering() == {ADDRESSES[1]}
+    # Replicas that are equally busy take turns, so one of these is first sent to the one that has gone.
+    for _ in range(2):
+        with stage.send(b"POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 4\r\n\r\nonce") as caller:
+            with stage.next_post() as post:
+                assert post.rfile.read(4) == b"once"
+                post.do_GET()
+            assert b" 200 " in read_until(caller, b"\r\n")
 
 
 def test_with_no_replica_the_proxy_says_to_retry(stage):

@@ -21,7 +21,7 @@ ADDRESSES = ("127.0.0.2", "127.0.0.3")
 
 def service(name):
     """A compose service, with every variable at its default."""
-    text = re.sub(r"\$\{\w+:-([^}]*)\}", r"\1", (ROOT / "docker-compose.yml").read_text())
+    text = re.sub(r"\$\{\w+:(?:-([^}]*)|\+[^}]*)\}", r"\1", (ROOT / "docker-compose.yml").read_text())
     return yaml.safe_load(text)["services"][name]
 
 
@@ -97,7 +97,8 @@ class Store(RedisServer):
 
 class Replica(Server):
     def __init__(self, address, port, store):
-        super().__init__("--host", address, port=port, redis_url=store.url, model_dir=ROOT / "models")
+        shared = {"redis_url": store.url, "storage_url": (store.folder / "storage").as_uri()}
+        super().__init__("--host", address, port=port, model_dir=ROOT / "models", **shared)
         self.http.base_url = f"http://{address}:{port}"
 
     def environment(self):
@@ -109,6 +110,10 @@ class Replica(Server):
             return self.http.get("/healthz").is_success
         except httpx.TransportError:
             return False
+
+    def ensure_running(self):
+        if self.process.poll() is not None:
+            self.start()
 
     def open_streams(self):
         return self.metric("mien_open_streams")
