@@ -7,27 +7,31 @@ LOCK := uv pip compile pyproject.toml --quiet --no-header --no-annotate \
 # Debian keeps haproxy in /usr/sbin, which is not on an ordinary user's PATH.
 export PATH := $(PATH):/usr/sbin:$(CURDIR)/.tools/bin
 
-.PHONY: run setup test lint lock programs check-compose
+.PHONY: run setup test lint lock programs check-compose check-kubernetes
 .DELETE_ON_ERROR:
 
 run: .venv/train.installed
 	$(BIN)/mien serve $(ARGS)
 
-setup: .venv/dev.installed node_modules/.installed
+setup: programs .venv/dev.installed node_modules/.installed
 
 # tests/conftest.py chooses the number of workers and the order of the files.
 test: setup
 	$(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder $(ARGS)
 
-lint: setup
+lint: .venv/dev.installed node_modules/.installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	npm run --silent lint
 
-# Needs only Docker and Python. It takes minutes, so .ci/run leaves it out.
+# These two are too slow for .ci/run. The first needs only Docker and Python.
 check-compose:
 	python3 scripts/check_compose.py
+
+check-kubernetes: setup
+	sh scripts/get-test-programs.sh kubernetes
+	CI=true $(BIN)/pytest tests/check_kubernetes.py $(ARGS)
 
 programs:
 	sh scripts/get-test-programs.sh
@@ -56,5 +60,5 @@ $(BIN)/pip:
 	@touch $@
 
 # Without npm the Python tests can still run, and those of JavaScript say what they lack.
-node_modules/.installed: package-lock.json | programs
+node_modules/.installed: package-lock.json | $(if $(shell command -v npm),,programs)
 	! command -v npm >/dev/null || { npm ci --ignore-scripts --no-audit --no-fund && touch $@; }

@@ -1,6 +1,8 @@
 #!/bin/sh
 # Gets the programs that the tests drive, where it can. Tests that still lack theirs are skipped by name.
-set -u
+# With the argument `kubernetes`, it also gets those of `make check-kubernetes`.
+set -fu
+ALSO=${1-}
 POLICY=/usr/sbin/policy-rc.d
 PATH=$PATH:$PWD/.tools/bin
 
@@ -9,9 +11,10 @@ has() {
     return 1
 }
 
-missing() {
+missing_from_debian() {
     has redis-server valkey-server || echo redis-server
     has haproxy || echo haproxy
+    has promtool || echo prometheus
     has curl || echo curl
     has git || echo git
     has openssl || echo openssl
@@ -30,7 +33,8 @@ as_root() {
 
 from_debian() (
     has apt-get && as_root true 2>/dev/null || exit
-    echo "Installing with apt-get:" $(missing)
+    packages=$(missing_from_debian)
+    echo "Installing with apt-get:" $packages
     as_root apt-get update -qq
     # Debian starts a server as it installs it, unless this script says no.
     if [ ! -e $POLICY ]; then
@@ -38,38 +42,41 @@ from_debian() (
         trap exit INT TERM
         printf '#!/bin/sh\nexit 101\n' | as_root install /dev/stdin $POLICY
     fi
-    for package in $(missing); do
-        as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "$package" >/dev/null &&
-            keep_from_booting "$package"
+    # As patterns, so that a package which this system lacks does not stop the others.
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
+        $(printf '?exact-name(%s)!?virtual ' $packages) >/dev/null
+    for package in $packages; do
+        [ ! -e "/etc/init.d/$package" ] || as_root update-rc.d "$package" disable
     done
 )
 
-keep_from_booting() {
-    [ ! -e "/etc/init.d/$1" ] || as_root update-rc.d "$1" disable
-}
-
-# Debian has no MediaMTX, the RTSP server, and no SeaweedFS, the S3 server.
-# Redis comes from here too where there is no apt-get.
+# Debian has none of these. MediaMTX is the RTSP server, and SeaweedFS the S3 server.
 missing_from_conda_forge() {
-    has redis-server valkey-server || echo redis-server
     has mediamtx || echo mediamtx
     has weed || echo seaweedfs
+    has helm || echo kubernetes-helm
+    [ "$ALSO" = kubernetes ] || return
+    has etcd || echo etcd
+    has kube-apiserver || echo kubernetes-server
+    has kubectl || echo kubernetes-client
 }
 
 from_conda_forge() {
     if [ -d .tools/conda-meta ]; then action=install; else action=create; fi
     for conda in micromamba mamba conda; do
         if has $conda; then
-            echo "Installing into .tools with $conda:" $(missing_from_conda_forge)
-            $conda $action --yes --quiet --prefix "$PWD/.tools" --override-channels -c conda-forge \
-                $(missing_from_conda_forge)
+            echo "Installing into .tools with $conda:" "$@"
+            $conda $action --yes --quiet --prefix "$PWD/.tools" --override-channels -c conda-forge "$@"
             return
         fi
     done
 }
 
-[ -z "$(missing)" ] || from_debian
-[ -z "$(missing_from_conda_forge)" ] || from_conda_forge
-for program in $({ missing; missing_from_conda_forge; } | sort -u); do
+[ -z "$(missing_from_conda_forge)" ] || from_conda_forge $(missing_from_conda_forge) &
+[ -z "$(missing_from_debian)" ] || from_debian
+wait
+# Where there is no apt-get.
+has redis-server valkey-server || from_conda_forge redis-server
+for program in $(missing_from_debian) $(missing_from_conda_forge); do
     echo "$program is missing, so its tests cannot run. Install it from your system or conda-forge." >&2
 done
