@@ -4,7 +4,8 @@ import base64
 import json
 import re
 import subprocess
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -131,8 +132,10 @@ def installed(folder):
         }
         env = {name: value for name, value in s3.variables.items() if name not in secret}
         manifests = render(LEAST | SCALED | {"secret": secret, "env": env})
-        with Pod(manifests, "live") as live, Pod(manifests, "jobs") as jobs:
+        with ExitStack() as stack, ThreadPoolExecutor() as pool:
+            starting = pool.map(stack.enter_context, [Pod(manifests, "live"), Pod(manifests, "jobs")])
             video = write_video(folder / "clip.mp4", story((SMILING, 5)))
+            live, jobs = starting
             yield Release(manifests, live, jobs, redis, receiver, video)
 
 
