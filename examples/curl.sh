@@ -4,9 +4,15 @@ set -eu
 image=$1 server=${2:-http://127.0.0.1:8000}
 call() { curl --silent --show-error --fail-with-body --write-out '\n' "$@"; }
 
-id=$(call --data '{"fps": 30}' "$server/v1/sessions" | python3 -c 'import json, sys; print(json.load(sys.stdin)["id"])')
+options='{"fps": 30, "record": true, "metadata": {"visitor": "ada"}}'
+id=$(call --data "$options" "$server/v1/sessions" | python3 -c 'import json, sys; print(json.load(sys.stdin)["id"])')
+session=$server/v1/sessions/$id
 for seq in 0 1 2; do
-    call --data-binary "@$image" "$server/v1/sessions/$id/frames?seq=$seq"
+    call --data-binary "@$image" "$session/frames?seq=$seq"
 done
-call "$server/v1/sessions/$id"
-call --request DELETE "$server/v1/sessions/$id"
+call --request POST "$session/finish"
+call "$session/events"
+call "$session"
+echo
+call --header "Accept: text/csv" "$session/frames"
+call --request DELETE "$session"

@@ -9,6 +9,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 from playwright.sync_api import expect, sync_playwright
 
+from mien.columns import RowReader, frame_columns
+from mien.reports.csv_text import csv_line
 from tests.faces import encode
 from tests.processes import PATIENCE_S, require, wait_until
 
@@ -33,6 +35,7 @@ STAGE = """async (picture) => {
     const shown = await createImageBitmap(new Blob([Uint8Array.fromBase64(picture)]));
     const isFirst = !window.staged;
     window.staged = shown;
+    window.isStaged = true;
     if (!isFirst) return;
     const canvas = document.createElement("canvas");
     [canvas.width, canvas.height] = [shown.width, shown.height];
@@ -44,11 +47,15 @@ STAGE = """async (picture) => {
     }, 100);
     window.cameras = [];
     // On the prototype, because WebKit's garbage collector drops what is set on navigator.mediaDevices.
-    MediaDevices.prototype.getUserMedia = async () => cameras[cameras.push(canvas.captureStream()) - 1];
+    const real = MediaDevices.prototype.getUserMedia;
+    MediaDevices.prototype.getUserMedia = async function (wanted) {
+        return isStaged ? cameras[cameras.push(canvas.captureStream()) - 1] : real.call(this, wanted);
+    };
 }"""
 """Gives a page a camera that shows this picture, swaying, until it is given another.
 
 `cameras` lists the streams that were asked for. While `isSilent` is set, they stay live but give no pictures.
+With `isStaged` cleared, the browser's own camera is asked for.
 """
 
 WATCH = """async ({ url, apiKey, ...options }) => {
@@ -76,9 +83,32 @@ DROP = """([name, content, type]) => {
     document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
 }"""
 
+_START_OVER = """async () => {
+    const [{ isBusy, setState }, { begin, currentView }, { Recording }] =
+        await Promise.all(["stage", "dashboard", "recording"].map((name) => import(`./static/${name}.js`)));
+    // Only Stop keeps the page from doing its last task again when a control changes.
+    if (!isBusy()) setState("analyzing");
+    document.getElementById("camera").click();
+    for (const box of document.querySelectorAll("input[type=checkbox]")) box.checked = box.defaultChecked;
+    document.getElementById("max-faces").selectedIndex = 0;
+    document.getElementById("model").value = "default";
+    for (const details of document.querySelectorAll("details")) details.open = false;
+    begin(new Recording(currentView().model, "camera", "camera", {}));
+    for (const button of document.querySelectorAll("#notices .close")) button.click();
+    setState("idle");
+    scrollTo(0, 0);
+}"""
+
 
 def as_text(content):
     return base64.b64encode(content).decode()
+
+
+def frame_table(source, frames, labels, gestures=(), points=False):
+    """As the command line writes it."""
+    columns = frame_columns(labels, gestures, points=points)
+    rows = [row for frame in frames for row in RowReader(columns).rows(source, frame)]
+    return "".join(map(csv_line, [[column.name for column in columns], *rows]))
 
 
 def film(path, frames):
@@ -145,11 +175,19 @@ def under_way(events):
     return sorted((label for *_, label in begun), key=lambda label: label or "")
 
 
+def ready_tab(window, url):
+    tab = Tab(window.new_page())
+    tab.page.goto(url)
+    tab.reaches("idle")
+    return tab
+
+
 class Tab:
     """A page, and what it has said to the network and the console."""
 
     def __init__(self, page):
         self.page, self.addresses, self.errors, self.crashes, self.sockets = page, [], [], [], []
+        self._size = page.viewport_size
         page.on("request", lambda request: self.addresses.append(request.url))
         page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
         page.on("pageerror", lambda error: self.crashes.append(error))
@@ -166,13 +204,20 @@ class Tab:
         expect(self["body"]).to_have_attribute("data-state", state)
 
     def press(self, name):
-        button = self.page.get_by_role("button", name=name, exact=True)
-        expect(button).to_be_enabled()
-        button.press("Enter")
+        self.page.get_by_role("button", name=name, exact=True, disabled=False).press("Enter")
 
     def start_camera(self):
         self.press("Start camera")
         self.reaches("live")
+
+    def start_over(self):
+        """As good as a new tab, which costs a second, for a test that does not count earlier results."""
+        self.page.unroute_all()
+        self.page.evaluate(_START_OVER)
+        self.page.set_viewport_size(self._size)
+        self.reaches("idle")
+        crashes, self.addresses, self.errors, self.crashes, self.sockets = self.crashes, [], [], [], []
+        assert crashes == []
 
     def sees(self, pixels):
         self.page.evaluate(STAGE, as_text(encode(pixels)))
@@ -189,6 +234,21 @@ class Tab:
     def results(self):
         expect(self["#json"]).to_be_enabled()
         return json.loads(self.download("Download JSON"))
+
+    def stop_and_compare(self, server):
+        """The saved results, once their summary has proved to be the server's own of the finished session."""
+        deletions = []
+        self.page.route(
+            f"**/{self.session}",
+            lambda route: deletions.append(route) if route.request.method == "DELETE" else route.fallback(),
+        )
+        self.press("Stop")
+        saved = self.results()
+        wait_until(lambda: self.page.wait_for_timeout(20) or deletions)
+        assert saved["summary"] | {"expires_at": ""} == server.summary(self.session) | {"expires_at": ""}
+        assert saved["summary"]["frame_count"] == len(saved["frames"])
+        deletions[0].continue_()
+        return saved
 
     def call(self, module, function, argument=None):
         """Runs `function(exports, argument)` on one of the page's modules."""

@@ -9,8 +9,8 @@ from PIL import Image
 from tests.browser import as_text
 from tests.faces import CALM, SMILING, encode, face, scene
 
-LEAP, RESIZE, FRAMES = 6, 15, 19
-LOST_REPLIES = [3, LEAP]
+LEAP, RESIZE, FRAMES = 5, 10, 13
+LOST_REPLIES = [3]
 _PLAY = """async ({ pictures, shots, regions, transport, lostReplies }) => {
     const { Client } = await import("./mien.js");
     const bytes = Uint8Array.fromBase64;
@@ -39,8 +39,8 @@ _PLAY = """async ({ pictures, shots, regions, transport, lostReplies }) => {
         return response;
     };
     try {
-        // With a key and no token, frames go over HTTP.
-        const apiKey = transport === "http" ? "unused" : undefined;
+        // With a key that cannot be a subprotocol, and no token, frames go over HTTP.
+        const apiKey = transport === "http" ? "un/used" : undefined;
         const session = await new Client(".", { regions, apiKey }).session();
         const canvas = document.createElement("canvas");
         for (const [index, shot] of shots.entries()) {
@@ -69,7 +69,7 @@ _SHRINK_STRIPES = """async () => {
 
 
 def check_a_story(call, transport="stream"):
-    """A face leaps out of its region, the picture changes its size, and two replies are lost."""
+    """A face leaps out of its region, the picture changes its size, and a reply is lost."""
     pictures = [
         scene(face(CALM, 220, 270, 260), size=(960, 540)),
         scene(face(SMILING, 720, 270, 260), size=(960, 540)),
@@ -88,10 +88,9 @@ def check_a_story(call, transport="stream"):
 
     tries = [[frame for frame in parts["sent"] if frame["seq"] == seq] for seq in range(FRAMES)]
     first, again = tries[LOST_REPLIES[0]]
-    assert first == again and first["regions"] and first["bytes"] < whole["sent"][0]["bytes"] / 2
-    first, again, resent = tries[LEAP]
-    assert first == again and first["regions"]
-    assert (resent["regions"], resent["timestamp_ms"]) == ([], first["timestamp_ms"])
+    assert first["regions"] and first["bytes"] < whole["sent"][0]["bytes"] / 2 and again["regions"] == []
+    first, again = tries[LEAP]
+    assert first["regions"] and (again["regions"], again["timestamp_ms"]) == ([], first["timestamp_ms"])
     assert [frame["regions"] for frame in tries[0] + tries[RESIZE]] == [[], []]
     assert tries[RESIZE - 1][0]["regions"][-1]["width"] == 960 and tries[-1][0]["regions"][-1]["width"] == 640
 

@@ -2,7 +2,9 @@
 
 import contextlib
 import json
+import math
 import os
+import re
 import select
 import socket
 import socketserver
@@ -16,7 +18,6 @@ from tests.processes import require
 
 ROOT = Path(__file__).parents[1]
 TOOLS = ROOT / "node_modules"
-_IN_A_RESULT = b'"frame_index"'
 
 
 def run(program, *arguments, cwd, stdin=None):
@@ -47,14 +48,15 @@ def in_node(project, function, argument):
 
 
 class LossyLink(socketserver.ThreadingTCPServer):
-    """Relays to a server, but cuts the connection in place of every so many frame results."""
+    """Relays to a server, but cuts the connection at every so many `marks`, of which a result has one."""
 
     daemon_threads = True
 
-    def __init__(self, server, every):
+    def __init__(self, server, every=math.inf, marks=b'"frame_index"', most_cuts=math.inf):
         super().__init__(("127.0.0.1", 0), _Connection)
         self.url, self.port = f"http://127.0.0.1:{self.server_address[1]}", server.port
-        self.every, self.results = every, 0
+        self._every, self._marks, self._most_cuts = every, marks, most_cuts
+        self._seen = self.cuts = 0
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -64,16 +66,32 @@ class LossyLink(socketserver.ThreadingTCPServer):
         self.shutdown()
         super().__exit__()
 
-    def loses(self, data):
-        self.results += _IN_A_RESULT in data
-        return _IN_A_RESULT in data and self.results % self.every == 0
+    def lead_to(self, server):
+        """Cuts every connection. With None, there is no server at the other end."""
+        self.port = server and server.port
+
+    def cut_in(self, data):
+        for mark in re.finditer(self._marks, data):
+            self._seen += 1
+            if self._seen % self._every == 0 and self.cuts < self._most_cuts:
+                self.cuts += 1
+                return mark.start()
+        return None
 
 
 class _Connection(socketserver.BaseRequestHandler):
     def handle(self):
         link, client = self.server, self.request
-        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", link.port)) as server:
-            while data := (source := select.select([client, server], [], [])[0][0]).recv(2**16):
-                if source is server and link.loses(data):
+        if not (port := link.port):
+            return
+        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)) as server:
+            while (source := select.select([client, server], [], [])[0][0]) and link.port == port:
+                if not (data := source.recv(2**16)):
                     return
-                (client if source is server else server).sendall(data)
+                if source is client:
+                    # Compression would hide the marks.
+                    server.sendall(re.sub(rb"(?i)accept-encoding:", b"x-was-encoding:", data))
+                    continue
+                client.sendall(data[: (cut := link.cut_in(data))])
+                if cut is not None:
+                    return

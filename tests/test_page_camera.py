@@ -1,16 +1,17 @@
 """The live page with a camera."""
 
 import functools
+import itertools
 import json
 from re import compile as pattern
 
+import pytest
 from playwright.sync_api import expect
 
-from mien.columns import RowReader, frame_columns
 from mien.core.actions import ACTIONS
 from mien.core.face.points import POINT_NAMES
 from mien.core.results import FrameResult
-from mien.reports.csv_text import csv_line
+from tests.browser import frame_table, ready_tab
 from tests.faces import CALM, SMILING, face, pair, scene, story
 from tests.processes import wait_until
 
@@ -20,6 +21,17 @@ HAS_JOYS_COLOR = """(canvas) => {
     const isJoy = (at) => [0xf5, 0x9e, 0x0b].every((level, part) => Math.abs(data[at + part] - level) < 4);
     return data.some((_, at) => at % 4 === 0 && isJoy(at));
 }"""
+
+
+@pytest.fixture(scope="module")
+def shared_tab(server, window):
+    return ready_tab(window, server.url)
+
+
+@pytest.fixture
+def tab(shared_tab):
+    yield shared_tab
+    shared_tab.start_over()
 
 
 def given(tab):
@@ -56,15 +68,15 @@ def test_the_camera_runs_only_between_start_and_stop_and_its_results_can_be_save
 
     saved = tab.results()
     assert saved["summary"]["verdict"]["label"] == "joy"
-    columns = frame_columns(saved["model"]["labels"], saved["summary"]["options"]["gestures"], points=True)
     frames = [FrameResult.from_json(json.dumps(frame)) for frame in saved["frames"]]
-    rows = [row for frame in frames for row in RowReader(columns).rows("camera", frame)]
-    assert tab.download("Download CSV") == "".join(map(csv_line, [[each.name for each in columns], *rows]))
+    labels, gestures = saved["model"]["labels"], saved["summary"]["options"]["gestures"]
+    assert tab.download("Download CSV") == frame_table("camera", frames, labels, gestures, points=True)
     tab.assert_quiet(server.url)
 
 
-def test_a_refused_camera_and_an_empty_room_are_explained(server, visit):
-    tab = visit(server.url)
+def test_a_refused_camera_and_an_empty_room_are_explained(tab):
+    tab.page.context.clear_permissions()
+    tab.page.evaluate("window.isStaged = false")
     tab.press("Start camera")
     tab.reaches("no-camera")
     expect(tab["#curtain"]).to_contain_text("not allowed to use the camera")
@@ -79,34 +91,26 @@ def test_a_refused_camera_and_an_empty_room_are_explained(server, visit):
     assert notice.count() == 0
 
 
-def test_page_and_downloads_hold_every_face_and_episode_that_the_server_lists(server, visit):
-    tab, count = visit(server.url), 6
+def test_the_panels_and_downloads_have_the_servers_account_of_every_face(server, tab):
     tab["#max-faces"].select_option("1")
     tab.sees(scene())
     tab.start_camera()
-    *smilers, last = [(x, y, 90) for x in (80, 320, 560) for y in (100, 380)] + [(200, 240, 90)]
-    for number, place in enumerate(smilers, start=1):
-        tab.sees(scene(face(SMILING, *place)))
+    for number, x in enumerate((80, 560), start=1):
+        tab.sees(scene(face(SMILING, x, 100, 90)))
         expect(tab["#episodes li"]).to_have_count(number)
-    tab.sees(scene(face(CALM, *last)))
+    tab.sees(scene(face(CALM, 200, 340, 90)))
     expect(tab["#label"]).to_have_text("neutral")
-    served = server.summary(tab.session)
-    tab.press("Stop")
 
-    summary = tab.results()["summary"]
-    assert summary["faces_omitted"] == 0
-    assert [len(seen["episodes"]) for seen in summary["faces"]] == [1] * count + [0]
-    for listed in served["faces"]:
-        assert summary["faces"][listed["id"] - 1]["episodes"] == listed["episodes"]
-        assert summary["faces"][listed["id"] - 1]["time_ms"]["joy"] == listed["time_ms"]["joy"]
-    assert summary["verdict"]["label"] == "joy"
-    expect(tab["#verdict"]).to_have_text("joy")
+    summary = tab.stop_and_compare(server)["summary"]
+    assert sorted(len(seen["episodes"]) for seen in summary["faces"]) == [0, 1, 1]
+    assert not summary["options"]["record"], "a page that is left open must not fill the server"
+    expect(tab["#verdict"]).to_have_text(summary["verdict"]["label"])
     expect(tab["#verdict-scope"]).to_have_text("all faces together")
-    expect(tab["#face-verdicts .name"]).to_have_text(["joy"] * count + ["neutral"])
+    expect(tab["#face-verdicts .name"]).to_have_text(["joy", "joy", "neutral"])
 
 
-def test_each_of_two_faces_has_and_forgets_its_own_neutral_face_on_a_phone(server, visit):
-    tab = visit(server.url, viewport={"width": 320, "height": 568})
+def test_each_of_two_faces_has_and_forgets_its_own_neutral_face_on_a_phone(server, tab):
+    tab.page.set_viewport_size({"width": 320, "height": 568})
     tab.sees(CALM_PAIR)
     tab.start_camera()
     expect(tab[".box"]).to_have_text([pattern("^1 · neutral"), pattern("^2")])
@@ -124,8 +128,7 @@ def test_each_of_two_faces_has_and_forgets_its_own_neutral_face_on_a_phone(serve
     tab.assert_quiet(server.url)
 
 
-def test_a_neutral_face_outlasts_an_absence_and_can_be_set_beside_a_bystander(server, visit):
-    tab = visit(server.url)
+def test_a_neutral_face_outlasts_an_absence_and_can_be_set_beside_a_bystander(server, tab):
     tab.sees(scene(face(CALM, 140)))
     tab.start_camera()
     expect(tab["#subject"]).to_have_text("face 1")
@@ -149,8 +152,7 @@ def test_a_neutral_face_outlasts_an_absence_and_can_be_set_beside_a_bystander(se
     expect(tab["#baseline"]).to_contain_text("set by you")
 
 
-def test_a_click_chooses_whom_to_follow_and_a_covered_face_is_called_unreadable(server, visit):
-    tab = visit(server.url)
+def test_a_click_chooses_whom_to_follow_and_a_covered_face_is_called_unreadable(tab):
     tab["#max-faces"].select_option("1")
     tab.sees(pair())
     tab.start_camera()
@@ -173,8 +175,8 @@ def test_a_click_chooses_whom_to_follow_and_a_covered_face_is_called_unreadable(
     expect(tab["#label"]).to_have_text("joy")
 
 
-def test_the_panels_follow_the_chosen_person_through_an_absence_and_a_new_session(server, visit):
-    tab, bystander = visit(server.url), face(CALM, 470)
+def test_the_panels_follow_the_chosen_person_through_an_absence_and_a_new_session(tab):
+    bystander = face(CALM, 470)
     tab.sees(scene(bystander))
     tab.start_camera()
     expect(tab["#subject"]).to_have_text("face 1")
@@ -186,14 +188,17 @@ def test_the_panels_follow_the_chosen_person_through_an_absence_and_a_new_sessio
     tab.sees(scene(bystander, face(SMILING, 100, 110, 100)))
     expect(tab["#label"]).to_have_text("joy")
 
+    earlier = tab["#earlier li"].count()
     tab["#points"].check()
-    expect(tab["#earlier li"]).to_have_count(1)
+    expect(tab["#earlier li"]).to_have_count(earlier + 1)
     expect(tab[".box"]).to_have_count(2)
     expect(tab["#label"]).to_have_text("joy")
 
 
-def test_a_camera_that_falls_silent_or_ends_is_named_wherever_the_page_is_scrolled(server, visit):
-    tab, lit = visit(server.url), "#gestures [aria-current=true]"
+def test_a_camera_that_stalls_or_ends_is_named_wherever_the_page_is_scrolled_and_the_server_times_it(
+    server, tab
+):
+    lit = "#gestures [aria-current=true]"
     tab.sees(scene(face(SMILING)))
     tab.start_camera()
     expect(tab[lit]).to_have_count(1)
@@ -201,12 +206,20 @@ def test_a_camera_that_falls_silent_or_ends_is_named_wherever_the_page_is_scroll
     tab.page.evaluate("isSilent = true")
     silence = tab.notice("No new pictures")
     expect(tab[lit]).to_have_count(0)
+    tab.sees(scene(face(CALM)))
     tab.page.evaluate("isSilent = false")
-    expect(tab[lit]).to_have_count(1)
+    expect(tab["#label"]).to_have_text("neutral")
     expect(silence).to_have_count(0)
     assert len(tab.sockets) == 1
+    saved = tab.stop_and_compare(server)
+    times = [frame["timestamp_ms"] for frame in saved["frames"]]
+    stall_ms = max(later - earlier for earlier, later in itertools.pairwise(times))
+    assert 0 < sum(seen["time_ms"]["joy"] for seen in saved["summary"]["faces"]) < times[-1] - stall_ms + 100
 
-    tab.page.evaluate("cameras[0].getTracks()[0].stop()")
+    tab.sees(scene(face(SMILING)))
+    tab.start_camera()
+    expect(tab[lit]).to_have_count(1)
+    tab.page.evaluate("cameras.at(-1).getTracks()[0].stop()")
     tab.notice("The camera was disconnected")
     expect(tab[lit]).to_have_count(0)
     assert tab.results()["summary"]["faces"][0]["episodes"][0]["end_ms"] is not None

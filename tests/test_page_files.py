@@ -8,6 +8,7 @@ import pytest
 from PIL import ExifTags, Image
 from playwright.sync_api import expect
 
+from tests.browser import ready_tab
 from tests.faces import CALM, SMILING, encode, face, jpeg, pair, scene, story, write_video
 from tests.processes import run_mien, wait_until
 
@@ -26,13 +27,22 @@ def shows(tab, selector, pixels):
 
 
 @pytest.fixture(scope="module")
+def shared_tab(server, window):
+    return ready_tab(window, server.url)
+
+
+@pytest.fixture
+def tab(shared_tab):
+    yield shared_tab
+    shared_tab.start_over()
+
+
+@pytest.fixture(scope="module")
 def clip():
-    return story((None, 6), (CALM, 15), (SMILING, 24))
+    return story((None, 4), (CALM, 5), (SMILING, 15))
 
 
-def test_a_dropped_picture_gets_a_box_on_each_face(server, visit):
-    tab = visit(server.url)
-    tab.reaches("idle")
+def test_a_dropped_picture_gets_a_box_on_each_face(server, tab):
     tab.drop("pair.jpg", encode(pair()), "image/jpeg")
     tab.reaches("still")
     expect(tab[".box"]).to_have_count(2)
@@ -49,8 +59,7 @@ def test_a_dropped_picture_gets_a_box_on_each_face(server, visit):
 @pytest.mark.parametrize(
     ("name", "codec", "playable"), [("a.webm", "libvpx", True), ("a.avi", "mpeg4", False)]
 )
-def test_a_videos_results_follow_the_player(server, visit, clip, tmp_path, name, codec, playable):
-    tab = visit(server.url)
+def test_a_videos_results_follow_the_player(server, tab, clip, tmp_path, name, codec, playable):
     with tab.page.expect_file_chooser() as chooser:
         tab.press("Open a file")
     chooser.value.set_files(write_video(tmp_path / name, clip, codec))
@@ -64,19 +73,18 @@ def test_a_videos_results_follow_the_player(server, visit, clip, tmp_path, name,
     smile.press("Enter")
     expect(tab[".box"]).to_contain_text("joy")
     expect(smile).to_have_attribute("aria-current", "true")
-    assert (tab["#video"].evaluate("video => video.currentTime") > 0.6) == playable
+    assert (tab["#video"].evaluate("video => video.currentTime") > 0.3) == playable
     tab["#position"].press("Home")
     expect(tab[".box"]).to_have_count(0)
     tab.press("Play")
-    expect(tab["#clock"]).to_have_text("0:01.4 / 0:01.4")
+    expect(tab["#clock"]).to_have_text("0:00.7 / 0:00.7")
     expect(tab["#play"]).to_have_text("Play")
     assert len(tab.results()["frames"]) == len(clip)
     tab.assert_quiet(server.url)
 
 
-def test_a_video_that_is_cut_short_or_breaks_part_way_never_passes_for_whole(server, visit, clip, tmp_path):
+def test_a_video_that_is_cut_short_or_breaks_part_way_never_passes_for_whole(server, tab, clip, tmp_path):
     content = write_video(tmp_path / "a.mp4", clip, movflags="faststart").read_bytes()
-    tab = visit(server.url)
     tab.drop("cut.mp4", content[: len(content) * 3 // 4])
     tab.notice("cut short")
     expect(tab["#json"]).to_be_disabled()
@@ -89,20 +97,21 @@ def test_a_video_that_is_cut_short_or_breaks_part_way_never_passes_for_whole(ser
     tab.drop("long.mp4", content)
     expect(tab["#curtain"]).to_contain_text(pattern(r"long.mp4 was read only in part\s*Too long"))
     expect(tab["#verdict-scope"]).to_have_text("only up to 0:00.3")
-    assert tab.results()["partial"]
+    saved = tab.results()
+    assert saved["partial"] and saved["summary"]["verdict"] == saved["frames"][-1]["verdict"]
 
 
-def test_the_csv_is_the_command_lines_and_a_videos_verdicts_stay_put(server, visit, tmp_path):
+def test_the_csv_is_the_command_lines_and_a_videos_verdicts_stay_put(tab, tmp_path):
     frames = [scene()] * 2 + [pair()] * 3 + story((SMILING, 12), (None, 34), (CALM, 9))
     path = write_video(tmp_path / '=é, "a".mp4', frames)
-    tab = visit(server.url, viewport={"width": 360, "height": 640})
-    tab.reaches("idle")
+    tab.page.set_viewport_size({"width": 360, "height": 640})
     tab["#file"].set_input_files(path)
     tab.reaches("video")
     run_mien("analyze", path.name, "--csv", "a.csv", cwd=tmp_path)
     assert tab.download("Download CSV").encode() == (tmp_path / "a.csv").read_bytes()
+    earlier = tab["#earlier li"].count()
     tab["#in-videos"].check()
-    expect(tab["#earlier li"]).to_have_count(1)
+    expect(tab["#earlier li"]).to_have_count(earlier + 1)
     tab.reaches("video")
     assert "gesture_smile" in tab.download("Download CSV")
 
@@ -120,8 +129,8 @@ def test_the_csv_is_the_command_lines_and_a_videos_verdicts_stay_put(server, vis
     assert tab[".verdict"].inner_text() == verdicts
 
 
-def test_a_files_content_decides_its_kind_and_it_is_shown_as_the_server_saw_it(server, visit):
-    tab, upright = visit(server.url), pair()
+def test_a_files_content_decides_its_kind_and_it_is_shown_as_the_server_saw_it(server, tab):
+    upright = pair()
     for kind, orientation, turns in (("WEBP", 6, 1), ("WEBP", 3, 2), ("PNG", 3, 2), ("JPEG", 8, 3)):
         (exif := Image.Exif())[ExifTags.Base.Orientation] = orientation
         name = f"{kind}-{orientation}.mp4"
@@ -144,8 +153,7 @@ def test_a_files_content_decides_its_kind_and_it_is_shown_as_the_server_saw_it(s
     tab.notice("cannot display")
 
 
-def test_no_tag_hides_another_in_a_group_photo(server, visit):
-    tab = visit(server.url)
+def test_no_tag_hides_another_in_a_group_photo(tab):
     places = itertools.product(range(60, 900, 105), range(80, 400, 120))
     tab.drop("group.jpg", encode(scene(*(face(SMILING, x, y, 70) for x, y in places), size=(860, 400))))
     expect(tab[".box"]).to_have_count(24)
@@ -167,8 +175,7 @@ def test_no_tag_hides_another_in_a_group_photo(server, visit):
     expect(tab["#face-verdicts li"]).to_have_count(24)
 
 
-def test_a_faceless_video_and_a_folder_are_explained(server, visit, tmp_path):
-    tab = visit(server.url)
+def test_a_faceless_video_and_a_folder_are_explained(tab, tmp_path):
     tab.drop("wall.mp4", write_video(tmp_path / "wall.mp4", [scene()] * 3).read_bytes())
     tab.notice("No face was found in this video.")
     browser = tab.page.context.new_cdp_session(tab.page)
@@ -178,7 +185,7 @@ def test_a_faceless_video_and_a_folder_are_explained(server, visit, tmp_path):
     tab.notice("is a folder")
 
 
-def test_a_new_output_of_the_server_reaches_the_csv_and_the_readout(server, visit):
+def test_a_new_output_of_the_server_reaches_the_csv_and_the_readout(tab):
     def adding(change):
         def answer(route):
             # The browser does not hand over a file that it uploads.
@@ -188,7 +195,7 @@ def test_a_new_output_of_the_server_reaches_the_csv_and_the_readout(server, visi
 
         return answer
 
-    tab, column = visit(server.url), {"name": "gaze_x", "path": ["face", "gaze", "x"], "description": "New."}
+    column = {"name": "gaze_x", "path": ["face", "gaze", "x"], "description": "New."}
     tab.page.route(pattern("/columns"), adding(lambda columns: columns.append(column)))
     tab.page.route(pattern("/images"), adding(lambda frame: frame["faces"][0].update(gaze={"x": -0.25})))
     tab.drop("me.jpg", jpeg(CALM))
@@ -197,13 +204,11 @@ def test_a_new_output_of_the_server_reaches_the_csv_and_the_readout(server, visi
     assert [line.split(",")[-1] for line in tab.download("Download CSV").splitlines()] == ["gaze_x", "-0.25"]
 
 
-def test_a_small_window_shows_the_picture_the_controls_and_whole_names(server, visit):
+def test_a_small_window_shows_the_picture_the_controls_and_whole_names(tab):
     natural_width = """(select) => {
         const twin = document.body.appendChild(select.cloneNode(true));
         return [twin.offsetWidth, twin.remove()][0];
     }"""
-    tab = visit(server.url)
-    tab.reaches("idle")
     for width, height in ((320, 568), (568, 320), (844, 390), (1366, 625)):
         tab.page.set_viewport_size({"width": width, "height": height})
         for part in ("#stage", "#camera", "#open", "#model", "#max-faces", "#points"):
@@ -213,8 +218,7 @@ def test_a_small_window_shows_the_picture_the_controls_and_whole_names(server, v
             assert tab[choice].bounding_box()["width"] >= tab[choice].evaluate(natural_width) - 1
 
 
-def test_a_newcomer_meets_no_jargon_and_finds_a_guide(server, visit):
-    tab = visit(server.url)
+def test_a_newcomer_meets_no_jargon_and_finds_a_guide(tab):
     tab.drop("me.jpg", jpeg(SMILING))
     tab.reaches("still")
     assert not pattern("(?i)posterior|manifold|gallery|valence").findall(tab["body"].inner_text())
@@ -226,9 +230,9 @@ def test_a_newcomer_meets_no_jargon_and_finds_a_guide(server, visit):
     opened.value.close()
 
 
-def test_no_name_on_the_map_is_clipped_with_any_model(server, visit):
-    tab = visit(server.url)
-    tab.reaches("idle")
+def test_no_name_on_the_map_is_clipped_with_any_model(tab):
+    tab.drop("me.jpg", jpeg(CALM))
+    tab.reaches("still")
     tab.page.evaluate(
         """() => {
             const context = document.getElementById("gallery").getContext("2d");

@@ -11,7 +11,8 @@ from playwright.sync_api import expect
 from mien.columns import frame_columns
 from mien.core.manifest import MANIFEST, SHIPPED
 from mien.reports.csv_text import csv_line
-from tests.faces import SMILING, jpeg, story
+from tests.faces import SMILING, face, jpeg, scene
+from tests.javascript import LossyLink
 from tests.processes import Server
 
 KEY = "open-sesame"
@@ -39,7 +40,8 @@ def give_key(tab, key):
 
 
 def test_a_key_is_asked_for_and_kept_out_of_addresses_and_storage_under_a_prefix(guarded, visit):
-    tab = visit(f"{guarded.url}/faces", film_of=story((SMILING, 10)))
+    tab = visit(f"{guarded.url}/faces")
+    tab.sees(scene(face(SMILING)))
     give_key(tab, "wrong")
     expect(tab["#curtain"]).to_contain_text("not accepted")
     assert all("401" in error for error in tab.errors)
@@ -54,6 +56,17 @@ def test_a_key_is_asked_for_and_kept_out_of_addresses_and_storage_under_a_prefix
     tab.errors = [error for error in tab.errors if not pattern("401|422").search(error)]
     assert tab.addresses.pop(0) == f"{guarded.url}/faces"
     tab.assert_quiet(f"{guarded.url}/faces/")
+
+
+def test_results_outlast_a_server_that_comes_back_and_demands_a_key(server, guarded, visit):
+    with LossyLink(server) as link:
+        tab = visit(link.url)
+        tab.sees(scene(face(SMILING)))
+        tab.start_camera()
+        link.lead_to(guarded)
+        give_key(tab, KEY)
+        tab.reaches("idle")
+        assert tab.results()["frames"][-1]["faces"][0]["label"] == "joy"
 
 
 def test_names_stay_text_on_the_page_and_in_a_spreadsheet(guarded, visit):
@@ -81,27 +94,23 @@ def test_names_stay_text_on_the_page_and_in_a_spreadsheet(guarded, visit):
     assert sum(map(float, row[first : first + len(ODD_LABELS)])) == pytest.approx(1, abs=0.01)
 
 
-def test_the_api_reference_loads_nothing_from_outside_its_prefix(guarded, visit):
+def test_the_api_reference_stays_in_its_prefix_begins_with_a_session_and_takes_a_file(guarded, visit):
+    # Finding by role would take seconds in so large a page.
     tab = visit(f"{guarded.url}/faces/docs")
-    expect(tab.page.get_by_text("/v1/videos").first).to_be_visible()
+    tab.page.set_extra_http_headers({"Authorization": f"Bearer {KEY}"})
+    expect(tab[".opblock-summary-path"].first).to_have_attribute("data-path", "/v1/sessions")
+    route = tab[".opblock[id$=analyze_image]"]
+    route.locator(".opblock-summary-control").dispatch_event("click")
+    route.locator(".try-out__btn").dispatch_event("click")
+    picture = {"name": "me.jpg", "mimeType": "image/jpeg", "buffer": jpeg(SMILING)}
+    route.locator("input[type=file]").set_input_files(picture)
+    route.locator(".execute").dispatch_event("click")
+    expect(route.locator(".live-responses-table tbody .response-col_status")).to_have_text("200")
     tab.assert_quiet(f"{guarded.url}/faces/")
 
-
-def test_the_api_reference_begins_with_a_session_describes_results_and_takes_a_file(server, visit):
-    tab = visit(f"{server.url}/docs")
-    expect(tab[".opblock-summary-path"].first).to_have_attribute("data-path", "/v1/sessions")
-    for name, status in (("create_session", "201"), ("analyze_image", "200")):
-        route = tab[f".opblock[id$={name}]"]
-        route.locator(".opblock-summary-control").click()
-        route.get_by_role("button", name="Try it out").click()
-        if name == "analyze_image":
-            picture = {"name": "me.jpg", "mimeType": "image/jpeg", "buffer": jpeg(SMILING)}
-            route.locator("input[type=file]").set_input_files(picture)
-        route.get_by_role("button", name="Execute").click()
-        expect(route.locator(".live-responses-table tbody .response-col_status")).to_have_text(status)
-    face = (
-        tab[".models .json-schema-2020-12"].filter(has=tab.page.get_by_text("FaceResult", exact=True)).first
-    )
-    face.get_by_role("button", name="Expand all").first.click()
-    expect(face).to_contain_text("How strongly it is shown")
-    tab.assert_quiet(server.url)
+    # What "Try it out" offers for a session, and what the reference says of results.
+    description = guarded.http.get("/faces/openapi.json").json()
+    example = description["paths"]["/v1/sessions"]["post"]["requestBody"]["content"]["application/json"]
+    assert guarded.as_caller(KEY).session(**example["example"])
+    fields = description["components"]["schemas"]["FaceResult"]["properties"]
+    assert fields["intensity"]["description"].startswith("How strongly it is shown")

@@ -8,7 +8,8 @@ from playwright.sync_api import expect
 
 from tests.browser import Tab
 from tests.faces import CALM, SMILING, face, jpeg, scene, story, write_video
-from tests.processes import Server, wait_until
+from tests.javascript import LossyLink
+from tests.processes import wait_until
 
 HOLD_BACK = """(count) => {
     const real = fetch;
@@ -21,6 +22,7 @@ HOLD_BACK = """(count) => {
     };
 }"""
 """From now on a video's answer stops after so many frames, as if the server were still at work."""
+MAY_LEAVE = "dispatchEvent(new Event('beforeunload', { cancelable: true }))"
 
 
 @pytest.fixture
@@ -35,15 +37,15 @@ def live(visit):
     return start
 
 
-def test_results_outlast_a_restart_a_lost_session_and_a_demand_for_a_key(redis_server, live):
-    with Server(redis_url=redis_server.url) as server:
-        tab = live(server.url)
+def test_results_outlast_an_outage_and_a_lost_session(server, live):
+    with LossyLink(server) as link:
+        tab = live(link.url)
         first = tab.session
-        server.kill()
+        link.lead_to(None)
         tab.reaches("reconnecting")
         expect(tab["#hint"]).to_contain_text("connection to the server failed")
         before, table = tab.results()["frames"], tab.download("Download CSV")
-        server.start()
+        link.lead_to(server)
         tab.reaches("live")
         assert tab.session == first
         expect(tab["#earlier-card"]).to_be_hidden()
@@ -57,15 +59,14 @@ def test_results_outlast_a_restart_a_lost_session_and_a_demand_for_a_key(redis_s
         expect(tab["#label"]).to_have_text("neutral")
         tab.press("Set my neutral face")
         expect(tab["#baseline"]).to_contain_text("set by you")
-        server.kill()
-    with Server(port=server.port, api_keys="new"):
-        tab.reaches("key")
-        expect(tab["#source"]).to_contain_text("Camera")
-        tab.page.keyboard.type("new\n")
-        tab.reaches("idle")
+        link.lead_to(None)
+        tab.reaches("reconnecting")
+        tab.press("Stop")
     assert tab.results()["frames"][-1]["faces"][0]["baseline"] == "given"
     expect(tab["#earlier li"]).to_have_text([pattern("joy · not saved")])
-    earlier = json.loads(tab.download("JSON", within="#earlier"))["frames"]
+    saved = json.loads(tab.download("JSON", within="#earlier"))
+    assert [episode["label"] for episode in saved["summary"]["faces"][0]["episodes"]] == ["joy"]
+    earlier = saved["frames"]
     assert earlier[: len(before)] == before
     assert [frame["seq"] for frame in earlier] == list(range(len(earlier)))
     assert tab.download("CSV", within="#earlier").startswith(table)
@@ -120,6 +121,9 @@ def test_a_refused_file_changes_nothing_and_an_accepted_one_keeps_what_was_under
     expect(tab["#clock"]).to_have_text("0:00.3 / 0:00.3")
     expect(tab["#video"]).to_be_visible()
     expect(tab["#verdict-scope"]).to_have_text("whole video")
+    tab.download("Download CSV")
+    tab.download("CSV", within="#earlier")
+    assert tab.page.evaluate(MAY_LEAVE)
 
     tab.page.evaluate(HOLD_BACK, 10)
     tab.drop("part.webm", clip)
@@ -127,6 +131,7 @@ def test_a_refused_file_changes_nothing_and_an_accepted_one_keeps_what_was_under
     refuse_some()
     tab.reaches("analyzing")
     expect(tab["#verdict-scope"]).to_have_text("so far")
+    assert not tab.page.evaluate(MAY_LEAVE)
     tab.drop("me.jpg", jpeg(CALM))
     tab.reaches("still")
     expect(tab["#earlier .note"].first).to_contain_text("10 frames, only up to 0:00.3 · joy · not saved")
@@ -136,14 +141,6 @@ def test_a_refused_file_changes_nothing_and_an_accepted_one_keeps_what_was_under
         saved.value.suggested_filename
     )
     assert len(json.loads(saved.value.path().read_bytes())["frames"]) == 10
-
-
-def test_leaving_while_a_video_is_read_is_asked_about(server, visit, tmp_path):
-    tab = visit(server.url)
-    tab.page.evaluate(HOLD_BACK, 1)
-    tab.drop("a.mp4", write_video(tmp_path / "a.mp4", [scene()] * 2).read_bytes())
-    tab.reaches("analyzing")
-    assert not tab.page.evaluate("dispatchEvent(new Event('beforeunload', { cancelable: true }))")
 
 
 def test_a_hung_or_busy_server_is_named_as_the_cause(server, browser):
@@ -170,8 +167,11 @@ def test_a_hung_or_busy_server_is_named_as_the_cause(server, browser):
     wait_until(lambda: tab.page.wait_for_timeout(20) or messages)
     sockets[-1].send(json.dumps({"error": {"status": 503, "detail": "<b>Busy</b>."}, "seq": 0}))
     expect(tab["#hint"]).to_contain_text("<b>Busy</b>.")
+    # Another connection may reach a worker that is newer, or less busy.
+    wait_until(lambda: tab.page.wait_for_timeout(20) or len(messages) == 2)
+    assert len(sockets) == 2
     says_in_time("#hint", "The server is not answering")
-    assert len(messages) > 1 and len(set(messages)) == 1, "resent, and nothing piles up"
+    assert len(set(messages)) == 1, "resent, and nothing piles up"
 
     tab.page.route(pattern("/v1/images|/healthz"), lambda _: None)
     with tab.page.expect_request(pattern("/v1/images")):

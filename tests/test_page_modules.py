@@ -4,7 +4,9 @@ import json
 
 import numpy as np
 import pytest
+from pydantic import TypeAdapter, ValidationError
 
+from mien.core.gestures.definitions import GestureName
 from mien.reports.csv_text import csv_line
 from tests import browser_regions
 from tests.browser import Tab
@@ -81,3 +83,22 @@ def test_a_person_who_comes_back_under_a_new_number_is_not_taken_for_their_neigh
         }""",
     )
     assert found == [None, None, 4]
+
+
+def test_the_page_takes_the_names_of_gestures_that_the_server_takes(tab):
+    def is_taken(name):
+        try:
+            return bool(rule.validate_python(name))
+        except ValidationError:
+            return False
+
+    hindi = "बड़ी मुस्कान"
+    rule, random = TypeAdapter(GestureName), np.random.default_rng(0)
+    letters = list("aé9_ -=,.²½😀笑𠮷\u200c\u200d\u0301" + hindi + "ยิ้มلبخند")
+    names = ["".join(random.choice(letters, size)) for size in random.integers(1, 5, 500)]
+    names += [hindi, "ยิ้ม", "𠮷" * 40, "a" * 41]
+    on_the_page = tab.call(
+        "teaching.js", "({ GESTURE_NAME }, all) => all.map((it) => GESTURE_NAME.test(it))", names
+    )
+    assert on_the_page == list(map(is_taken, names))
+    assert on_the_page[-4:] == [True, True, True, False]

@@ -7,10 +7,10 @@ import pytest
 from PIL import ExifTags, Image
 
 from tests import browser_regions
-from tests.browser import DROP, STAGE, Watcher, as_text
+from tests.browser import DROP, STAGE, Watcher, as_text, frame_table
 from tests.browser_drivers import Firefox, WebKit
 from tests.faces import CALM, SMILING, encode, face, pair, scene, story, write_video
-from tests.processes import run_mien, wait_until
+from tests.processes import wait_until
 
 
 @pytest.fixture(scope="module")
@@ -90,7 +90,7 @@ def test_a_hidden_tab_ends_what_is_under_way_and_goes_on_in_the_same_session(ser
     firefox.click("#camera")
     saved = json.loads(firefox.download("#json", "mien-camera-*.json"))
     assert saved["summary"]["faces"][0]["episodes"][0]["label"] == "joy"
-    assert saved["summary"]["frame_count"] == len(saved["frames"])
+    assert saved["summary"]["last_seq"] == saved["frames"][-1]["seq"]
 
 
 def test_regions_read_as_whole_frames_do_through_leaps_resizing_and_lost_replies(other):
@@ -117,9 +117,10 @@ def test_pictures_and_videos_are_read_and_shown(other, tmp_path):
     other.shows(".box", "joy")
 
 
-def test_firefox_saves_the_command_lines_csv(firefox, tmp_path):
+def test_firefox_saves_the_command_lines_csv(firefox, analyzer, tmp_path):
     path = write_video(tmp_path / "clip.mp4", story((SMILING, 3)))
     firefox.call(DROP, [path.name, as_text(path.read_bytes()), "video/mp4"])
     firefox.shows("#status", path.name)
-    run_mien("analyze", path.name, "--csv", "clip.csv", cwd=tmp_path)
-    assert firefox.download("#csv", "mien-clip-*.csv") == (tmp_path / "clip.csv").read_bytes()
+    frames = analyzer.video(path).frames
+    table = frame_table(path.name, frames, list(frames[0].faces[0].posterior))
+    assert firefox.download("#csv", "mien-clip-*.csv").decode() == table

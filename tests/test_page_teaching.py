@@ -3,13 +3,10 @@
 import csv
 import json
 
-import numpy as np
 import pytest
 from playwright.sync_api import expect
-from pydantic import TypeAdapter, ValidationError
 
 from mien.core.gestures.choice import MAX_GESTURES
-from mien.core.gestures.definitions import GestureName
 from tests.faces import CALM, SMILING, face, scene
 
 HINDI = "बड़ी मुस्कान"
@@ -94,21 +91,3 @@ def test_a_name_in_use_and_a_gesture_too_many_are_refused_and_the_camera_goes_on
         tab.notice(cause)
     tab.reaches("live")
     assert len(server.summary(tab.session)["options"]["gestures"]) == MAX_GESTURES
-
-
-def test_the_page_takes_the_names_that_the_server_takes(tab):
-    def is_taken(name):
-        try:
-            return bool(rule.validate_python(name))
-        except ValidationError:
-            return False
-
-    rule, random = TypeAdapter(GestureName), np.random.default_rng(0)
-    letters = list("aé9_ -=,.²½😀笑𠮷\u200c\u200d\u0301" + HINDI + "ยิ้มلبخند")
-    names = ["".join(random.choice(letters, size)) for size in random.integers(1, 5, 500)]
-    names += [HINDI, "ยิ้ม", "𠮷" * 40, "a" * 41]
-    on_the_page = tab.call(
-        "teaching.js", "({ GESTURE_NAME }, all) => all.map((it) => GESTURE_NAME.test(it))", names
-    )
-    assert on_the_page == list(map(is_taken, names))
-    assert on_the_page[-4:] == [True, True, True, False]

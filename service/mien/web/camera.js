@@ -1,5 +1,6 @@
 // Opens the camera and follows it. Each session, the first and any that replaces one, is a recording of its own.
 
+import { Account } from "./account.js";
 import { dropBaselines, handOutBaselines, releaseBaselines } from "./baseline.js";
 import { ignore } from "./client/connection.js";
 import { MienError } from "./client/index.js";
@@ -69,28 +70,33 @@ export async function watchCamera(choices, signal) {
   let model;
   /** @type {Recording | undefined} */
   let recording;
+  /** @type {Account | undefined} */
+  let account;
   const newSession = async () => {
     // A server that has restarted may have another build of it.
     model = await loadModel(choices, signal);
     return createSession({ max_faces: SEVERAL_FACES, ...choices }, signal);
   };
-  const watch = client.watch(video, { newSession, signal });
+  const watch = client.watch(video, { newSession });
   watch.on("session", (session) => {
     if (recording?.frameCount) warn("The server no longer has that session, so a new one has begun.");
     recording?.finish();
     recording = new Recording(model, "camera", "camera", session.options);
+    account = new Account(recording, session);
     releaseBaselines();
     dashboard.begin(recording);
     dashboard.offer({ watch }, signal);
   });
   watch.on("frame", (frame) => {
+    account?.add(frame);
+    if (signal.aborted) return;
     setState("live");
-    recording?.add(frame);
     handOutBaselines(frame, watch);
     dashboard.followChosen(frame);
     dashboard.showNewest(watch.latencyMs);
   });
   watch.on("trouble", ({ code, message, endsSession }) => {
+    if (signal.aborted) return;
     if (code === "no_pictures" || code === "tab_hidden") setState("paused", { text: message });
     else
       setState("reconnecting", {
@@ -101,9 +107,11 @@ export async function watchCamera(choices, signal) {
 
   // Nothing is lost if this fails: a session also expires by itself.
   const deleteSession = () => watch.session?.delete().catch(ignore);
-  addEventListener("pagehide", deleteSession, { signal });
-  signal.addEventListener("abort", () => {
-    recording?.finish();
+  addEventListener("pagehide", deleteSession);
+  signal.addEventListener("abort", async () => {
+    await account?.finish(watch);
+    watch.stop();
+    removeEventListener("pagehide", deleteSession);
     deleteSession();
   });
   await new Promise((_, reject) => {

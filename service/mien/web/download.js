@@ -13,6 +13,7 @@ const WRITERS = { csv: asCsv, json: asJson };
  * @param {keyof typeof WRITERS} format
  */
 export async function download(recording, format) {
+  await recording.catchUp();
   const { frameCount } = recording;
   const name = fileName(recording);
   const href = URL.createObjectURL(await WRITERS[format](recording));

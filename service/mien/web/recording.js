@@ -1,11 +1,11 @@
 // The complete record of one camera session, video or still. Every panel and download is drawn from it.
 
-import { Tally } from "./tally.js";
-
 /**
- * @import { FrameResult, SessionOptions, VideoResult } from "./client/index.js"
+ * @import { FaceSummary, FrameResult, SessionOptions, SessionSummary, VideoSummary } from "./client/index.js"
  * @import { Model } from "./server.js"
  */
+
+/** @typedef {Pick<FaceSummary, "id" | "posterior" | "verdict" | "time_ms"> & Partial<FaceSummary>} Face */
 
 /** No panel looks further back at a camera. Older frames go into blobs, which a browser can keep on disk. */
 const AT_HAND_MS = 30_000;
@@ -29,9 +29,16 @@ export class Recording {
   #frames = [];
   /** @type {Blob[]} */
   #packed = [];
-  #tally = new Tally();
-  /** @type {Omit<VideoResult, "frames"> | undefined} */
-  #videoSummary;
+  frameCount = 0;
+  /** Settles when the server has given what more it can. A camera's recording replaces it. */
+  catchUp = async () => {};
+  /**
+   * The latest that the server has said of each, in a result or in a summary.
+   * @type {Map<number, Face>}
+   */
+  #faces = new Map();
+  /** @type {SessionSummary | VideoSummary | undefined} */
+  #final;
 
   /**
    * @param {Model} model
@@ -46,18 +53,18 @@ export class Recording {
     this.options = options;
   }
 
+  /** The server's, once it has finished. Until then, or if it never does, the latest that it has said. */
   get summary() {
-    const { options } = this;
-    return this.#videoSummary ?? { ...this.#tally.summary, episodes_omitted: 0, faces_omitted: 0, options };
-  }
-
-  get frameCount() {
-    return this.#tally.summary.frame_count;
+    const { frameCount: frame_count, options } = this;
+    const verdict = this.#frames.at(-1)?.verdict ?? null;
+    /** @type {{ frame_count: number, verdict: FrameResult["verdict"], faces: Face[], options: object }} */
+    const summary = this.#final ?? { frame_count, verdict, faces: [...this.#faces.values()], options };
+    return summary;
   }
 
   /** Part of a video must not pass for the whole. */
   get isPartial() {
-    return this.kind === "video" && this.#videoSummary === undefined;
+    return this.kind === "video" && this.#final === undefined;
   }
 
   get isUnsaved() {
@@ -69,7 +76,7 @@ export class Recording {
    * @param {number | null} faceId
    */
   sharingSeatWith(faceId) {
-    const faces = this.#videoSummary?.faces ?? [];
+    const faces = (this.kind === "video" && this.#final?.faces) || [];
     const chosen = faces.find(({ id }) => id === faceId);
     return new Set(faces.filter(({ seat }) => seat === chosen?.seat).map(({ id }) => id));
   }
@@ -85,17 +92,23 @@ export class Recording {
   /** @param {FrameResult} frame */
   add(frame) {
     this.#frames.push(frame);
-    this.#tally.add(frame);
+    this.frameCount += 1;
+    for (const { id, posterior, verdict, time_ms } of frame.faces)
+      this.#faces.set(id, { ...this.#faces.get(id), id, posterior, verdict, time_ms });
     if (this.kind !== "camera" || this.endMs - this.startMs < 2 * AT_HAND_MS) return;
     const older = this.#frames.splice(0, this.#indexAt(this.endMs - AT_HAND_MS));
     if (older.length) this.#packed.push(new Blob([JSON.stringify(older)]));
   }
 
-  /** @param {Omit<VideoResult, "frames">} [videoSummary] The server's, which omits nothing. */
-  finish(videoSummary) {
+  /** @param {SessionSummary} summary Of a session that goes on. */
+  update({ faces }) {
+    for (const face of faces) this.#faces.set(face.id, face);
+  }
+
+  /** @param {SessionSummary | VideoSummary} [summary] The server's, unless it could not give one. */
+  finish(summary) {
     this.isOver = true;
-    this.#tally.finish(this.endMs);
-    this.#videoSummary = videoSummary;
+    this.#final = summary;
   }
 
   /**

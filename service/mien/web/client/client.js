@@ -1,7 +1,8 @@
-// The way in: stills, videos, sessions and live video on one server.
+// The way in: stills, videos, jobs, sessions and live video on one server.
 
-import { Connection, readLines } from "./connection.js";
+import { Connection, NDJSON, readLines } from "./connection.js";
 import { connectionLost, MienError } from "./errors.js";
+import { Job } from "./job.js";
 import { asBlob, asBody, asFile, asText, encode } from "./pictures.js";
 import { Session, sessionPath } from "./session.js";
 import { Watch } from "./watch.js";
@@ -76,31 +77,53 @@ export class Client {
 
   /**
    * A video file's summary and every frame's result. `onFrame` gets each result once, as it is made.
+   * With `frames: false` there is only the summary.
    * @param {Bytes} file
    * @param {mien.VideoOptions & { baseline_from?: Picture }} [options] With a picture or video of the face at rest.
    * @param {Call & { onFrame?: (frame: mien.FrameResult) => void }} [call]
    * @returns {Promise<mien.VideoResult>}
    */
-  async video(file, { baseline_from, gestures, ...options } = {}, { onFrame, ...call } = {}) {
+  async video(file, options = {}, { onFrame, ...call } = {}) {
     /** @type {mien.FrameResult[]} */
     const frames = [];
     const read = async (/** @type {Response} */ response) => {
       let count = 0;
-      for await (const line of readLines(response)) {
-        call.signal?.throwIfAborted();
-        if (line.error) throw new MienError(line.error);
-        if (line.summary) return { ...line.summary, frames };
-        // A second try starts from the first frame again.
-        if (++count <= frames.length) continue;
-        frames.push(line);
-        onFrame?.(line);
+      for await (const lines of readLines(response)) {
+        for (const line of lines.map((text) => JSON.parse(text))) {
+          call.signal?.throwIfAborted();
+          if (line.error) throw new MienError(line.error);
+          if (line.summary) return { ...line.summary, frames };
+          // A second try starts from the first frame again.
+          if (++count <= frames.length) continue;
+          frames.push(line);
+          onFrame?.(line);
+        }
       }
       throw connectionLost();
     };
-    const body = baseline_from ? form({ baseline: asFile(baseline_from), file: asBlob(file) }) : asBlob(file);
-    const query = { ...options, gestures: gestures?.length ? JSON.stringify(gestures) : undefined };
-    const request = { query, body, accept: "application/x-ndjson", isSlow: true, read };
+    const request = { ...videoRequest(file, options), accept: NDJSON, read };
     return this.#connection.request("POST", "v1/videos", { ...request, ...call });
+  }
+
+  /**
+   * Has the server analyse a video in its own time: this file, or the `source` in its storage.
+   * @param {Bytes | { source: string }} video
+   * @param {mien.JobOptions & { baseline_from?: Picture, idempotency_key?: string }} [options]
+   * @param {Call} [call]
+   */
+  async submitJob(video, { idempotency_key, ...options } = {}, call = {}) {
+    // With a key of its own, an upload whose answer is lost can be sent again.
+    const idempotencyKey = idempotency_key ?? crypto.getRandomValues(new Uint8Array(16)).toHex();
+    const request = { ...videoRequest(video, options), idempotencyKey, ...call };
+    return this.job((await this.#connection.request("POST", "v1/jobs", request)).id);
+  }
+
+  /**
+   * One that was submitted earlier, or elsewhere.
+   * @param {string} id
+   */
+  job(id) {
+    return new Job(this.#connection, id);
   }
 
   /**
@@ -154,6 +177,30 @@ export class Client {
   }
 
   /**
+   * All of this key's tenant, oldest first.
+   * @param {Call} [call]
+   * @returns {Promise<mien.ListedSession[]>}
+   */
+  async sessions(call) {
+    const sessions = [];
+    for (let after = "0"; after;) {
+      const page = await this.#connection.request("GET", "v1/sessions", { query: { after }, ...call });
+      sessions.push(...page.sessions);
+      after = page.next;
+    }
+    return sessions;
+  }
+
+  /**
+   * The totals of this key's tenant.
+   * @param {Call} [call]
+   * @returns {Promise<mien.Usage>}
+   */
+  usage(call) {
+    return this.#connection.request("GET", "v1/usage", call);
+  }
+
+  /**
    * Follows what a video element shows, until `stop()`.
    * @param {HTMLVideoElement} video
    * @param {mien.WatchOptions} [options]
@@ -161,6 +208,28 @@ export class Client {
   watch(video, options) {
     return new Watch(this, video, options);
   }
+}
+
+/**
+ * @param {Bytes | { source: string }} video
+ * @param {mien.VideoOptions & mien.JobOptions & { baseline_from?: Picture }} options
+ */
+function videoRequest(video, { baseline_from, gestures, metadata, ...options }) {
+  const query = {
+    ...options,
+    gestures: gestures?.length ? JSON.stringify(gestures) : undefined,
+    metadata: metadata && JSON.stringify(metadata),
+  };
+  if (video instanceof Object && "source" in video) {
+    if (baseline_from) throw new TypeError("baseline_from goes only with a video that is uploaded.");
+    return { query, body: JSON.stringify(video) };
+  }
+  const file = asBlob(video);
+  return {
+    query,
+    body: baseline_from ? form({ baseline: asFile(baseline_from), file }) : file,
+    isSlow: true,
+  };
 }
 
 /** @param {Record<string, Blob>} files */

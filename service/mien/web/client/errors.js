@@ -25,12 +25,6 @@ export class MienError extends Error {
   }
 }
 
-/**
- * Whether the server found a frame's regions too little to go on.
- * @param {unknown} error
- */
-export const asksForWhole = (error) => error instanceof MienError && error.code === "whole_frame_needed";
-
 /** @param {string} detail */
 export const unreachable = (detail) => new MienError({ status: 0, code: "unreachable", detail });
 export const connectionLost = () => unreachable("The connection to the server failed.");

@@ -36,16 +36,49 @@ function startsIn({ id: face_id, label, posterior, peak_ms, gestures }) {
   return starts;
 }
 
+/** The starts that an application has been told, and that have no end yet. */
+export class UnderWay {
+  /** @type {Map<string, FaceEvent>} */
+  #starts = new Map();
+
+  /** @param {FaceEvent} event */
+  startOf(event) {
+    return this.#starts.get(subjectOf(event));
+  }
+
+  /** @param {FaceEvent} event */
+  note(event) {
+    if (event.type in END_OF) this.#starts.set(subjectOf(event), event);
+    else this.#starts.delete(subjectOf(event));
+  }
+
+  /**
+   * Newest first, so that a face is lost only after its expression and gestures have ended.
+   * @param {number} timestamp_ms
+   * @returns {FaceEvent[]}
+   */
+  endsAt(timestamp_ms) {
+    const starts = [...this.#starts.values()].reverse();
+    return starts.map((start) => ({ ...start, type: END_OF[start.type] ?? start.type, timestamp_ms }));
+  }
+
+  /**
+   * The events of a result that is `rolled_back`, with our ends in place of those that it begins with.
+   * @param {FaceEvent[]} events
+   * @param {number} endMs
+   */
+  afterRollback(events, endMs) {
+    const firstStart = events.findIndex(({ type }) => type in END_OF);
+    return [...this.endsAt(endMs), ...(firstStart < 0 ? [] : events.slice(firstStart))];
+  }
+}
+
 export class EventPairing {
   #tell;
   #signal;
   /** The time of the latest frame. */
   #nowMs = 0;
-  /**
-   * The starts that were told and have no end yet, oldest first.
-   * @type {Map<string, FaceEvent>}
-   */
-  #open = new Map();
+  #underWay = new UnderWay();
 
   /**
    * @param {(event: FaceEvent) => void} tell
@@ -60,14 +93,15 @@ export class EventPairing {
    * Tells a frame's events. Whatever else it shows to have changed, as after a reload or an outage, is told first.
    * @param {FrameResult} frame
    */
-  follow({ timestamp_ms, faces, events }) {
+  follow({ timestamp_ms, faces, events, rolled_back }) {
+    if (rolled_back) this.endAll();
     this.#nowMs = timestamp_ms;
     const shown = faces.flatMap(startsIn);
     const [reported, lasting] = [events, shown].map((list) => new Set(list.map(subjectOf)));
     // A face that is missing for a moment keeps what it has under way, until the server gives it up.
     const inView = new Set(faces.map(({ id }) => id));
-    for (const [subject, start] of this.#open)
-      if (inView.has(start.face_id) && !lasting.has(subject) && !reported.has(subject)) this.#end(start);
+    const isMissed = (/** @type {string} */ subject) => !lasting.has(subject) && !reported.has(subject);
+    this.endAll((end) => inView.has(end.face_id) && isMissed(subjectOf(end)));
     for (const start of shown) if (!reported.has(subjectOf(start))) this.#pass({ ...start, timestamp_ms });
     for (const event of events) {
       if (event.type === "face_lost")
@@ -76,17 +110,9 @@ export class EventPairing {
     }
   }
 
-  /**
-   * Newest first, so that a face is lost only after its expression and gestures have ended.
-   * @param {(start: FaceEvent) => boolean} [isMeant]
-   */
+  /** @param {(end: FaceEvent) => boolean} [isMeant] */
   endAll(isMeant = () => true) {
-    for (const start of [...this.#open.values()].filter(isMeant).reverse()) this.#end(start);
-  }
-
-  /** @param {FaceEvent} start */
-  #end(start) {
-    this.#pass({ ...start, type: END_OF[start.type] ?? start.type, timestamp_ms: this.#nowMs });
+    for (const end of this.#underWay.endsAt(this.#nowMs).filter(isMeant)) this.#pass(end);
   }
 
   /**
@@ -94,14 +120,13 @@ export class EventPairing {
    * @param {FaceEvent} event
    */
   #pass(event) {
-    const subject = subjectOf(event);
-    const start = this.#open.get(subject);
+    const start = this.#underWay.startOf(event);
     if (event.type in END_OF) {
       if (start || this.#signal.aborted) return;
-      this.#open.set(subject, event);
+      this.#underWay.note(event);
       this.#tell(event);
     } else if (start) {
-      this.#open.delete(subject);
+      this.#underWay.note(event);
       // The server dates an end back, perhaps to before a start that was told late.
       this.#tell({ ...event, timestamp_ms: Math.max(event.timestamp_ms, start.timestamp_ms) });
     }

@@ -4,6 +4,7 @@
 
 export { Client } from "./client.js";
 export { MienError } from "./errors.js";
+export { Job } from "./job.js";
 export { capture } from "./pictures.js";
 export { Session } from "./session.js";
 export { Watch } from "./watch.js";
@@ -15,6 +16,7 @@ export { Watch } from "./watch.js";
  * @typedef {NonNullable<Operations["analyze_image"]["parameters"]["query"]>} StillOptions
  * @typedef {NonNullable<Operations["analyze_video"]["parameters"]["query"]>} VideoQuery
  * @typedef {Omit<VideoQuery, "gestures"> & Pick<SessionOptions, "gestures">} VideoOptions
+ * @typedef {Omit<VideoOptions, "frames"> & Pick<SessionOptions, "metadata">} JobOptions
  * @typedef {Schemas["SessionOptions"]} SessionOptions
  * @typedef {Schemas["OptionsInForce"]} OptionsInForce
  * @typedef {Schemas["BaselineResult"]} BaselineResult
@@ -26,6 +28,8 @@ export { Watch } from "./watch.js";
  * @typedef {Schemas["FaceSummary"]} FaceSummary
  * @typedef {Schemas["FrameResult"]} FrameResult
  * @typedef {Schemas["Gesture"]} Gesture
+ * @typedef {Schemas["JobInfo"]} JobInfo
+ * @typedef {Schemas["ListedSession"]} ListedSession
  * @typedef {Schemas["Manifold"]} Manifold
  * @typedef {Schemas["ModelInfo"]} ModelInfo
  * @typedef {Schemas["Preset"]["name"]} PresetName
@@ -33,8 +37,10 @@ export { Watch } from "./watch.js";
  * @typedef {Schemas["Problem"]} Problem
  * @typedef {Schemas["FrameRegion"]} Region
  * @typedef {Schemas["SessionSummary"]} SessionSummary
+ * @typedef {Schemas["Usage"]} Usage
  * @typedef {Schemas["Verdict"]} Verdict
  * @typedef {Schemas["VideoResult"]} VideoResult
+ * @typedef {Schemas["VideoSummary"]} VideoSummary
  */
 
 /**

@@ -17,7 +17,6 @@ const SILENCES = {
 
 export class Pacer {
   #video;
-  #signal;
   #dueMs = 0;
   #hasFresh;
   #wake = () => {};
@@ -28,7 +27,6 @@ export class Pacer {
    */
   constructor(video, signal) {
     this.#video = video;
-    this.#signal = signal;
     this.#hasFresh = this.#hasPicture;
     const notice = () => {
       if (signal.aborted) return;
@@ -56,22 +54,24 @@ export class Pacer {
    * Waits until a frame is due and the video shows one that was not taken before.
    * @param {number} fps
    * @param {(cause: MienError) => void} onSilence Is told once of each reason why none comes.
+   * @param {AbortSignal} signal
    */
-  async next(fps, onSilence) {
+  async next(fps, onSilence, signal) {
     const intervalMs = 1000 / fps;
     const waitMs = this.#dueMs - EARLY * intervalMs - performance.now();
-    if (waitMs > 0) await sleep(waitMs, this.#signal);
+    if (waitMs > 0) await sleep(waitMs, signal);
     let told;
     for (let waitedMs = 0; !(this.#hasFresh && this.#hasPicture); waitedMs += LOOK_EVERY_MS) {
       const code = waitedMs ? this.#causeOfSilence(waitedMs) : undefined;
       if (code && code !== told) onSilence(new MienError({ status: 0, code, detail: SILENCES[code] }));
       told = code;
-      await until(this.#signal, (resolve) => {
+      await until(signal, (resolve) => {
         this.#wake = () => resolve(null);
         const timer = setTimeout(resolve, LOOK_EVERY_MS);
         return () => clearTimeout(timer);
       });
     }
+    signal.throwIfAborted();
     this.#hasFresh = false;
     this.#dueMs = Math.max(this.#dueMs, performance.now() - EARLY * intervalMs) + intervalMs;
   }

@@ -1,19 +1,18 @@
-// A sequence of frames on the server. Each is numbered and resent until answered, so it counts once.
+// A sequence of frames on the server, and what the server keeps of it.
 
 import { ignore } from "./connection.js";
-import { giveBack, snapshot } from "./drawing.js";
-import { asksForWhole } from "./errors.js";
-import { asBody, cutOut, encode, isFile } from "./pictures.js";
-import { persist } from "./retries.js";
-import { Stream } from "./stream.js";
+import { MienError } from "./errors.js";
+import { linkTo, MAX_IN_FLIGHT } from "./links.js";
+import { asBody, encode } from "./pictures.js";
+import { sleep, until } from "./retries.js";
+import { FrameStream } from "./stream.js";
 
 /**
- * @import { Context } from "./drawing.js"
  * @import { Connection } from "./connection.js"
  * @import { Call } from "./retries.js"
- * @import { BaselineResult, FrameResult, OptionsInForce, Region, SessionSummary } from "./index.js"
+ * @import * as mien from "./index.js"
  * @import { Picture } from "./pictures.js"
- * @import { Frame } from "./stream.js"
+ * @typedef {Picture | [Picture, number]} TimedPicture
  */
 
 /**
@@ -21,8 +20,10 @@ import { Stream } from "./stream.js";
  * @typedef {{ id: string, token?: string | null }} Ticket
  */
 
-/** Frames that wait for their turn as pixels. Any more are compressed whole at once, to save memory. */
-const HELD_AS_PIXELS = 8;
+/** Enough for 30 frames a second over a round trip of a quarter of a second. */
+const USUAL_IN_FLIGHT = 8;
+/** A worker that is stopping ends its streams of events, and would end a new one at once. */
+const FOLLOW_AGAIN_MS = 250;
 
 /** @param {string} id */
 export const sessionPath = (id) => `v1/sessions/${encodeURIComponent(id)}`;
@@ -31,18 +32,11 @@ export class Session {
   #connection;
   #path;
   #stream;
-  #nextSeq;
-  #sendsRegions;
-  /** @type {Region[]} */
-  #nextRegions = [];
-  #unanswered = 0;
-  /** @type {Promise<unknown>} */
-  #turn = Promise.resolve();
 
   /**
    * Sessions come from `Client.session` and `Client.resume`.
    * @param {Connection} connection
-   * @param {Ticket & { options: OptionsInForce, lastSeq: number | null, regions: boolean }} state
+   * @param {Ticket & { options: mien.OptionsInForce, lastSeq: number | null, regions: boolean }} state
    */
   constructor(connection, { id, token, options, lastSeq, regions }) {
     this.id = id;
@@ -50,11 +44,7 @@ export class Session {
     this.options = options;
     this.#connection = connection;
     this.#path = sessionPath(id);
-    this.#nextSeq = (lastSeq ?? -1) + 1;
-    this.#sendsRegions = regions;
-    // A key need not be fit to be a subprotocol, so with a key alone frames go over HTTP.
-    if (token || !connection.secret)
-      this.#stream = new Stream(new URL(`${this.#path}/stream`, connection.base), token);
+    this.#stream = new FrameStream(linkTo(connection, this.#path, token), { lastSeq, regions });
   }
 
   /** @returns {Ticket} */
@@ -63,83 +53,79 @@ export class Session {
   }
 
   /**
-   * Frames go one at a time, in the order of the calls: the server can repeat only its latest result, so
-   * that is what lets none be lost. Without `timestamp_ms`, it times a frame by `fps` or as it arrives.
+   * It need not wait for earlier frames: they are taken and answered in the order of the calls. Without
+   * `timestamp_ms`, the server times a frame by `fps` or as it arrives.
    * @param {Picture} picture
    * @param {{ timestamp_ms?: number, longestSide?: number } & Call} [options] Pixels shrink to `longestSide`.
-   * @returns {Promise<FrameResult>}
+   * @returns {Promise<mien.FrameResult>}
    */
-  async frame(picture, { timestamp_ms, longestSide, ...call } = {}) {
-    const taken = this.#take(picture, longestSide);
-    this.#unanswered += 1;
-    const result = this.#turn.then(() => {
-      // Spent even if this call fails: the frame may be in, and its number must not pass for the next.
-      const stamp = { seq: this.#nextSeq++, timestamp_ms };
-      return taken.pixels
-        ? this.#sendRegions(stamp, taken.pixels, call)
-        : this.#send({ ...stamp, image: taken.image }, call);
-    });
-    this.#turn = result.catch(ignore).then(() => this.#unanswered--);
-    return result;
+  async frame(picture, options = {}) {
+    return this.#stream.send(picture, { patienceMs: this.#connection.patienceMs, ...options });
   }
 
   /**
-   * At the moment of the call, because a video moves on while its frame waits.
-   * @param {Picture} picture
-   * @param {number} [longestSide]
+   * The results in order, while up to `inFlight` frames are on their way.
+   * @param {Iterable<TimedPicture> | AsyncIterable<TimedPicture>} pictures Each alone, or with its `timestamp_ms`.
+   * @param {{ inFlight?: number, longestSide?: number } & Call} [options]
+   * @returns {AsyncGenerator<mien.FrameResult>}
    */
-  #take(picture, longestSide) {
-    if (isFile(picture)) return { image: encode(picture) };
-    const pixels = snapshot(picture, longestSide);
-    if (this.#sendsRegions && this.#unanswered < HELD_AS_PIXELS) return { pixels };
-    const { image } = cutOut(pixels, []);
-    giveBack(pixels);
-    return { image };
-  }
-
-  /**
-   * @param {Pick<Frame, "seq" | "timestamp_ms">} stamp
-   * @param {Context} pixels
-   * @param {Call} call
-   */
-  async #sendRegions(stamp, pixels, call) {
+  async *frames(pictures, { inFlight = USUAL_IN_FLIGHT, ...options } = {}) {
+    if (!(inFlight >= 1 && inFlight <= MAX_IN_FLIGHT))
+      throw new RangeError(`inFlight: give a number from 1 to ${MAX_IN_FLIGHT}.`);
+    const source = (async function* () {
+      yield* pictures;
+    })();
+    const failed = new AbortController();
+    const signal = AbortSignal.any([failed.signal, options.signal ?? []].flat());
+    /** @type {Promise<mien.FrameResult>[]} */
+    const flying = [];
+    /** @type {Promise<void> | undefined} */
+    let taking;
+    let wantsMore = true;
+    const take = async () => {
+      try {
+        const { done, value } = await source.next();
+        wantsMore &&= !done;
+        if (done || !wantsMore) return;
+        const [picture, timestamp_ms] = Array.isArray(value) ? value : [value];
+        flying.push(this.frame(picture, { ...options, timestamp_ms, signal }));
+      } catch (error) {
+        // The source's failure comes after the results of what it gave.
+        wantsMore = false;
+        flying.push(Promise.reject(error));
+      } finally {
+        taking = undefined;
+        flying.at(-1)?.catch(ignore);
+      }
+    };
     try {
-      return await this.#send({ ...stamp, ...cutOut(pixels, this.#nextRegions) }, call);
+      while (wantsMore || flying.length) {
+        if (wantsMore && flying.length < inFlight) taking ??= take();
+        // A camera that keeps us waiting must not hold back a result.
+        const result = await until(signal, (resolve, reject) => {
+          for (const next of [taking, flying[0]]) next?.then(resolve, reject);
+          return ignore;
+        });
+        if (!result) continue;
+        flying.shift();
+        yield/** @type {mien.FrameResult} */ (result);
+      }
     } catch (error) {
-      if (!asksForWhole(error)) throw error;
-      return await this.#send({ ...stamp, ...cutOut(pixels, []) }, call);
+      failed.abort(error);
+      throw error;
     } finally {
-      giveBack(pixels);
+      wantsMore = false;
+      source.return().catch(ignore);
+      // What is on its way is waited for, so that a summary that follows is final.
+      await Promise.allSettled(flying);
     }
-  }
-
-  /**
-   * @param {Frame} frame
-   * @param {Call} call
-   * @returns {Promise<FrameResult>}
-   */
-  async #send(frame, { signal, onTrouble, patienceMs = this.#connection.patienceMs }) {
-    const attempt = () => this.#stream?.exchange(frame, signal) ?? this.#post(frame, signal);
-    const { next_regions, ...result } = await persist(attempt, { signal, onTrouble, patienceMs });
-    this.#nextRegions = next_regions ?? [];
-    return result;
-  }
-
-  /**
-   * @param {Frame} frame
-   * @param {AbortSignal} [signal]
-   * @returns {Promise<FrameResult>}
-   */
-  #post({ image, regions, ...stamp }, signal) {
-    const query = { ...stamp, regions: regions && JSON.stringify(regions) };
-    return this.#connection.attempt("POST", `${this.#path}/frames`, { query, body: asBody(image), signal });
   }
 
   /**
    * Gives a picture of exactly one face at rest, against which that face is then read.
    * @param {Picture} picture
    * @param {Call} [call]
-   * @returns {Promise<BaselineResult>}
+   * @returns {Promise<mien.BaselineResult>}
    */
   async setBaseline(picture, call) {
     const body = asBody(encode(picture));
@@ -161,15 +147,88 @@ export class Session {
 
   /**
    * @param {Call} [call]
-   * @returns {Promise<SessionSummary>}
+   * @returns {Promise<mien.SessionSummary>}
    */
   summary(call) {
     return this.#connection.request("GET", this.#path, call);
   }
 
+  /**
+   * After the frames that are on their way, ends every face and episode, and gives the events that say so.
+   * @param {Call} [call]
+   * @returns {Promise<mien.FaceEvent[]>}
+   */
+  async finish(call) {
+    await this.#stream.answered;
+    const { events } = await this.#connection.request("POST", `${this.#path}/finish`, call);
+    this.#stream.note(events);
+    return events;
+  }
+
+  /**
+   * All that the server has kept, without the first `after`.
+   * @param {{ after?: number } & Call} [options]
+   * @returns {Promise<mien.FaceEvent[]>}
+   */
+  async events({ after = 0, ...call } = {}) {
+    const events = [];
+    for (;;) {
+      const page = await this.#connection.request("GET", `${this.#path}/events`, {
+        query: { after },
+        ...call,
+      });
+      if (!page.events.length) return events;
+      events.push(...page.events);
+      after = page.next;
+    }
+  }
+
+  /**
+   * The same, and then each as it happens, until the session is deleted or expires.
+   * @param {{ after?: number } & Call} [options]
+   * @returns {AsyncGenerator<mien.FaceEvent>}
+   */
+  async *follow({ after = 0, ...call } = {}) {
+    // EventSource would do this, but it cannot send a key or a token.
+    const request = { queryNow: () => ({ after }), accept: "text/event-stream", ...call };
+    for (let number = after; ; await sleep(FOLLOW_AGAIN_MS, call.signal)) {
+      try {
+        for await (const line of this.#connection.lines(`${this.#path}/events`, request)) {
+          const [, field, value] = /^(\w+): (.*)/s.exec(line) ?? [];
+          if (field === "id") number = Number(value);
+          if (field !== "data") continue;
+          const message = JSON.parse(value);
+          if (message.code === "overloaded") break;
+          if (message.code) throw new MienError(message);
+          after = number;
+          yield message;
+        }
+      } catch (error) {
+        if (error instanceof MienError && error.code === "session_not_found") return;
+        throw error;
+      }
+    }
+  }
+
+  /**
+   * Of every frame of a session that has `record`, without the first `after`.
+   * @param {{ after?: number } & Call} [options]
+   */
+  results({ after = 0, ...call } = {}) {
+    return this.#connection.results(this.#path, after, call);
+  }
+
+  /**
+   * The same as the frame table, in CSV.
+   * @param {Call} [call]
+   */
+  table(call) {
+    return this.#connection.table(this.#path, call);
+  }
+
   /** Closes the stream. The session stays on the server until it expires or is deleted. */
   close() {
-    this.#stream?.close();
+    this.#stream.close();
   }
 
   /**

@@ -6,6 +6,7 @@ import { Pacer, STALL_MS } from "./pacer.js";
 import { capture } from "./pictures.js";
 import { persist, sleep } from "./retries.js";
 import { Session } from "./session.js";
+import { FlightWindow } from "./window.js";
 
 /**
  * @import { Client } from "./client.js"
@@ -49,6 +50,13 @@ export class Watch {
   #listeners = new EventTarget();
   #hearsErrors = false;
   #running = new AbortController();
+  /** Aborts as soon as no more frames are to be taken. */
+  #taking = new AbortController();
+  /**
+   * For each frame in flight, when it has been reported.
+   * @type {Promise<void>[]}
+   */
+  #flying = [];
   #events = new EventPairing((event) => this.#emit(event.type, event), this.#running.signal);
   /** @type {CustomEvent[]} */
   #queue = [];
@@ -100,27 +108,42 @@ export class Watch {
   /** Ends whatever is under way with its event. The session and the camera are left to the caller. */
   stop() {
     if (this.#running.signal.aborted) return;
+    this.#taking.abort();
     this.#running.abort();
     this.#endSession();
+  }
+
+  /** Takes no more frames, and stops once those in flight have been heard, or the server fails to answer. */
+  async drain() {
+    this.#taking.abort();
+    await new Promise((resolve) => {
+      this.on("trouble", resolve);
+      Promise.all(this.#flying).then(resolve);
+    });
+    this.stop();
   }
 
   /** @param {Pacer} pacer */
   async #run(pacer) {
     let ticket = this.#recall();
     for (;;) {
+      let session;
       try {
-        this.session = await (ticket ? this.#client.resume(ticket, this.#call) : this.#begin());
-        this.#running.signal.throwIfAborted();
-        this.#emit("session", this.session);
-        await this.#follow(this.session, pacer);
+        session = await (ticket ? this.#client.resume(ticket, this.#call) : this.#begin());
+        this.session = session;
+        this.#taking.signal.throwIfAborted();
+        this.#emit("session", session);
+        await this.#follow(session, pacer);
       } catch (error) {
-        if (!(error instanceof MienError && (error.endsSession || error.code === "out_of_order")))
-          throw error;
+        if (!(error instanceof MienError)) throw error;
+        // A token runs out in time, but a refusal of what has only just been given will not pass.
+        const isOver = error.endsSession || (error.code === "unauthorized" && Boolean(ticket ?? session));
+        if (!isOver && error.code !== "out_of_order") throw error;
         // Out of order means that another writer has moved the session on, so it is joined again.
-        ticket = error.endsSession ? undefined : this.session?.ticket;
+        ticket = isOver ? undefined : this.session?.ticket;
         this.#endSession();
         if (this.session) this.#emit("trouble", error);
-        await sleep(BETWEEN_SESSIONS_MS, this.#running.signal);
+        await sleep(BETWEEN_SESSIONS_MS, this.#taking.signal);
       }
     }
   }
@@ -148,30 +171,43 @@ export class Watch {
     // The first frame has no timestamp, so the server says where its clock stands, also after a reload.
     /** @type {number | undefined} */
     let originMs;
-    const { longestSide } = this.#options;
-    const onSilence = (/** @type {MienError} */ cause) => {
+    const fps = session.options.fps ?? USUAL_FPS;
+    const [window, failed] = [new FlightWindow(fps), new AbortController()];
+    const [taking, signal] = [this.#taking, this.#running].map((own) =>
+      AbortSignal.any([own.signal, failed.signal]),
+    );
+    const options = { ...this.#call, signal, longestSide: this.#options.longestSide };
+    /** @type {Promise<void>[]} */
+    const flying = [];
+    this.#flying = flying;
+
+    const exchange = async () => {
+      const [takenMs, isFirst] = [Math.round(performance.now()), flying.length === 0];
+      const timestamp_ms = originMs === undefined ? undefined : takenMs - originMs;
+      const outage = setTimeout(() => this.#events.endAll(), STALL_MS);
+      const result = await session
+        .frame(this.#video, { timestamp_ms, ...options })
+        .finally(() => clearTimeout(outage));
+      originMs ??= takenMs - Math.ceil(result.timestamp_ms);
+      this.latencyMs = performance.now() - takenMs;
+      window.note(takenMs, performance.now(), isFirst);
+      signal.throwIfAborted();
+      this.#emit("frame", result);
+      this.#events.follow(result);
+    };
+    const onSilence = async (/** @type {MienError} */ cause) => {
+      // A result that came afterwards would start everything again.
+      await Promise.all(flying);
+      if (signal.aborted) return;
       this.#events.endAll();
       this.#emit("trouble", cause);
     };
     for (;;) {
-      await pacer.next(session.options.fps ?? USUAL_FPS, onSilence);
-      const takenMs = Math.round(performance.now());
-      const timestamp_ms = originMs === undefined ? undefined : takenMs - originMs;
-      const outage = setTimeout(() => this.#events.endAll(), STALL_MS);
-      const result = await session
-        .frame(this.#video, { timestamp_ms, longestSide, ...this.#call })
-        .finally(() => clearTimeout(outage));
-      originMs ??= takenMs - Math.ceil(result.timestamp_ms);
-      this.latencyMs = performance.now() - takenMs;
-      this.#report(result);
+      while (flying.length >= window.size) await flying[0];
+      await pacer.next(fps, onSilence, taking);
+      const reported = exchange().catch((error) => failed.abort(error));
+      flying.push(reported.then(() => void flying.shift()));
     }
-  }
-
-  /** @param {FrameResult} result */
-  #report(result) {
-    this.#running.signal.throwIfAborted();
-    this.#emit("frame", result);
-    this.#events.follow(result);
   }
 
   #endSession() {
@@ -181,7 +217,7 @@ export class Watch {
 
   /** @param {Error} error */
   #fail(error) {
-    if (this.#running.signal.aborted) return;
+    if (this.#taking.signal.aborted) return;
     this.stop();
     if (this.#hearsErrors) this.#emit("error", error);
     else reportError(error);

@@ -10,17 +10,19 @@ import { clock } from "../format.js";
 
 const list = byId("episodes");
 
-/** @type {[Episode, HTMLElement][]} */
+/** @typedef {Episode & { faceId: number }} Listed */
+
+/** @type {[Listed, HTMLElement][]} */
 let items = [];
 
 /** @param {View} view */
 export function drawEpisodes(view) {
   const { recording, timeMs, player } = view;
   const { faces } = recording.summary;
-  const count = faces.reduce((sum, { episodes }) => sum + episodes.length, 0);
-  if (hasChanged(list, [faces, count, player])) items = listEpisodes(view);
+  if (hasChanged(list, [recording, player, ...faces.map(({ episodes }) => episodes)]))
+    items = listEpisodes(view);
   list.classList.toggle("of-one-face", faces.length < 2);
-  setText(byId("episode-count"), `${count || ""}`);
+  setText(byId("episode-count"), `${items.length || ""}`);
   for (const [episode, item] of items) {
     const endMs = episode.end_ms ?? Math.max(recording.endMs, episode.start_ms);
     const isCurrent = episode.start_ms <= timeMs && timeMs <= endMs;
@@ -34,21 +36,25 @@ export function drawEpisodes(view) {
 /** @param {View} view */
 function listEpisodes(view) {
   const { recording, player } = view;
-  const { faces } = recording.summary;
-  const owners = new Map(faces.flatMap(({ id, episodes }) => episodes.map((episode) => [episode, id])));
-  const episodes = [...owners.keys()].sort((a, b) => a.start_ms - b.start_ms);
+  const episodes = recording.summary.faces
+    .flatMap(({ id, episodes = [] }) => episodes.map((episode) => ({ ...episode, faceId: id })))
+    .sort((a, b) => a.start_ms - b.start_ms);
   if (recording.kind === "camera") episodes.reverse();
-  const listed = syncChildren(list, episodes, (episode) => createItem(episode, owners.get(episode), view));
-  for (const [episode, item] of listed) {
+  // Each summary brings the episodes as new objects, and their rows must stay.
+  const named = Object.fromEntries(
+    episodes.map((each) => [`${+recording.begun} ${each.faceId} ${each.label} ${each.start_ms}`, each]),
+  );
+  const listed = syncChildren(list, Object.keys(named), (name) => createItem(named[name], view));
+  return listed.map(([name, item]) => {
     const row = /** @type {HTMLButtonElement} */ (item.firstChild);
     row.disabled = !player;
-    row.onclick = () => showPeak(episode, owners.get(episode), view);
-  }
-  return listed;
+    row.onclick = () => showPeak(named[name], view);
+    return /** @type {[Listed, HTMLElement]} */ ([named[name], item]);
+  });
 }
 
-/** @type {(episode: Episode, faceId: number | undefined, view: View) => HTMLElement} */
-function createItem({ label, start_ms }, faceId, { model }) {
+/** @type {(episode: Listed, view: View) => HTMLElement} */
+function createItem({ label, start_ms, faceId }, { model }) {
   const row = element(
     "button",
     { className: "row episode" },
@@ -60,10 +66,10 @@ function createItem({ label, start_ms }, faceId, { model }) {
   return element("li", {}, setColor(row, model.colors.get(label)));
 }
 
-/** @type {(episode: Episode, faceId: number | undefined, view: View) => void} */
-function showPeak({ peak_ms }, faceId, { recording, player, choose }) {
+/** @type {(episode: Listed, view: View) => void} */
+function showPeak({ peak_ms, faceId }, { recording, player, choose }) {
   player?.pause();
   player?.seek(peak_ms);
-  if (recording.summary.faces.length > 1) choose(faceId ?? null);
+  if (recording.summary.faces.length > 1) choose(faceId);
   byId("stage").scrollIntoView({ block: "nearest" });
 }
