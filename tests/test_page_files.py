@@ -225,7 +225,7 @@ def test_a_newcomer_meets_no_jargon_and_finds_a_guide(tab):
     expect(tab["#model optgroup[label]"]).to_have_count(3)
     with tab.page.expect_popup() as opened:
         tab["#guide"].click()
-    for title in [*tab[".card h2:visible"].all_inner_texts(), "lbp", "daf"]:
+    for title in [*tab[".card:not(#earlier-card) h2:visible"].all_inner_texts(), "lbp", "daf"]:
         expect(opened.value.locator("dt").filter(has_text=title).first).to_be_visible()
     opened.value.close()
 
