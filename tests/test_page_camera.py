@@ -219,6 +219,7 @@ def test_a_camera_that_stalls_or_ends_is_named_wherever_the_page_is_scrolled_and
     tab.sees(scene(face(SMILING)))
     tab.start_camera()
     expect(tab[lit]).to_have_count(1)
+    expect(tab["#episodes li"]).to_have_count(1)
     tab["footer"].scroll_into_view_if_needed()
     tab.page.evaluate("cameras.at(-1).getTracks()[0].stop()")
     tab.notice("The camera was disconnected")
