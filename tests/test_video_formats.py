@@ -15,6 +15,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mien.errors import InvalidVideoError, TooLargeError
+from mien.media.analysis import Bookmark
 from mien.media.frames import FrameConverter
 from mien.media.kinds import kind_of
 from mien.media.timestamps import Timestamps
@@ -270,3 +271,27 @@ def test_an_interrupt_is_never_swallowed_inside_ffmpeg():
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, previous)
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "x264", "skips"),
+    [
+        ("closed.mp4", "libx264", "keyint=10:bframes=3", True),
+        ("open.mkv", "libx264", "keyint=10:bframes=3:open-gop=1", True),
+        ("refreshing.mp4", "libx264", "keyint=10:intra-refresh=1", None),
+        ("vp8.webm", "libvpx", "", None),
+        ("broadcast.ts", "libx264", "keyint=10", False),
+    ],
+)
+def test_reading_on_from_a_bookmark_gives_the_very_frames_that_follow(tmp_path, name, codec, x264, skips):
+    noise = np.random.default_rng(0).integers(0, 255, (48, 200, 3), np.uint8)
+    path = write_video(tmp_path / name, [noise[:, at : at + 64] for at in range(45)], codec, x264=x264)
+    with open_video(path) as video:
+        whole = [(timestamp_ms, video.checksum(frame)) for timestamp_ms, frame in video.frames()]
+    for count in (1, 10, 11, 29, 33, 45):
+        last = Bookmark(count, whole[0][0], whole[count - 1][0], checksum=whole[count - 1][1])
+        with open_video(path) as video:
+            steps = [each and (each[0], video.checksum(each[1])) for each in video.frames_after(last)]
+        assert list(filter(None, steps)) == whole[count:]
+        if count > 20 and skips is not None:
+            assert (steps.count(None) < 15) == skips

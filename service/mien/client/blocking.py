@@ -3,6 +3,7 @@
 import asyncio
 import threading
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator, Iterator
+from concurrent.futures import Future
 from contextlib import AsyncExitStack, contextmanager
 from functools import wraps
 from typing import Any, Concatenate, Self
@@ -13,7 +14,7 @@ from mien.client.sessions import AsyncSession
 from mien.client.video import AsyncVideoAnalysis
 from mien.core.options import ServedChoices, VideoArguments, keywords_of, source_and_keywords_of
 from mien.core.results import FrameResult, JobInfo, VideoSummary
-from mien.media.sources import VideoSource
+from mien.media.sources import ImageSource, VideoSource
 
 
 class _Blocking[Inner]:
@@ -88,6 +89,10 @@ class RemoteSession(_Blocking[AsyncSession]):
     catch_up = _blocking(AsyncSession.catch_up)
     delete = _blocking(AsyncSession.delete)
     close = _blocking(AsyncSession.close)
+
+    def submit(self, image: ImageSource, **options: Any) -> Future[FrameResult]:
+        """As `frame`, but it returns at once. Leave the image unchanged until the future is done."""
+        return asyncio.run_coroutine_threadsafe(self._inner.frame(image, **options), self._loop)
 
     @property
     def id(self) -> str:

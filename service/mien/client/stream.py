@@ -8,7 +8,7 @@ import asyncio
 import json
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from websockets.asyncio.client import ClientConnection, connect
 
@@ -37,6 +37,7 @@ class Unanswered:
     picture: Grey | bytes
     """Pixels go as regions where the server asks for them. A file goes as it is."""
     is_sent: bool = False
+    is_first: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class FrameStream:
@@ -46,7 +47,7 @@ class FrameStream:
         self._unanswered = deque[Unanswered]()
         self._stale_replies = 0
         """To frames that have been sent again since."""
-        self._sending, self._reading = asyncio.Lock(), asyncio.Lock()
+        self._sending = asyncio.Lock()
         self._next_seq, self._regions = 0, list[FrameRegion]()
         self._last: FrameResult | None = None
         self._under_way: dict[tuple[EventType, int, str | None], Event] = {}
@@ -58,6 +59,7 @@ class FrameStream:
         """Its number is spent even if it fails: it may be in, and must not pass for the next."""
         stamp = checked(Stamp, {"timestamp_ms": timestamp_ms})
         self._unanswered.append(frame := Unanswered(self._next_seq, stamp.timestamp_ms, picture))
+        self._unanswered[0].is_first.set()
         self._next_seq += 1
         return frame
 
@@ -67,10 +69,12 @@ class FrameStream:
             await self._send_waiting(self._socket)
 
     async def result_of(self, frame: Unanswered) -> FrameResult:
-        """Ask for each frame's in the order in which they were added."""
+        """It waits until the results of all earlier frames have been asked for and given."""
         try:
-            async with self._reading:
-                return self._noted(await self._connection.persist(lambda: self._exchange(frame)))
+            if not frame.is_first.is_set():
+                await self.send_waiting()
+                await frame.is_first.wait()
+            return self._noted(await self._connection.persist(lambda: self._exchange(frame)))
         finally:
             self.give_up(frame)
 
@@ -80,6 +84,8 @@ class FrameStream:
                 # Its reply would be taken for the next frame's.
                 self._drop_socket()
             self._unanswered.remove(frame)
+        if self._unanswered:
+            self._unanswered[0].is_first.set()
 
     def note_events(self, events: list[Event]) -> None:
         for event in events:

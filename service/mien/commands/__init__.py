@@ -9,7 +9,7 @@ import typer
 
 from mien.commands.analyze.cli import analyze
 from mien.commands.evaluate.cli import evaluate
-from mien.commands.interrupts import exit_status, heed, listen_for_signals
+from mien.commands.interrupts import exit_status, is_interrupt, listen_for_signals
 from mien.commands.serve import serve
 from mien.commands.train.cli import train
 from mien.commands.watch.cli import watch
@@ -59,7 +59,7 @@ def main() -> None:
         app()
     except BaseException as error:
         # A library that is interrupted may fail in any way as it cleans up.
-        if heed(error):
+        if is_interrupt(error):
             sys.exit(exit_status())
         if isinstance(error, MienError):
             sys.exit(printable(f"mien: {error}"))

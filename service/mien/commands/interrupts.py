@@ -36,9 +36,9 @@ def exit_status() -> int:
     return 128 + (_received[-1] if _received else signal.SIGINT)
 
 
-def heed(error: BaseException | None) -> bool:
+def is_interrupt(error: BaseException | None) -> bool:
     """Whether it is an interrupt, or was raised while one was being handled."""
-    return error is not None and (isinstance(error, KeyboardInterrupt) or heed(error.__context__))
+    return error is not None and (isinstance(error, KeyboardInterrupt) or is_interrupt(error.__context__))
 
 
 @contextmanager

@@ -40,16 +40,39 @@ class Footage(Protocol):
 
 
 @dataclass(slots=True)
+class Bookmark:
+    """The last frame that was read."""
+
+    count: int = 0
+    first_ms: float = 0.0
+    timestamp_ms: float = 0.0
+    is_unique: bool = True
+    """No frame before it has the same time."""
+    checksum: int = 0
+
+    def move_to(self, timestamp_ms: float) -> None:
+        self.first_ms = self.first_ms if self.count else timestamp_ms
+        self.is_unique = not self.count or timestamp_ms > self.timestamp_ms
+        self.count, self.timestamp_ms = self.count + 1, timestamp_ms
+
+    @property
+    def seconds(self) -> float:
+        """To that frame's end. It is taken to last as long as the others have on average."""
+        return (self.timestamp_ms - self.first_ms) / 1000 * self.count / max(self.count - 1, 1)
+
+
+@dataclass(slots=True)
 class Progress:
     """How far an analysis has got. Between two frames, another can go on from a copy of it."""
 
     sampler: Sampler
     state: State = field(default_factory=State)
     lookahead: Lookahead = field(default_factory=Lookahead)
-    frames_read: int = 0
-    first_ms: float = 0.0
-    seconds: float = 0.0
-    """Of the video, to the end of the last frame read."""
+    read: Bookmark = field(default_factory=Bookmark)
+
+
+Resumed = tuple[Progress, Iterator[tuple[float, Any] | None]]
+"""An earlier analysis's progress, and the frames that follow it, as `Video.frames_after` gives them."""
 
 
 class VideoAnalysis:
@@ -61,8 +84,11 @@ class VideoAnalysis:
         video: Footage,
         options: VideoOptions,
         baseline_from: RestingFace | None = None,
-        progress: Progress | None = None,
+        resumed: Resumed | None = None,
     ) -> None:
+        progress = resumed[0] if resumed else None
+        self._frames = resumed[1] if resumed else video.frames()
+        self.last_frame: Any = None
         self.video, self.progress = video, progress or Progress(Sampler(options.sample_fps))
         self._sequence = Sequence(model, options, self.progress.state, complete=True)
         if baseline_from:
@@ -91,18 +117,14 @@ class VideoAnalysis:
 
     def _read(self, foresight: Foresight) -> Iterator[FrameResult | None]:
         progress, extractor = self.progress, self._sequence.model.extractor
-        for index, (timestamp_ms, frame) in enumerate(self.video.frames()):
-            if index >= progress.frames_read:
+        for each in self._frames:
+            if each:
+                timestamp_ms, self.last_frame = each
                 if progress.sampler.takes(timestamp_ms):
-                    timing = Timing(timestamp_ms=timestamp_ms, frame_index=index)
-                    observed = observe(extractor, self.video.upright(frame), foresight.plan(timing))
+                    timing = Timing(timestamp_ms=timestamp_ms, frame_index=progress.read.count)
+                    observed = observe(extractor, self.video.upright(self.last_frame), foresight.plan(timing))
                     yield from foresight.apply(observed, timing)
-                progress.frames_read, progress.first_ms = (
-                    index + 1,
-                    progress.first_ms if index else timestamp_ms,
-                )
-                # The last frame is taken to last as long as the others have on average.
-                progress.seconds = (timestamp_ms - progress.first_ms) / 1000 * (index + 1) / max(index, 1)
+                progress.read.move_to(timestamp_ms)
             yield None
 
 

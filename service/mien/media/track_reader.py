@@ -1,6 +1,7 @@
 """One container's video track, decoded to its end or to the first sign of damage."""
 
 import itertools
+import math
 from collections import deque
 from collections.abc import Generator, Iterator
 from typing import Any
@@ -18,6 +19,8 @@ _STATE_A_DURATION = ("avi", "asf", "flv", "ivf", "matroska", "mov", "mxf", "rm")
 """For other formats FFmpeg estimates it, from the bit rate or from the last timestamp that it can find."""
 _INDEX_BYTES_A_FRAME, _TRAILER_BYTES = 64, 2048
 """What may follow the last packet of a whole file: an index, and tags."""
+_MOST_KEPT_BYTES = 2**25
+"""Of the packets since a key frame: ten seconds of 4K from a phone."""
 
 
 class DamageError(Exception):
@@ -41,8 +44,8 @@ class TrackReader:
             self.track = self._prepare_track(max_pixels)
             self._end_s = self._longest_frame_s = 0.0
             self._read_bytes = self._packet_count = 0
-            self._first_packet = next(self._packets)
-            self.start_s = max(_start_s(self._first_packet) or 0, 0)
+            self._read_ahead, self._skipped_to = [next(self._packets)], -math.inf
+            self.start_s = max(_start_s(self._read_ahead[0]) or 0, 0)
             self._stated_end_s = self._find_stated_end()
         except DamageError as error:
             self.close()
@@ -65,21 +68,39 @@ class TrackReader:
         estimate = self._container.duration if self._format not in _STATE_A_DURATION else None
         return self.stated_length_s or (estimate and estimate / av.time_base) or None
 
+    def skip_to(self, stamp_ms: float) -> bool:
+        """Has `frames` begin at the last key frame before this time. If False, the reader is spent."""
+        if self._format not in ("mov", "matroska"):
+            return False
+        last_tick, size = stamp_ms / 1000 / float(self.track.time_base or 1) + 0.5, 0
+        since_key: list[av.Packet[av.VideoStream]] = []
+        for packet in itertools.chain(self._read_ahead, self._packets):
+            is_past = packet.pts is None or packet.pts > last_tick
+            if packet.is_keyframe and not is_past:
+                since_key, size = [], 0
+            since_key.append(packet)
+            if is_past or (size := size + packet.size) > _MOST_KEPT_BYTES:
+                break
+        self._read_ahead, self._skipped_to = since_key, last_tick
+        return size <= _MOST_KEPT_BYTES
+
     def frames(self) -> Iterator[tuple[float | None, float, av.VideoFrame]]:
         """Each frame after its timestamp, if it has one, and its length or 0; both in milliseconds."""
         tick_ms = float(self.track.time_base or 0) * 1000
         # AVI and WMV store only the order of decoding, so their frames are timed by that.
         decoding_times: deque[int] = deque()
         has_begun, last = False, None
-        for packet in itertools.chain([self._first_packet], self._packets):
+        for packet in itertools.chain(self._read_ahead, self._packets):
             if packet.size == 0 and packet.pts is not None:
                 # Theora's way to show the same picture again. To a decoder it would mean the end.
                 yield from [(packet.pts * tick_ms, 0, last)] if last else []
                 continue
             has_begun = has_begun or packet.is_keyframe
+            # After a skip, frames that are shown before the key frame lack those that they refer to.
+            is_strict = has_begun and (packet.pts is None or packet.pts > self._skipped_to)
             if self._format in ("avi", "asf") and packet.dts is not None:
                 decoding_times.append(packet.dts)
-            for last in self._decode(packet, strictly=has_begun):
+            for last in self._decode(packet, strictly=is_strict):
                 ticks = decoding_times.popleft() if decoding_times else last.pts
                 yield None if ticks is None else ticks * tick_ms, (last.duration or 0) * tick_ms, last
         if self._ends_early():

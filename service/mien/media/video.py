@@ -1,8 +1,9 @@
 """Video files to upright frames with their own timestamps, in one pass."""
 
 import math
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import BinaryIO, NamedTuple, Self
 
@@ -11,7 +12,8 @@ from PIL import Image
 
 from mien import routes
 from mien.core.arrays import Grey
-from mien.errors import InvalidVideoError, TooLargeError
+from mien.errors import InvalidVideoError, MienError, TooLargeError
+from mien.media.analysis import Bookmark
 from mien.media.frames import FrameConverter
 from mien.media.kinds import is_animated, read_start
 from mien.media.layout import recordings_in
@@ -52,6 +54,7 @@ class Video:
         self._limits = limits or VideoLimits()
         self._demuxer = _choose_demuxer(file)
         first, *self._later_parts = recordings_in(file)
+        self._first_part = first
         self._reader = reader = TrackReader(first, self._demuxer, self._limits.pixels)
         self.start_ms = 0.0 if reader.has_arbitrary_clock else reader.start_s * 1000
         """About when the first frame is."""
@@ -83,13 +86,47 @@ class Video:
 
     def frames(self) -> Iterator[tuple[float, DecodedFrame]]:
         """Each frame after its time in milliseconds."""
+        return self._in_batches(self._checked_frames())
+
+    def checksum(self, frame: DecodedFrame) -> int:
+        return zlib.crc32(self.upright(frame).tobytes())
+
+    def frames_after(self, last: Bookmark) -> Iterator[tuple[float, DecodedFrame] | None]:
+        """The same from a bookmark on, with None for each frame that is decoded on the way there.
+
+        It skips to a key frame, and trusts that only if the marked frame then has the very same pixels.
+        """
+        frames, is_found = self._checked_frames(last), False
+        with suppress(DamageError, InvalidVideoError):
+            if last.is_unique and not self._later_parts and self._reader.skip_to(last.timestamp_ms):
+                for timestamp_ms, frame in frames:
+                    if timestamp_ms >= last.timestamp_ms:
+                        is_found = (timestamp_ms, self.checksum(frame)) == (last.timestamp_ms, last.checksum)
+                        break
+                    yield None
+        if is_found:
+            yield from self._in_batches(frames)
+            return
+        self._reader.close()
+        self._reader = TrackReader(self._first_part, self._demuxer, self._limits.pixels)
+        for index, each in enumerate(self.frames()):
+            yield each if index >= last.count else None
+
+    def _in_batches(
+        self, frames: Iterator[tuple[float, DecodedFrame]]
+    ) -> Iterator[tuple[float, DecodedFrame]]:
         # Alternating frame by frame, the decoder and the networks would push each other out of the cache.
         batch: list[tuple[float, DecodedFrame]] = []
-        for timestamp_ms, frame in self._checked_frames():
-            batch.append((timestamp_ms, frame))
-            if len(batch) >= frames_ahead(frame.stored.width * frame.stored.height):
-                yield from batch
-                batch.clear()
+        try:
+            for timestamp_ms, frame in frames:
+                batch.append((timestamp_ms, frame))
+                if len(batch) >= frames_ahead(frame.stored.width * frame.stored.height):
+                    yield from batch
+                    batch.clear()
+        except MienError:
+            # The frames before a fault are as good as any.
+            yield from batch
+            raise
         yield from batch
 
     def upright(self, frame: DecodedFrame) -> Grey:
@@ -99,12 +136,14 @@ class Video:
     def in_colour(self, frame: DecodedFrame) -> Image.Image:
         return frame.converter.in_colour(frame.stored)
 
-    def _checked_frames(self) -> Iterator[tuple[float, DecodedFrame]]:
+    def _checked_frames(self, last: Bookmark | None = None) -> Iterator[tuple[float, DecodedFrame]]:
         times, first_ms, count = Timestamps(is_arbitrary=self._reader.has_arbitrary_clock), 0.0, 0
         try:
-            for count, (stamp_ms, length_ms, frame) in enumerate(self._frames_of_each_part(), start=1):
-                timestamp_ms = round(times.advance(stamp_ms, length_ms), 6)
+            for stamp_ms, length_ms, frame in self._frames_of_each_part():
+                timestamp_ms, count = round(times.advance(stamp_ms, length_ms), 6), count + 1
                 first_ms = timestamp_ms if count == 1 else first_ms
+                if last and timestamp_ms == last.timestamp_ms:
+                    first_ms, count = last.first_ms, last.count
                 self._check_length((timestamp_ms - first_ms) / 1000, count)
                 check_size(frame.stored.width, frame.stored.height, self._limits.pixels)
                 self._memory.count(frame.stored)

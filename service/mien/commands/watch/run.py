@@ -6,7 +6,6 @@ import time
 from dataclasses import dataclass
 
 from mien.client.webhooks import Receiver
-from mien.commands.interrupts import heed
 from mien.commands.watch.certificates import trusted_file
 from mien.commands.watch.engines import NewSession, in_process, on_server
 from mien.commands.watch.local import wait_for_permission
@@ -53,8 +52,8 @@ def run(request: WatchRequest) -> bool:
             while output.is_behind and not _must_stop(threads, output):
                 time.sleep(_LOOK_EVERY_S)
             patience_s = _WEBHOOK_AT_THE_END_S
-        except KeyboardInterrupt as interrupt:
-            heed(interrupt)
+        except KeyboardInterrupt:
+            pass
         output.stop_waiting()
         _stop(threads)
     finally:

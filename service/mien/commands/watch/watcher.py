@@ -2,12 +2,16 @@
 
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
 from mien.client import RemoteSession
 from mien.client.backoff import Backoff
+from mien.client.sessions import IN_FLIGHT
 from mien.commands.watch.clocks import SourceClock
 from mien.commands.watch.engines import NewSession, discard
 from mien.commands.watch.events import WatchEvent
@@ -21,6 +25,7 @@ from mien.commands.watch.sources import Source
 from mien.commands.watch.streams import Stream
 from mien.commands.watch.stuck import StuckPicture
 from mien.core.arrays import Grey
+from mien.core.results import FrameResult
 from mien.errors import MienError, ModelChangedError, SessionNotFoundError, UnreachableError
 
 if TYPE_CHECKING:
@@ -54,6 +59,7 @@ class Watcher:
         self._lookout = Lookout(options.within)
         self._feed: Feed | None = None
         self._session: Session | RemoteSession | None = None
+        self._in_flight, self._reporting = deque[Future[FrameResult]](), threading.Lock()
         self._server_backoff, self._has_worked = Backoff(), False
 
     def run(self) -> None:
@@ -131,8 +137,14 @@ class Watcher:
 
     def _analyse(self, grey: Grey, timestamp_ms: float) -> None:
         try:
-            self._session = self._session or self._new_session()
-            result = self._session.frame(grey, timestamp_ms=timestamp_ms)
+            session = self._session = self._session or self._new_session()
+            if isinstance(session, RemoteSession):
+                self._in_flight.append(answer := session.submit(grey, timestamp_ms=timestamp_ms))
+                answer.add_done_callback(partial(self._report_answer, session))
+                self._take_answers(leaving=IN_FLIGHT - 1)
+            else:
+                self._report(session.frame(grey, timestamp_ms=timestamp_ms))
+            return
         except SessionNotFoundError, ModelChangedError:
             self._end_session(tell_server=False)
         except MienError as error:
@@ -140,17 +152,37 @@ class Watcher:
             reason = "the server does not answer" if is_silent else f"the frame was refused: {error}"
             self._end_session(lost=reason, tell_server=not is_silent)
             self.fatal_fault = reason if self.is_recording else None
-        else:
-            self._server_backoff.reset()
-            if result.faces:
-                self._lookout.reset()
-            self.reporter.frame(result)
-            return
         self._lookout.reset()
         self._stopping.wait(self._server_backoff.next_s())
 
+    def _take_answers(self, leaving: int) -> None:
+        """Waits until only so many frames are on their way. One that failed raises, and ends the rest."""
+        in_flight = self._in_flight
+        try:
+            while len(in_flight) > leaving or (in_flight and in_flight[0].done()):
+                in_flight.popleft().result()
+        except MienError:
+            while in_flight:
+                in_flight.pop().cancel()
+            raise
+
+    def _report_answer(self, session: RemoteSession, answer: Future[FrameResult]) -> None:
+        """On the client's thread, so that an event does not wait for the camera's next frame."""
+        with self._reporting:
+            if session is self._session and not answer.cancelled() and not answer.exception():
+                self._report(answer.result())
+
+    def _report(self, result: FrameResult) -> None:
+        self._server_backoff.reset()
+        if result.faces:
+            self._lookout.reset()
+        self.reporter.frame(result)
+
     def _end_session(self, *, lost: str | None = None, tell_server: bool = True) -> None:
-        session, self._session = self._session, None
+        with suppress(MienError):
+            self._take_answers(leaving=0)
+        with self._reporting:
+            session, self._session = self._session, None
         self.reporter.end_session(
             [] if not session or isinstance(session, RemoteSession) else session.finish()
         )

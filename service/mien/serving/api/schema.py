@@ -72,7 +72,7 @@ def lesson_body(lesson: type[BaseModel]) -> dict[str, Any]:
         {"type": "string", "examples": ["pout"]},
     )
     # Without an example of its own, /docs would send the word "string" as one of them.
-    others = pictures | {"examples": [[]]}
+    others: dict[str, Any] = {**pictures, "examples": [[]]}
     as_json = _json(lesson, {"name": "pout", "rest": [_PICTURE], "examples": [_PICTURE]})
     return _body(_form(name=name, rest=pictures, examples=pictures, others=others) | as_json)
 

@@ -107,11 +107,11 @@ async def _batches(
     worker, tenant, progress = worker_of(request), tenant_of(request).name, playback.analysis.progress
     while not playback.is_finished:
         worker.check_running()
-        counted_s = progress.seconds
+        counted_s = progress.read.seconds
         async with while_connected(request):
             batch = await playback.next_turn()
         worker.usage.count_frames(tenant, "video", len(batch))
-        worker.usage.count_video(tenant, progress.seconds - counted_s)
+        worker.usage.count_video(tenant, progress.read.seconds - counted_s)
         if batch and with_frames:
             yield batch
 

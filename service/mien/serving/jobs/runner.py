@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import ExitStack, closing, suppress
 from importlib.metadata import version
 from time import monotonic
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import zstandard
 
@@ -29,6 +29,9 @@ from mien.serving.admission.playback import Playback, Player
 from mien.serving.jobs.service import Checkpoint, Entry, Job, Jobs
 from mien.serving.jobs.storage import folder_of
 from mien.serving.usage import UsageMeter
+
+if TYPE_CHECKING:
+    from mien.media.video import Video
 
 _CHECKPOINT_EVERY_S = 25
 """Of the video. It is the most that a worker's death can cost."""
@@ -71,6 +74,7 @@ class _Run:
         self._runner, self._jobs, self._storage = runner, runner.jobs, runner.jobs.storage
         self._job, self._resources, self._id = job, resources, secrets.token_hex(8)
         self._playback: Playback[VideoAnalysis] | None = None
+        self._video: Video | None = None
         self._made_by = ""
         self._results: list[bytes] = []
         self._part_frames: list[int] = []
@@ -124,14 +128,14 @@ class _Run:
         began_s = reported_s = monotonic()
         playback = self._playback = await self._open()
         progress, free_at_s = playback.analysis.progress, None
-        saved_frames, due_s = progress.frames_read, progress.seconds + _CHECKPOINT_EVERY_S
+        saved_frames, due_s = progress.read.count, progress.read.seconds + _CHECKPOINT_EVERY_S
         while not playback.is_finished:
-            results = await playback.next_turn(until=lambda due_s=due_s: progress.seconds >= due_s)  # type: ignore[misc]
+            results = await playback.next_turn(until=lambda due_s=due_s: progress.read.seconds >= due_s)  # type: ignore[misc]
             self._results += results
             self._runner.usage.count_frames(self._job.tenant, "video", len(results))
             if playback.is_finished:
                 break
-            has_news = progress.frames_read > saved_frames
+            has_news = progress.read.count > saved_frames
             if free_at_s is None and has_news:
                 free_at_s = began_s + max(_SHORTEST_RUN_S, _RUN_PER_START * (monotonic() - began_s))
             must_stop = self._runner.is_stopping
@@ -139,10 +143,10 @@ class _Run:
                 await self._update(self._note_progress)
                 reported_s = monotonic()
                 must_stop = must_stop or (reported_s > (free_at_s or reported_s) and await must_give_way())
-            is_due = progress.seconds >= due_s or sum(map(len, self._results)) > _LARGEST_PART_BYTES
+            is_due = progress.read.seconds >= due_s or sum(map(len, self._results)) > _LARGEST_PART_BYTES
             if has_news and (is_due or must_stop):
                 await self._save(progress)
-                saved_frames, due_s = progress.frames_read, progress.seconds + _CHECKPOINT_EVERY_S
+                saved_frames, due_s = progress.read.count, progress.read.seconds + _CHECKPOINT_EVERY_S
             if must_stop:
                 return False
         return True
@@ -158,7 +162,13 @@ class _Run:
             caller = Caller(self._jobs.tenants[job.tenant], "jobs")
             rest = await player.read_baseline(model, await self._download(job.baseline), caller)
         file = await self._download(job.video)
-        playback = Playback(player, file, lambda video: VideoAnalysis(model, video, options, rest, progress))
+
+        def analyse(video: Video) -> VideoAnalysis:
+            self._video = video
+            resumed = (progress, video.frames_after(progress.read)) if progress else None
+            return VideoAnalysis(model, video, options, rest, resumed)
+
+        playback = Playback(player, file, analyse)
         await self._resources.enter_context(closing(playback)).open()
         return playback
 
@@ -188,8 +198,8 @@ class _Run:
     async def _save(self, progress: Progress) -> None:
         """The record is written last, so a death before that leaves the earlier checkpoint whole."""
         await self._save_results()
-        content = await self._runner.player.run(lambda: pickle.dumps(progress))
-        path = f"{folder_of(self._job.id)}/checkpoints/{self._id}-{progress.frames_read}"
+        content = await self._runner.player.run(self._pickled_progress)
+        path = f"{folder_of(self._job.id)}/checkpoints/{self._id}-{progress.read.count}"
         await self._storage.put(path, content)
         earlier, checkpoint = (
             self._job.checkpoint,
@@ -204,6 +214,12 @@ class _Run:
         if earlier:
             await self._storage.delete(earlier.path)
 
+    def _pickled_progress(self) -> bytes:
+        assert self._playback and self._video
+        analysis = self._playback.analysis
+        analysis.progress.read.checksum = self._video.checksum(analysis.last_frame)
+        return pickle.dumps(analysis.progress)
+
     async def _save_results(self) -> None:
         if results := self._results:
             part = await self._runner.player.run(lambda: zstandard.compress(b"\n".join(results), 1))
@@ -216,7 +232,7 @@ class _Run:
         """Neither the share nor the usage goes back when frames are repeated."""
         if self._playback:
             analysis = self._playback.analysis
-            seconds, duration_s = analysis.progress.seconds, analysis.video.duration_s
+            seconds, duration_s = analysis.progress.read.seconds, analysis.video.duration_s
             job.counted_s = max(job.counted_s, seconds)
             job.progress = max(job.progress, min(round(seconds / duration_s, 3), 0.99) if duration_s else 0)
 
