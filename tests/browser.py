@@ -27,8 +27,16 @@ _OFF_THE_NETWORK = [
 _UNWANTED_FEATURES = (
     "WebUIOmniboxPopup,WebUIOmniboxAimPopup,PreloadTopChromeWebUI,AimEnabled,HttpsUpgrades,"
     "HttpsFirstBalancedModeAutoEnable,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,"
-    "PaintHolding,PreconnectToSearch,AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose"
+    "PaintHolding,PreconnectToSearch,AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,"
+    "SpareRendererForSitePerProcess,RenderDocument,ProactivelySwapBrowsingInstance"
 )
+# Starting processes, and messages between them, are much of what a short test costs.
+_FEW_PROCESSES = [
+    "--renderer-process-limit=1",
+    "--disable-site-isolation-trials",
+    "--in-process-gpu",
+    "--enable-features=NetworkServiceInProcess2",
+]
 _LEAN = ["--disable-gpu", f"--disable-features={_UNWANTED_FEATURES}"]
 
 STAGE = """async (picture) => {
@@ -117,14 +125,20 @@ def film(path, frames):
 
 
 @contextmanager
-def chromium(camera):
+def chromium(camera, *, few_processes=True):
     """`camera` is the path of an .mjpeg file. A context gets the camera only if it is granted."""
     program = require("chromium", "chromium-browser", "google-chrome")
     fake_camera = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={camera}"]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
             executable_path=program,
-            args=[*_OFF_THE_NETWORK, *_LEAN, *fake_camera, "--deny-permission-prompts"],
+            args=[
+                *_OFF_THE_NETWORK,
+                *_LEAN,
+                *few_processes * _FEW_PROCESSES,
+                *fake_camera,
+                "--deny-permission-prompts",
+            ],
         )
 
 

@@ -42,6 +42,16 @@ class Firefox(_Browser):
             "browser.download.alwaysOpenPanel": False,
             # Videos then wait, so that the tests decide where the player is.
             "ui.prefersReducedMotion": 1,
+            # The rest spare it work that no test looks at.
+            "layout.frame_rate": 15,
+            "fission.autostart": False,
+            "dom.ipc.processPrelaunch.enabled": False,
+            "browser.tabs.remote.separatePrivilegedContentProcess": False,
+            "extensions.webextensions.remote": False,
+            "browser.newtab.preload": False,
+            "browser.newtabpage.enabled": False,
+            "browser.ml.enable": False,
+            "browser.translations.enable": False,
         }
         lines = (
             f"user_pref({json.dumps(name)}, {json.dumps(value)});" for name, value in preferences.items()
@@ -50,7 +60,8 @@ class Firefox(_Browser):
 
     def command(self):
         port = ["--remote-debugging-port", str(self.port)]
-        return [self._program, "--headless", "--no-remote", "--profile", self.folder, *port]
+        size = ["--width", "500", "--height", "640"]
+        return [self._program, "--headless", "--no-remote", "--profile", self.folder, *port, *size]
 
     def is_up(self):
         return "WebDriver BiDi listening" in self.log()

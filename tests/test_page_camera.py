@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from mien.core.actions import ACTIONS
 from mien.core.face.points import POINT_NAMES
 from mien.core.results import FrameResult
-from tests.browser import frame_table, ready_tab
+from tests.browser import film, frame_table, ready_tab
 from tests.faces import CALM, SMILING, face, pair, scene, story
 from tests.processes import wait_until
 
@@ -38,8 +38,10 @@ def given(tab):
     return [seen["id"] for seen in tab.results()["frames"][-1]["faces"] if seen["baseline"] == "given"]
 
 
-def test_the_camera_runs_only_between_start_and_stop_and_its_results_can_be_saved(server, visit):
-    tab = visit(server.url, film_of=story((SMILING, 10)))
+def test_the_camera_runs_only_between_start_and_stop_and_its_results_can_be_saved(server, tab, camera):
+    film(camera, story((SMILING, 10)))
+    tab.page.context.grant_permissions(["camera"])
+    tab.page.evaluate("window.isStaged = false")
     tab["#points"].check()
     tab.reaches("idle")
     assert tab["#video"].evaluate("video => video.srcObject") is None

@@ -9,8 +9,9 @@ from PIL import ExifTags, Image
 from playwright.sync_api import expect
 
 from tests.browser import ready_tab
+from tests.commands import call_mien
 from tests.faces import CALM, SMILING, encode, face, jpeg, pair, scene, story, write_video
-from tests.processes import run_mien, wait_until
+from tests.processes import wait_until
 
 THUMBNAIL = """(picture) => {
     const context = new OffscreenCanvas(32, 24).getContext("2d");
@@ -101,13 +102,14 @@ def test_a_video_that_is_cut_short_or_breaks_part_way_never_passes_for_whole(ser
     assert saved["partial"] and saved["summary"]["verdict"] == saved["frames"][-1]["verdict"]
 
 
-def test_the_csv_is_the_command_lines_and_a_videos_verdicts_stay_put(tab, tmp_path):
+def test_the_csv_is_the_command_lines_and_a_videos_verdicts_stay_put(tab, tmp_path, monkeypatch):
     frames = [scene()] * 2 + [pair()] * 3 + story((SMILING, 12), (None, 34), (CALM, 9))
     path = write_video(tmp_path / '=é, "a".mp4', frames)
     tab.page.set_viewport_size({"width": 360, "height": 640})
     tab["#file"].set_input_files(path)
     tab.reaches("video")
-    run_mien("analyze", path.name, "--csv", "a.csv", cwd=tmp_path)
+    monkeypatch.chdir(tmp_path)
+    assert call_mien("analyze", path.name, "--csv", "a.csv") == 0
     assert tab.download("Download CSV").encode() == (tmp_path / "a.csv").read_bytes()
     earlier = tab["#earlier li"].count()
     tab["#in-videos"].check()

@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from mien.columns import frame_columns
 from mien.core.manifest import MANIFEST, SHIPPED
 from mien.reports.csv_text import csv_line
+from tests.browser import Tab
 from tests.faces import SMILING, face, jpeg, scene
 from tests.javascript import LossyLink
 from tests.processes import Server
@@ -39,16 +40,26 @@ def give_key(tab, key):
     tab.page.keyboard.type(f"{key}\n")
 
 
-def test_a_key_is_asked_for_and_kept_out_of_addresses_and_storage_under_a_prefix(guarded, visit):
-    tab = visit(f"{guarded.url}/faces")
-    tab.sees(scene(face(SMILING)))
+@pytest.fixture(scope="module")
+def tab(guarded, window):
+    """It has been given a wrong key, and then the right one."""
+    tab = Tab(window.new_page())
+    tab.page.goto(f"{guarded.url}/faces")
     give_key(tab, "wrong")
     expect(tab["#curtain"]).to_contain_text("not accepted")
     assert all("401" in error for error in tab.errors)
     give_key(tab, KEY)
+    tab.reaches("idle")
+    yield tab
+    assert tab.crashes == []
+
+
+def test_a_key_is_kept_out_of_addresses_and_storage_under_a_prefix(guarded, tab):
+    tab.sees(scene(face(SMILING)))
     with tab.page.expect_response(lambda response: response.status == 201) as created:
         tab.start_camera()
     expect(tab["#label"]).to_have_text("joy")
+    tab.press("Stop")
 
     secrets = (KEY, created.value.json()["token"])
     assert not any(secret in address for address in tab.addresses + tab.sockets for secret in secrets)
@@ -69,10 +80,7 @@ def test_results_outlast_a_server_that_comes_back_and_demands_a_key(server, guar
         assert tab.results()["frames"][-1]["faces"][0]["label"] == "joy"
 
 
-def test_names_stay_text_on_the_page_and_in_a_spreadsheet(guarded, visit):
-    tab = visit(f"{guarded.url}/faces/")
-    give_key(tab, KEY)
-    tab.reaches("idle")
+def test_names_stay_text_on_the_page_and_in_a_spreadsheet(tab):
     name = "=<u>me</u>.jpg"
     tab.drop(name, jpeg(SMILING), "image/jpeg")
     expect(tab["#label"]).to_have_text("joy")

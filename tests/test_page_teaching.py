@@ -7,6 +7,8 @@ import pytest
 from playwright.sync_api import expect
 
 from mien.core.gestures.choice import MAX_GESTURES
+from mien.core.gestures.presets import PRESETS
+from tests.browser import ready_tab
 from tests.faces import CALM, SMILING, face, scene
 
 HINDI = "बड़ी मुस्कान"
@@ -22,12 +24,12 @@ SHORTEN_PAUSES = """() => {
 """A lesson then waits only once, before the gesture, until `pose()` is called."""
 
 
-@pytest.fixture
-def tab(server, visit):
-    tab = visit(server.url)
-    tab.reaches("idle")
+@pytest.fixture(scope="module")
+def tab(server, window):
+    tab = ready_tab(window, server.url)
+    tab.page.on("dialog", lambda dialog: dialog.accept())
     yield tab
-    tab.page.evaluate("localStorage.clear()")
+    assert tab.crashes == []
 
 
 def ask(tab, name):
@@ -68,7 +70,6 @@ def test_the_second_of_two_people_teaches_a_gesture_which_lasts_until_it_is_remo
     assert server.summary(tab.session)["options"]["gestures"][-1] == definition
     assert f"gesture_{HINDI}" in next(csv.reader(tab.download("Download CSV").splitlines()))
 
-    tab.page.on("dialog", lambda dialog: dialog.accept())
     tab.page.reload()
     expect(lamp).to_have_count(1)
     tab.press(f"Remove {HINDI}")
@@ -79,7 +80,7 @@ def test_the_second_of_two_people_teaches_a_gesture_which_lasts_until_it_is_remo
 
 def test_a_name_in_use_and_a_gesture_too_many_are_refused_and_the_camera_goes_on(server, tab):
     assert tab.call("teaching.js", "({ MAX_GESTURES }) => MAX_GESTURES") == MAX_GESTURES
-    room = MAX_GESTURES - tab["#gestures li"].count()
+    room = MAX_GESTURES - len(PRESETS)
     taught = [{"name": f"mine {number}", "actions": {"pucker": 0.5}} for number in range(room)]
     tab.page.evaluate("(text) => localStorage.setItem('mien gestures ', text)", json.dumps(taught))
     tab.page.reload()

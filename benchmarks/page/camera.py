@@ -107,7 +107,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder, Server() as server:
         for title, clip in {"Nobody": empty, "One person": clips[0]}.items():
             (camera := Path(folder, "camera.mjpeg")).write_bytes(b"".join(clip + clip[::-1]))
-            with chromium(camera) as browser:
+            with chromium(camera, few_processes=False) as browser:
                 live(server, browser, title)
                 if clip is not empty and not arguments.live_only:
                     replayed(server, browser, clips)

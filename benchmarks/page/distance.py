@@ -112,7 +112,10 @@ def main():
     print(f"| {' | '.join(HEADINGS)} |\n{'| --- ' * len(HEADINGS)}|")
     with tempfile.TemporaryDirectory() as folder, Server() as server:
         (camera := Path(folder, "camera.mjpeg")).write_bytes(b"".join(clip + clip[::-1]))
-        with far_away(server, arguments.round_trip_ms) as url, chromium(camera) as browser:
+        with (
+            far_away(server, arguments.round_trip_ms) as url,
+            chromium(camera, few_processes=False) as browser,
+        ):
             for name, regions in {"`watch`": True, "`watch`, whole": False, "The page": None}.items():
                 tab = Tab(browser.new_page(permissions=["camera"]))
                 if regions is None:

@@ -53,7 +53,11 @@ def measure(tab):
 
 def main():
     print(f"| Milliseconds | {' | '.join(STEPS)} |\n{'| --- ' * (len(STEPS) + 1)}|")
-    with tempfile.TemporaryDirectory() as folder, Server() as server, chromium(camera=folder) as browser:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Server() as server,
+        chromium(camera=folder, few_processes=False) as browser,
+    ):
         clip = write_video(Path(folder, "loop.mp4"), story((CALM, 15), (SMILING, 25), (CALM, 20)))
         loop = server.http.post("/v1/videos", content=clip.read_bytes()).json()["frames"]
         for name, shape in RECORDINGS.items():
