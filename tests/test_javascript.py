@@ -191,6 +191,11 @@ def test_frames_fly_together_come_back_in_order_and_a_bad_one_spoils_no_other(sc
         for await (const result of session.frames(cast, { inFlight: 5 })) results.push(result);
         WebSocket.prototype.send = send;
 
+        // As if the store had lost the frame that this one follows.
+        WebSocket.prototype.send = function (message) {
+            WebSocket.prototype.send = send;
+            send.call(this, JSON.stringify({ ...JSON.parse(message), after: 99 }));
+        };
         const burst = [given.calm, new Uint8Array(9), given.calm];
         const outcomes = await Promise.all(burst.map((picture) => refusal(session.frame(picture))));
 

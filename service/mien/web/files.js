@@ -37,7 +37,7 @@ export async function readFile({ file, choices, signal, takeOver }) {
   const show = (/** @type {Recording} */ recording) => {
     takeOver();
     setState("analyzing", { title: file.name });
-    finishMedia = beginMedia(file, signal);
+    finishMedia = beginMedia(file, recording, signal);
     dashboard.begin(recording);
   };
   const seemsStill = PLAIN_PICTURE.test(head) && !MOVES.test(head);
@@ -46,7 +46,7 @@ export async function readFile({ file, choices, signal, takeOver }) {
       ? new Error("It is not a picture or a video, or it is damaged.")
       : error;
   });
-  const media = await finishMedia?.(recording);
+  const media = await finishMedia?.();
   signal.throwIfAborted();
   showMedia(media?.element);
   setState(recording.kind === "still" ? "still" : "video", { status: file.name });

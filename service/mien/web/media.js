@@ -16,20 +16,28 @@ const LONGEST_SEGMENT = 60_000;
 const LONGEST_SIDE = 4096;
 
 /**
- * Begins to load it as a video, whose length shows how far the analysis has got.
+ * Begins to load a video, whose length shows how far the analysis has got.
  * @param {File} file
+ * @param {Recording} recording
  * @param {AbortSignal} signal The file is let go when it aborts.
- * @returns {(recording: Recording) => Promise<Media | undefined>} Finishes, once the server has read it.
+ * @returns {() => Promise<Media | undefined>} Finishes, once the server has read it.
  */
-export function beginMedia(file, signal) {
-  // A video whose sound alone can be decoded loads with no width.
-  const asVideo = load(video, file, signal).then((loads) =>
-    loads && video.videoWidth ? { element: video } : undefined,
-  );
-  return async (recording) => {
+export function beginMedia(file, recording, signal) {
+  // WebKit can hang for good when a player that was given a picture is given the next file.
+  const asVideo = recording.kind === "video" ? openVideo(file, signal) : undefined;
+  return async () => {
     if (recording.frameCount > 1) return (await asVideo) ?? openAnimation(file, signal);
-    return (await openStill(file, recording, signal)) ?? asVideo;
+    return (await openStill(file, recording, signal)) ?? asVideo ?? openVideo(file, signal);
   };
+}
+
+/**
+ * @param {File} file
+ * @param {AbortSignal} signal
+ */
+async function openVideo(file, signal) {
+  // A video whose sound alone can be decoded loads with no width.
+  return (await load(video, file, signal)) && video.videoWidth ? { element: video } : undefined;
 }
 
 /**
