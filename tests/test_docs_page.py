@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.faces import CALM, SMILING, jpeg, story, write_video
-from tests.processes import Server
+from tests.processes import Server, wait_until
 
 DESCRIPTION = json.loads((Path(__file__).parents[1] / "openapi/openapi.json").read_text())
 OPERATIONS = [
@@ -95,6 +95,17 @@ def test_every_number_states_its_width_and_every_query_is_plain_values():
                 "boolean",
                 "null",
             ), parameter
+
+
+def test_what_a_generated_go_client_sends_is_read(server, tmp_path):
+    """It calls every body JSON, and sends `null` for one that is left out."""
+    as_json, video = {"Content-Type": "application/json"}, write_video(tmp_path / "a.mp4", story((CALM, 2)))
+    assert server.http.post("/v1/sessions", content=b"null\n", headers=as_json).status_code == 201
+    job = server.http.post(
+        "/v1/jobs?gestures=smile&gestures=nod", content=video.read_bytes(), headers=as_json
+    ).json()
+    summary = wait_until(lambda: server.http.get(f"/v1/jobs/{job['id']}").json()["summary"])
+    assert summary["options"]["gestures"] == ["smile", "nod"]
 
 
 @pytest.mark.parametrize("blank", [("", b""), ("blob", b""), (None, "")], ids=["browser", "script", "docs"])

@@ -40,7 +40,9 @@ _BASELINE = "baseline"
 
 
 async def read_options(request: Request) -> bytes:
-    return b"".join([chunk async for chunk in _chunks(request, _MAX_OPTIONS_BYTES, "body")]).strip() or b"{}"
+    text = (await _joined(b"", _chunks(request, _MAX_OPTIONS_BYTES, "body"))).strip()
+    # Generated clients send `null` for a body that was left out.
+    return b"{}" if text in (b"", b"null") else text
 
 
 class ImageBody(NamedTuple):
@@ -56,7 +58,7 @@ async def read_image(
     """The image in a raw, multipart or JSON body. Its bytes count against the worker until the block ends."""
     worker = worker_of(request)
     limit, is_frame = worker.settings.max_image_bytes, stamp is not NO_STAMP
-    wrapped = is_json(request) or is_multipart(request)
+    wrapped = _is_json(request) or is_multipart(request)
     with worker.limits.buffer(caller_of(request)) as held, ExitStack() as files:
         room, baseline = encoded_size(limit) if wrapped else limit, None
         chunks = _chunks(request, limit, "image", room, held)
@@ -107,6 +109,13 @@ def reporting_lack_of_disk() -> Iterator[None]:
         if not is_out_of_room(error):
             raise
         raise OverloadedError("The server has no disk space for this video now. Try again later.") from None
+
+
+def json_in(file: BinaryIO) -> bytes | None:
+    """A spooled body, if it is a short JSON object. Clients often send the wrong content type."""
+    text = file.read(_MAX_OPTIONS_BYTES)
+    file.seek(0)
+    return text.removeprefix(codecs.BOM_UTF8) if _JSON_OBJECT.match(text) else None
 
 
 async def spool_video(request: Request, files: ExitStack) -> tuple[BinaryIO, BinaryIO | None]:
@@ -189,7 +198,7 @@ async def read_pictures(request: Request, most: int) -> AsyncIterator[list[tuple
         yield pictures
 
 
-def is_json(request: Request) -> bool:
+def _is_json(request: Request) -> bool:
     return request.headers.get("content-type", "").lower().startswith("application/json")
 
 

@@ -12,7 +12,7 @@ from mien.core.options import JobOptions, checked
 from mien.core.results import JobInfo
 from mien.errors import InvalidVideoError, JobNotFoundError, StoreUnavailableError
 from mien.serving.api.answers import UntilSent, compressed_json, frames_answer
-from mien.serving.api.bodies import discard_video, is_json, read_options, reporting_lack_of_disk, spool_video
+from mien.serving.api.bodies import discard_video, json_in, reporting_lack_of_disk, spool_video
 from mien.serving.api.requests import caller_of, check_query, tenant_of, worker_of
 from mien.serving.api.schema import FRAMES_ANSWER, GUARDED, WITH_BODY, After, job_body, query_of, refusals
 from mien.serving.api.videos import video_options
@@ -92,10 +92,10 @@ async def read_job_frames(request: Request, id: str, after: After = 0) -> Respon
 
 
 async def _source(request: Request, resources: UntilSent) -> Upload | str:
-    if is_json(request):
-        return checked(JobSource, await read_options(request)).source
     with reporting_lack_of_disk():
         upload = Upload(*await spool_video(request, resources))
+    if text := json_in(upload.video):
+        return checked(JobSource, text).source
     if not upload.video.seek(0, io.SEEK_END):
         raise InvalidVideoError("The video is empty.")
     upload.video.seek(0)
