@@ -36,6 +36,9 @@ PATIENCE_S = 30.0
 _LIGHT_BYTES = 24_000_000
 """Decoding that takes no more memory than this takes a few hundredths of a second, and is not budgeted."""
 _BRIEF_FACES, _LIVE_FACES = 4, 24
+_BRIEF_AT_ONCE = 12
+"""So many sessions' frames take each step together, which keeps that step's code and weights in the cache
+and puts their writes in one round trip. Another tenant's frame may have to wait for them all."""
 _QUIET_S = 1.0
 """With no frame for this long, there is no live session for a still to disturb."""
 
@@ -60,7 +63,8 @@ class Observer:
         self._max_pixels = settings.max_pixels
         self.priority = LivePriority()
         queue = partial(Scheduler, settings.threads, settings.max_queue, metrics)
-        self._brief, self._live, self._heavy = queue(), queue(), queue(self.priority.yield_on_this_thread)
+        self._brief = Scheduler(_BRIEF_AT_ONCE, settings.max_queue, metrics)
+        self._live, self._heavy = queue(), queue(self.priority.yield_on_this_thread)
         self._aside = ThreadPoolExecutor(1, thread_name_prefix="aside")
         self._last_frame_s = -math.inf
 

@@ -1,5 +1,6 @@
 """Takes frames into their sessions, each exactly once."""
 
+import asyncio
 import json
 import math
 from collections.abc import Callable
@@ -82,6 +83,9 @@ class FrameIntake:
                 if not session.takes(frame):
                     return
                 observed = await self._observe(session, frame, lane)
+                if self._backlog.count > 1:
+                    # The other sessions' frames are observed first, and then all are applied in a row.
+                    await asyncio.sleep(0)
                 apply = partial(OpenSession.apply, observed=observed, frame=frame)
                 await self._versions.change(session, apply, len(observed.faces))
         except MienError:

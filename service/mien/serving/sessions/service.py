@@ -95,8 +95,10 @@ class Sessions:
         record, clock = session.record, session.record.state.clock
         async for page in ARCHIVE.pages(self._records, session.name, 0, record.logs.archive):
             session.sequence.archive += map(Finished.from_json, page)
+        # Hours of episodes take long enough to sort that live frames would notice.
+        summary = await self._observer.run_aside(session.sequence.summary)
         return SessionSummary(
-            **session.sequence.summary().fields(),
+            **summary.fields(),
             metadata=record.options.metadata,
             last_seq=clock.seq,
             last_timestamp_ms=clock.timestamp_ms,

@@ -11,6 +11,7 @@ from mien.serving.stores.store import (
     NO_ATTACHMENTS,
     NOTHING,
     OUTBOX_LENGTH,
+    OUTBOX_TTL_MS,
     Attachments,
     Stored,
     new_write_id,
@@ -66,6 +67,7 @@ class MemoryRecords:
     def __init__(self) -> None:
         self._entries: dict[str, _Entry] = {}
         self._outboxes: dict[str, deque[bytes]] = {}
+        self._outbox_ends_ms: dict[str, float] = {}
         self.attached_bytes = 0
 
     def check_room(self) -> None:
@@ -110,10 +112,13 @@ class MemoryRecords:
     async def next_message(self, name: str, sender: str, lease_ms: int, sent: bytes = b"") -> bytes | None:
         """One process has one sender, so there is nobody to keep away."""
         outbox = self._outboxes.get(name, deque())
+        while outbox and self._outbox_ends_ms[name] < _now_ms():
+            self.attached_bytes -= _size(outbox.popleft())
         if outbox and outbox[0] == sent:
             self.attached_bytes -= _size(outbox.popleft())
         if not outbox:
             self._outboxes.pop(name, None)
+            self._outbox_ends_ms.pop(name, None)
         return outbox[0] if outbox else None
 
     async def has_messages(self, name: str) -> bool:
@@ -131,6 +136,7 @@ class MemoryRecords:
             if value:
                 entry.fields[key] = value
         for message in attached.messages:
+            self._outbox_ends_ms[name] = _now_ms() + OUTBOX_TTL_MS
             (outbox := self._outboxes.setdefault(name, deque())).append(message)
             self.attached_bytes += _size(message) - _size(
                 outbox.popleft() if len(outbox) > OUTBOX_LENGTH else b""

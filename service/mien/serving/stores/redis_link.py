@@ -3,6 +3,7 @@
 import logging
 import ssl
 from collections.abc import Awaitable, Callable
+from time import monotonic
 from typing import Any, NamedTuple
 
 from redis import RedisError
@@ -19,6 +20,8 @@ Send = Callable[..., Awaitable[Any]]
 """Takes the words of one command, and gives its reply."""
 
 _ATTEMPT_S = 0.8
+_LOG_AGAIN_S = 60
+"""A Redis that is full fails only some commands, so an outage has no clear end."""
 _OPTIONS: dict[str, Any] = {
     # The library's own retries would repeat a script unseen, and its socket timeouts cost a task a command.
     "retry": Retry(NoBackoff(), 0),
@@ -40,7 +43,7 @@ class RedisLink:
         self._url = url
         self._named_server: SharedConnection | None = None
         self._route: SharedConnection | Cluster | None = None
-        self._outage: str | None = None
+        self._logged_cause, self._logged_s = "", 0.0
 
     async def call(self, commands: Callable[[Send], Awaitable[Any]]) -> tuple[Any, bool]:
         """What `commands` gives, and whether it was tried twice."""
@@ -50,11 +53,10 @@ class RedisLink:
             except (RedisError, RedisClusterException, OSError) as error:
                 cause = _cause_of(error)
             else:
-                self._outage = None
                 return reply, repeated
-        if cause != self._outage:
+        if cause != self._logged_cause or monotonic() > self._logged_s + _LOG_AGAIN_S:
             _logger.warning("Redis is unavailable", extra={"cause": cause})
-        self._outage = cause
+            self._logged_cause, self._logged_s = cause, monotonic()
         raise unavailable("is full" if cause == OutOfMemoryError.__name__ else "did not answer")
 
     async def ask(self, *command: Word) -> Any:
