@@ -11,12 +11,12 @@ import numpy as np
 import psutil
 
 from mien.core.gestures.presets import PRESETS
-from mien.serving.stores.redis_store import WRITES_TO_A_BASE
+from mien.serving.stores.redis_store import RECORD_SCRIPT, WRITES_TO_A_BASE
 from tests.faces import CALM, SMILING, encode, story
 from tests.processes import exchange, free_port
-from tests.topology import ADDRESSES, ROOT, NameServer, Proxy, Replica, Store, serving
+from tests.topology import ADDRESSES, NameServer, Proxy, Replica, Store, serving
 
-STREAMS, FRAMES_EACH, COPIES, ROUNDS = 4, 600, 1000, 4
+STREAMS, FRAMES_EACH, COPIES, ROUNDS = 4, 600, 1000, 2
 NOISE = np.random.default_rng(0)
 """As a camera has. Frames that repeat exactly would be unfairly cheap to store as differences."""
 FRAMES = [
@@ -46,9 +46,8 @@ def stream_live(store, proxy, over_http=False, **options):
     with ExitStack() as stack:
         sessions = [proxy.session(fps=30, **options) for _ in range(STREAMS)]
         streams = [stack.enter_context(proxy.stream(session)) for session in sessions]
-        # Enough expressions to fill each session's list of episodes, so that its record grows no further.
         for stream in streams:
-            for frame in FRAMES * 10:
+            for frame in FRAMES:
                 exchange(stream, frame)
         if over_http:
             stack.close()
@@ -72,12 +71,16 @@ def replay_at_full_speed(store):
     with store.client() as client:
         sessions = map(client.hgetall, client.keys("mien:session:*"))
         session = max(sessions, key=lambda fields: len(fields[b"difference"]))
+        logs = {name: session.pop(name) for name in list(session) if name[1:].isdigit()}
+        client.hset("logs", mapping=logs)
+        events = sum(name.startswith(b"e") for name in logs)
+        print(f"memory, bytes an event: {client.memory_usage('logs', samples=0) / events:.0f}")
         write_id, used = b"12345678", client.info()["used_memory"]
         for copy in range(COPIES):
             client.hset(f"copy:{copy:012}", mapping=session | {b"writes": write_id * WRITES_TO_A_BASE})
             client.expire(f"copy:{copy:012}", 3600)
         print(f"memory, bytes a session: {(client.info()['used_memory'] - used) / COPIES:.0f}")
-        script = client.script_load((ROOT / "service/mien/serving/stores/session.lua").read_text())
+        script = RECORD_SCRIPT.sha
         client.config_resetstat()
     load = ["redis-benchmark", "-p", str(store.port), "-r", str(COPIES), "-c", "50"]
     write = ["evalsha", script, "1", "copy:__rand_int__", write_id, write_id, "3600000"]

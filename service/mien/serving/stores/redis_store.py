@@ -85,14 +85,14 @@ class _Script:
     def __init__(self, file: str) -> None:
         text = Template(resources.files(__package__).joinpath(file).read_text("utf-8"))
         self._text = text.substitute(OUTBOX_LENGTH=OUTBOX_LENGTH, OUTBOX_TTL_MS=OUTBOX_TTL_MS)
-        self._sha = hashlib.sha1(self._text.encode(), usedforsecurity=False).hexdigest()
+        self.sha = hashlib.sha1(self._text.encode(), usedforsecurity=False).hexdigest()
 
     async def run(self, link: RedisLink, keys: list[str], *arguments: Word) -> tuple[Any, bool]:
         """Its answer, and whether it was tried twice."""
 
         async def run(send: Send) -> Any:
             try:
-                return await send("EVALSHA", self._sha, len(keys), *keys, *arguments)
+                return await send("EVALSHA", self.sha, len(keys), *keys, *arguments)
             except NoScriptError:
                 # EVAL loads it on just the node that needs it; SCRIPT LOAD would need the whole cluster up.
                 return await send("EVAL", self._text, len(keys), *keys, *arguments)
@@ -100,7 +100,11 @@ class _Script:
         return await link.call(run)
 
 
-_RECORD, _OUTBOX, _SETS = _Script("record.lua"), _Script("outbox.lua"), _Script("sets.lua")
+RECORD_SCRIPT, _OUTBOX_SCRIPT, _SETS_SCRIPT = (
+    _Script("record.lua"),
+    _Script("outbox.lua"),
+    _Script("sets.lua"),
+)
 
 
 class RedisRecords:
@@ -110,7 +114,7 @@ class RedisRecords:
         """Setting zstd up for a base costs more than using it, so one that a caller still holds is reused."""
 
     async def read(self, name: str) -> Stored:
-        answer, _ = await _RECORD.run(self._link, [_key(name)])
+        answer, _ = await RECORD_SCRIPT.run(self._link, [_key(name)])
         if answer is None:
             raise no_such_session()
         return self._latest(name, *answer[1:])
@@ -139,7 +143,7 @@ class RedisRecords:
             words += [b""] * (3 - len(words))
             for field, value in pairs:
                 words += (field, value)
-        answer, repeated = await _RECORD.run(
+        answer, repeated = await RECORD_SCRIPT.run(
             self._link, keys, write_id, expected.write_id, ttl_ms or b"", *words
         )
         if answer is None:
@@ -171,7 +175,7 @@ class RedisRecords:
 
     async def next_message(self, name: str, sender: str, lease_ms: int, sent: bytes = b"") -> bytes | None:
         keys = [_key_beside(name, "outbox"), _key_beside(name, "sender")]
-        message: bytes | None = (await _OUTBOX.run(self._link, keys, sender, lease_ms, sent))[0]
+        message: bytes | None = (await _OUTBOX_SCRIPT.run(self._link, keys, sender, lease_ms, sent))[0]
         return message
 
     async def has_messages(self, name: str) -> bool:
@@ -233,7 +237,7 @@ class RedisSets:
         await self._run(name, "settle", member, claimed_ms, "" if in_ms is None else in_ms)
 
     async def _run(self, name: str, *arguments: Word) -> Any:
-        return (await _SETS.run(self._link, [_key(name)], *arguments))[0]
+        return (await _SETS_SCRIPT.run(self._link, [_key(name)], *arguments))[0]
 
 
 def _key(name: str) -> str:
