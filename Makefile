@@ -27,7 +27,7 @@ lint: .venv/dev.installed node_modules/.installed
 
 # These two are too slow for .ci/run. The first needs only Docker and Python.
 check-compose:
-	python3 scripts/check_compose.py
+	python3 scripts/check_compose.py $(ARGS)
 
 check-kubernetes: setup
 	sh scripts/get-test-programs.sh kubernetes

@@ -263,12 +263,15 @@ class Checks:
         wait_until(lambda: site.call("GET", "/v1/usage")["frames"] > before)
 
 
-def run_checks(site):
-    """Returns how many failed."""
+def run_checks(site, wanted):
+    """Runs those whose names hold a `wanted` word, or all of them. Returns how many failed."""
+    names = [name for name in vars(Checks) if name.startswith("check_")]
+    if not (names := [name for name in names if any(word in name for word in wanted or [""])]):
+        sys.exit("No check has such a name.")
     print("Building and starting", site.name, flush=True)
     site.compose("up", "--build", "--wait")
     checks, failures = Checks(site), 0
-    for name in (name for name in vars(Checks) if name.startswith("check_")):
+    for name in names:
         words, began = name.removeprefix("check_").replace("_", " "), time.monotonic()
         try:
             site.compose("up", "--wait")
@@ -285,7 +288,7 @@ def main():
     with tempfile.TemporaryDirectory(prefix="mien-check-") as folder:
         site = Deployment(Path(folder))
         try:
-            return run_checks(site)
+            return run_checks(site, sys.argv[1:])
         finally:
             site.compose("--profile", "watch", "down", "--volumes", "--rmi", "local")
 
