@@ -201,3 +201,15 @@ def test_a_demoted_primary_is_left_for_the_one_that_now_has_its_address():
         assert refusal(server.http.get("/readyz")) == (503, "store_unavailable")
         address.target = new
         assert server.frame(session, jpeg(CALM)).json()["seq"] == 1
+
+
+def test_a_resent_frame_that_its_first_sending_overtakes_gets_that_ones_result(relay, relayed, workers):
+    session, first_sending = relayed.session(), []
+    relayed.frame(session, jpeg(CALM), seq=0)
+
+    def old_connection():
+        first_sending.extend(workers[0].frame(session, jpeg(CALM), seq=seq, after=seq - 1) for seq in (1, 2))
+
+    relay.delay_write(old_connection)
+    assert relayed.frame(session, jpeg(CALM), seq=1).content == first_sending[0].content
+    assert workers[0].summary(session)["frame_count"] == 3

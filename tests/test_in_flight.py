@@ -141,6 +141,25 @@ def test_when_redis_falls_back_the_client_is_told_and_every_start_gets_its_end(w
             assert_paired([event.to_dict() for event in account])
 
 
+def test_redis_may_fall_back_while_frames_are_in_flight(workers, redis_server):
+    with mien.Client(workers[0].url) as client, redis_server.client() as redis:
+        session, results = client.session(fps=10), []
+        key = f"mien:session:{session.id}"
+        for result in session.frames(smiles(), in_flight=3):
+            results.append(result)
+            if result.seq == 5:
+                earlier = redis.dump(key)
+            elif result.seq == 28:
+                redis.restore(key, 60_000, earlier, replace=True)
+        assert len(results) == len(smiles()) and sum(result.rolled_back for result in results) == 1
+        assert_paired(
+            [
+                event.to_dict()
+                for event in [*(each for one in results for each in one.events), *session.finish()]
+            ]
+        )
+
+
 class LaterRelease(Server):
     """It reads today's sessions, and writes them with the next format's number."""
 

@@ -182,3 +182,15 @@ def test_a_file_of_tenants_as_notepad_saves_it_is_read(tmp_path, monkeypatch):
     (tmp_path / "t.toml").write_text('# Café\n[shop]\nkeys = ["k"]', "utf-8-sig", newline="\r\n")
     monkeypatch.setenv("MIEN_TENANTS", str(tmp_path / "t.toml"))
     assert [tenant.name for tenant in load_settings().all_tenants] == ["shop"]
+
+
+def test_a_browser_hears_the_ends_when_its_backend_finishes_the_session(service):
+    shop = service.as_caller("shop-key")
+    created = shop.http.post("/v1/sessions").json()
+    session, visitor = created["id"], service.as_caller(created["token"])
+    for finisher, heard in ((shop, ["face_lost", "face_found"]), (visitor, ["face_found"])):
+        visitor.frame(session, jpeg(CALM))
+        assert [
+            each["type"] for each in finisher.http.post(f"/v1/sessions/{session}/finish").json()["events"]
+        ] == ["face_lost"]
+        assert [each["type"] for each in visitor.frame(session, jpeg(CALM)).json()["events"]] == heard

@@ -19,7 +19,7 @@ from mien.core.arrays import Grey
 from mien.core.options import MAX_IN_FLIGHT, FrameRegion, Stamp, checked
 from mien.core.pipeline.sheets import pack
 from mien.core.results import Event, EventType, FrameResult
-from mien.errors import WholeFrameNeededError
+from mien.errors import OutOfOrderError, WholeFrameNeededError
 from mien.media.sources import image_bytes
 
 _REPLY_TIMEOUT_S, _SLOWEST_BYTES_PER_S = 10, 100_000
@@ -37,6 +37,8 @@ class Unanswered:
     picture: Grey | bytes
     """Pixels go as regions where the server asks for them. A file goes as it is."""
     is_sent: bool = False
+    followed_another: bool = False
+    """When it was last sent, the frame before it was unanswered."""
     is_first: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -108,7 +110,10 @@ class FrameStream:
                 return FrameResult.from_json(reply)
             frame.is_sent = False
             self._go_back()
-            if not isinstance(error := error_from(json.loads(reply)["error"]), WholeFrameNeededError):
+            error = error_from(json.loads(reply)["error"])
+            # The frame before has been answered by now, so it can only be missing if the store has lost it.
+            has_lost_its_place = frame.followed_another and isinstance(error, OutOfOrderError)
+            if not (has_lost_its_place or isinstance(error, WholeFrameNeededError)):
                 raise error
 
     async def _next_reply(self, frame: Unanswered) -> bytes:
@@ -145,7 +150,7 @@ class FrameStream:
             fits = self._regions and picture.shape == (self._regions[-1].height, self._regions[-1].width)
             regions = self._regions if fits else []
             content = image_bytes(pack(picture, regions) if regions else picture, None, self._quality)
-        frame.is_sent = True
+        frame.is_sent, frame.followed_another = True, place > 0
         stamp = Stamp.model_construct(
             seq=frame.seq,
             timestamp_ms=frame.timestamp_ms,

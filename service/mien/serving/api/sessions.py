@@ -45,7 +45,7 @@ async def send_frame(request: Request) -> Response:
     given = read_query(request, FrameQuery)
     # A frame that is cut off may have been applied, so the end of a drain must not call it `overloaded`.
     async with read_image(request, given) as body, while_connected(request, until_drained=False):
-        frame = Frame(body.image, body.stamp, monotonic())
+        frame = Frame(body.image, body.stamp, monotonic(), caller_of(request).is_token)
         reply = await worker_of(request).frames.submit_single(
             request.path_params["id"], frame, caller_of(request)
         )

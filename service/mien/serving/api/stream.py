@@ -172,7 +172,7 @@ class _Stream:
                     is_unreadable = False
                     continue
                 check_bytes(len(image), self._worker.settings.max_image_bytes, "image")
-                return Frame(image, stamp, monotonic())
+                return Frame(image, stamp, monotonic(), self._caller.is_token)
             except MienError as error:
                 await self._until(lambda: not self._unanswered)
                 await self._refuse(error, stamp)

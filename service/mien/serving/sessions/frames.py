@@ -105,12 +105,15 @@ class FrameIntake:
         changed, session = await self._versions.commit(
             session,
             lambda latest: latest.apply(observed, frame, lost_ends),
-            lambda latest: not latest.has(frame),
+            lambda latest: frame.stamp.seq is None or latest.lacks(frame.stamp.seq),
             len(observed.faces),
         )
-        if changed and changed.changes.is_rolled_back:
+        if changed is None:
+            # Its first sending, on a connection that was taken for lost, has got in after all.
+            return await self._submit_to_stored(session, frame, lane, None)
+        if changed.changes.is_rolled_back:
             self._metrics.rollbacks.inc()
-        return self._counted(changed) if changed else [session.reply], session
+        return self._counted(changed), session
 
     async def _earlier_reply(self, session: OpenSession, frame: Frame) -> bytes | None:
         if session.has(frame):

@@ -31,8 +31,9 @@ class Record(Jsonable):
     grace_ms: int = 0
     """How much longer than the session the store keeps it, so that what is under way can still be ended."""
     logs: LogLengths = field(default_factory=LogLengths)
+    is_fed_by_token: bool = False
     untold: list[Event] = field(default_factory=list)
-    """What ended while the client was silent. Its next frame's result says so."""
+    """What has ended unknown to the sender of frames. Its next frame's result says so."""
 
     @classmethod
     def read(cls, stored: bytes, labels_of: Callable[[str], tuple[str, ...]]) -> Record:

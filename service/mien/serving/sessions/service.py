@@ -139,7 +139,8 @@ class Sessions:
 
     async def finish(self, session_id: str, caller: Caller) -> EventPage:
         changed, latest = await self._versions.commit(
-            await self._versions.open(session_id, caller), OpenSession.finish
+            await self._versions.open(session_id, caller),
+            partial(OpenSession.finish, by_token=caller.is_token),
         )
         assert changed
         return EventPage(changed.changes.events, latest.record.logs.events)

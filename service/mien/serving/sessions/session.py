@@ -36,6 +36,7 @@ class Frame:
     stamp: Stamp
     arrived_s: float
     """By `time.monotonic`."""
+    by_token: bool = False
     dropped: int = 0
     is_final: bool = False
     """Work on it has begun, or it has been answered."""
@@ -121,6 +122,7 @@ class OpenSession:
         """With `lost_ends`, the store has fallen back: they end what the client knows to be under way."""
         record, changes, stamp = self.record, self.changes, frame.stamp
         self.check_follows(frame)
+        record.is_fed_by_token = frame.by_token
         if is_rolled_back := lost_ends is not None or self.lacks(stamp.ack):
             changes.is_rolled_back = True
             self.interrupt()
@@ -140,8 +142,11 @@ class OpenSession:
         if record.options.record:
             record.logs.frames = FRAMES.append(changes.fields, record.logs.frames, compressed(self.reply))
 
-    def finish(self) -> None:
-        self._log(self.sequence.finish())
+    def finish(self, *, by_token: bool = False) -> None:
+        self._log(ends := self.sequence.finish())
+        if self.record.is_fed_by_token and not by_token:
+            # A backend has ended what its browser takes to be under way.
+            self.record.untold += ends
 
     def interrupt(self) -> None:
         self._log(ends := self.sequence.interrupt())
