@@ -5,10 +5,10 @@ python -m benchmarks.backend CLIPS_FOLDER
 
 import argparse
 import asyncio
-import itertools
 import tempfile
 import threading
 import time
+from concurrent.futures import Executor, ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -83,9 +83,28 @@ def time_recording(server: Server, redis: RedisServer, clips: list[list[bytes]])
             print(f"Fetching its {name}: {1000 * (time.perf_counter() - began):.0f} ms")
 
 
-async def beside_a_greedy_tenant(server: Server, image: bytes, seconds: int = 10) -> None:
+def _camera(url: str, image: bytes, seconds: int) -> tuple[float, list[float]]:
+    """Its frames answered a second, and their delays in ms."""
+
+    def frames():
+        for number in range(30 * seconds):
+            time.sleep(max(began + number / 30 - time.perf_counter(), 0))
+            yield image
+
+    with mien.Client(url, api_key="plain-key") as client:
+        session = client.session(fps=30)
+        session.frame(image)
+        began = time.perf_counter()
+        delays = [
+            1000 * (time.perf_counter() - began - (each.seq - 1) / 30) for each in session.frames(frames())
+        ]
+        return len(delays) / (time.perf_counter() - began + 1 / 30), delays
+
+
+async def beside_a_greedy_tenant(server: Server, image: bytes, process: Executor, seconds: int = 10) -> None:
     """The greedy one tries ten times its streams, and over HTTP sends ten times its frames."""
-    greedy, delays = server.as_caller("greedy-key"), []
+    greedy = server.as_caller("greedy-key")
+    process.submit(_camera, server.url, image, 0).result()
 
     async def flood_stream() -> None:
         address = f"ws://127.0.0.1:{server.port}/v1/sessions/{greedy.session()}/stream"
@@ -93,11 +112,6 @@ async def beside_a_greedy_tenant(server: Server, image: bytes, seconds: int = 10
             while True:
                 await stream.send(image)
                 await stream.recv()
-
-    async def camera():
-        for number in range(30 * seconds):
-            await asyncio.sleep(began + number / 30 - time.perf_counter())
-            yield image
 
     floods = [asyncio.create_task(flood_stream()) for _ in range(10 * LIMITED["max_streams"])]
     http, paths = (
@@ -108,12 +122,8 @@ async def beside_a_greedy_tenant(server: Server, image: bytes, seconds: int = 10
     posting: asyncio.Task[Replies] = asyncio.create_task(
         http.at_rate(10 * LIMITED["max_frames_per_s"], seconds, paths, image)
     )
-    async with mien.AsyncClient(server.url, api_key="plain-key") as client:
-        session, began = await client.session(fps=30), time.perf_counter()
-        delays = [
-            1000 * (time.perf_counter() - began - each.seq / 30) async for each in session.frames(camera())
-        ]
-        rate = len(delays) / (time.perf_counter() - began + 1 / 30)
+    # In a process of its own, or making the load would hold the camera up.
+    rate, delays = await asyncio.wrap_future(process.submit(_camera, server.url, image, seconds))
     median, p99 = np.percentile(delays, [50, 99])
     print(
         f"Beside a tenant at ten times its limits: {rate:.1f} fps, median {median:.0f} ms, p99 {p99:.0f} ms"
@@ -142,7 +152,8 @@ def main() -> None:
         ):
             time_events(server, other, receiver)
             time_recording(server, redis, clips)
-            uvloop.run(beside_a_greedy_tenant(server, next(itertools.chain(*clips))))
+            with ProcessPoolExecutor(1) as process:
+                uvloop.run(beside_a_greedy_tenant(server, clips[0][0], process))
 
 
 if __name__ == "__main__":

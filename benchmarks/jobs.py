@@ -48,7 +48,7 @@ def write_videos(folder: Path, clip: list[np.ndarray], *minutes: int) -> list[Pa
 
 def command_cpu_ms(video: Path) -> float:
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    assert run_mien("analyze", video, "--json", video.with_suffix(".json"), "--force").returncode == 0
+    assert run_mien("analyze", video, "--json").returncode == 0
     return 1000 * (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
 
 
@@ -56,10 +56,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("clips", type=Path)
     parser.add_argument("--minutes", type=int, default=20, help="of the long video")
+    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        short, usual, long = write_videos(folder, inputs.read_clips(arguments.clips)[0], 2, arguments.minutes)
+        short, usual, long = write_videos(folder, inputs.read_clips(arguments.clips)[0], 1, arguments.minutes)
         redis = stack.enter_context(RedisServer("--appendonly", "yes"))
         settings = {"redis_url": redis.url, "storage_url": (folder / "storage").as_uri()}
         front, worker = (stack.enter_context(Server(jobs=role, **settings)) for role in ("off", "only"))
@@ -70,9 +71,11 @@ def main() -> None:
             client.submit_job(usual).wait()
             return cpu_ms(front, worker, redis) - before
 
-        times = in_turns({"job": job_cpu_ms, "command": lambda: command_cpu_ms(usual)}, rounds=3)
+        times = in_turns(
+            {"job": job_cpu_ms, "command": lambda: command_cpu_ms(usual)}, rounds=arguments.rounds
+        )
         print(
-            f"A job of 2 minutes: {np.median(times['job']) / 1000:.1f} s of CPU, "
+            f"A job of a minute: {np.median(times['job']) / 1000:.1f} s of CPU, "
             f"{spread(times['job'] / times['command'])} mien analyze"
         )
         for video in (usual, long):
@@ -82,12 +85,12 @@ def main() -> None:
 
         def queue_s() -> float:
             began = time.perf_counter()
-            for job in [client.submit_job(short) for _ in range(16)]:
+            for job in [client.submit_job(short) for _ in range(10)]:
                 job.wait()
             return time.perf_counter() - began
 
         ratios = []
-        for _ in range(3):
+        for _ in range(arguments.rounds):
             alone_s = queue_s()
             with Server(jobs="only", **settings) as second:
                 wait_until(
@@ -97,7 +100,7 @@ def main() -> None:
                     )
                 )
                 ratios.append(alone_s / queue_s())
-        print(f"Two workers finish 16 jobs {spread(np.array(ratios))} as fast as one")
+        print(f"Two workers finish 10 jobs {spread(np.array(ratios))} as fast as one")
 
 
 if __name__ == "__main__":

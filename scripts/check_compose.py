@@ -229,7 +229,7 @@ class Checks:
         replica, other = site.replicas()
         site.docker("stop", other)
         with ThreadPoolExecutor() as pool:
-            replies = [*pool.map(lambda _: site.call("POST", "/v1/images", picture), range(4))]
+            replies = [*pool.map(lambda _: site.call("POST", "/v1/images?cropped=true", picture), range(4))]
         expect([reply["width"] for reply in replies], [7000] * 4)
         (container,) = json.loads(site.docker("inspect", replica))
         expect((container["State"]["OOMKilled"], container["RestartCount"]), (False, 0))

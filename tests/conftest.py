@@ -1,3 +1,4 @@
+import os
 import signal
 
 import pytest
@@ -16,7 +17,24 @@ settings.load_profile("seeded")
 # A shell ignores Ctrl-C in what it runs in the background, and the commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
-_LONG_FILES = ("watch_command", "topology", "fuzz", "faults", "page", "limits", "cluster", "operations")
+# A worker lowers the priority of its videos, which beside other tests would then get a tenth of a core.
+# At the lowest priority there is none lower.
+os.nice(19)
+
+_LONG_FILES = (
+    "jobs",
+    "chart",
+    "docs_page",
+    "webhooks",
+    "watch_command",
+    "topology",
+    "fuzz",
+    "faults",
+    "page",
+    "limits",
+    "cluster",
+    "operations",
+)
 """They start first, so that no worker is left to finish one alone."""
 
 

@@ -25,7 +25,7 @@ from redis.crc import key_slot
 from websockets.sync.client import connect
 
 PATIENCE_S = 90
-"""Long, because a worker gives videos and stills a tenth of a core while other tests keep it busy."""
+"""Long, because other tests keep the cores busy."""
 
 
 def require(program, *aliases):

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from mien.core.actions import ACTIONS
 from mien.core.gestures.choice import MAX_GESTURES
+from mien.core.gestures.presets import PRESETS
 from mien.core.options import SessionOptions, checked
 from mien.errors import InvalidRequestError
 from tests.gesture_scripts import LEFT, REST, RIGHT, SHUT, SMILE, Play
@@ -187,7 +188,9 @@ def test_every_start_has_its_end_and_scores_agree_even_through_the_store(parts, 
 
 def test_gestures_add_little_to_a_record():
     busy = (lambda time: dict.fromkeys(ACTIONS, 0.9) | swinging("pitch", 10, 2)(time)), 1
-    assert len(Play((REST, 1), busy).record()) - len(Play((REST, 1), busy, gestures=[]).record()) < 2000
+    assert len(Play((REST, 1), busy).record()) - len(Play((REST, 1), busy, gestures=[]).record()) < 300 * len(
+        PRESETS
+    )
 
 
 @pytest.mark.parametrize(

@@ -199,3 +199,5 @@ def test_two_workers_are_replaced_by_ones_that_write_a_later_format_and_no_frame
                 proxy.cut()
         assert results == alone and other_old.port in proxy.reached
         assert session.summary().frame_count == len(alone)
+        # The workers of other tests could not list it.
+        session.delete()

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from functools import cache
 
 import pytest
@@ -44,10 +45,12 @@ def test_a_backend_gets_all_that_the_streaming_client_saw(pair, analyzer):
         mien.Client(pair[0].url) as browser,
         mien.Client(pair[1].url) as backend,
         ThreadPoolExecutor() as pool,
+        ExitStack() as ending,
     ):
         session = browser.session(**options, record=True, metadata=metadata)
         kept = backend.resume(session.id)
         followed = pool.submit(list, kept.follow())
+        ending.callback(pair[1].http.delete, f"/v1/sessions/{session.id}")
         results = list(session.frames(smiles()))
         ends = kept.finish()
         events = [event for result in results for event in result.events] + ends

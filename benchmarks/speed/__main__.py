@@ -11,7 +11,7 @@ import mien
 from benchmarks import speed
 from benchmarks.peers import PEERS, run_peer
 from benchmarks.speed import inputs, library, service
-from benchmarks.speed.meter import Timer, in_turns, report, spread, timer
+from benchmarks.speed.meter import ROUNDS, Timer, in_turns, report, spread, timer
 from mien.media.images import decode_image
 from tests.processes import RedisServer, Server
 
@@ -34,7 +34,9 @@ def time_yardsticks(images: list[bytes], paths: list[Path]) -> None:
         report(f"JPEG decoding alone, {name}", times)
 
 
-def time_frames(server: Server, redis: RedisServer, pixels: list, clips: service.Clips, human: Timer) -> None:
+def time_frames(
+    server: Server, redis: RedisServer, pixels: list, clips: service.Clips, human: Timer, rounds: int
+) -> None:
     long = [inputs.to_and_fro(clip, seconds=10) for clip in clips]
     empty = [[inputs.jpeg(inputs.without_face(frame)) for frame in clip] for clip in pixels]
     arrays = [inputs.to_and_fro(inputs.grey(clip), seconds=10) for clip in pixels]
@@ -49,10 +51,11 @@ def time_frames(server: Server, redis: RedisServer, pixels: list, clips: service
         "Stream, `lbp`": partial(service.stream, server, long[:2], model="lbp"),
         "Stream, `daf`": partial(service.stream, server, long[:2], model="daf"),
     }
-    for _ in range(3):
-        paths["Our clients"]()
+    paths["Our clients"]()
     service.report_stages(server)
-    times = in_turns({"human": human} | {name: timer(work, server, redis) for name, work in paths.items()})
+    times = in_turns(
+        {"human": human} | {name: timer(work, server, redis) for name, work in paths.items()}, rounds
+    )
     report("human", times["human"], note="without decoding")
     for name in paths:
         report(name, times[name], note=f"{spread(times['human'] / times[name])} human's rate")
@@ -114,6 +117,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=speed.__doc__)
     parser.add_argument("clips", type=Path)
     parser.add_argument("--quick", action="store_true", help="only 640×480 frames, beside the fastest peer")
+    parser.add_argument("--rounds", type=int, default=ROUNDS, help="for that first table")
     arguments = parser.parse_args()
     cv2.setNumThreads(1)
     pixels = inputs.read_clips(arguments.clips)
@@ -128,7 +132,7 @@ def main() -> None:
         paths = [Path(folder, f"{index}.jpg") for index in range(len(images))]
         for path, image in zip(paths, images, strict=True):
             path.write_bytes(image)
-        time_frames(server, redis, pixels, clips, peer("human", paths[::2]))
+        time_frames(server, redis, pixels, clips, peer("human", paths[::2]), arguments.rounds)
         service.report_footprint(server, "Worker")
         if arguments.quick:
             return

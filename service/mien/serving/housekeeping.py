@@ -6,16 +6,19 @@ import logging
 import os
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from mien.errors import OverloadedError, StoreUnavailableError
+from mien.errors import LaterFormatError, OverloadedError, StoreUnavailableError
 from mien.serving.webhooks import DUE
 
 if TYPE_CHECKING:
     from mien.serving.worker import Worker
 
 _EVERY_S = 1.0
-_DUE_AT_ONCE = 100
+_DUE_AT_ONCE, _MOST_ROUNDS = 100, 5
+_FOR_ANOTHER_WORKER = 0
+"""It is due again at once, so whichever worker looks next gets it."""
 _SENDING_LOOK_MS = 2000
 """How often an outbox that has messages is checked for a sender."""
 _logger = logging.getLogger(__name__)
@@ -65,14 +68,12 @@ class Housekeeping:
 
     async def _attend_to_due(self) -> None:
         sets, lease_ms = self._worker.store.sets, round(1000 * self._worker.settings.lease_s)
-        while True:
+        for _ in range(_MOST_ROUNDS):
             due, claimed_ms = await sets.claim_due(DUE, lease_ms, _DUE_AT_ONCE)
             for entry in due:
-                try:
+                # A shard that is down must not hold up the others. The claim then runs out by itself.
+                with suppress(StoreUnavailableError):
                     await sets.settle(DUE, entry, claimed_ms, await self._attend_to(*entry.split(" ")))
-                # A shard that is down, or a later format, must not hold up the others. The claim runs out.
-                except StoreUnavailableError, OverloadedError:
-                    continue
             if len(due) < _DUE_AT_ONCE:
                 return
 
@@ -84,8 +85,11 @@ class Housekeeping:
             is_there = await worker.store.records.has_messages(
                 name
             ) or await worker.store.records.time_left_ms(name)
-            return 1000 * worker.settings.lease_s if is_there else None
-        idle_in_ms = await worker.sessions.end_if_abandoned(record_id) if kind == "session" else None
+            return _FOR_ANOTHER_WORKER if is_there else None
+        try:
+            idle_in_ms = await worker.sessions.end_if_abandoned(record_id) if kind == "session" else None
+        except LaterFormatError:
+            return _FOR_ANOTHER_WORKER
         if await worker.store.records.has_messages(name):
             worker.webhooks.send(name, tenant)
             return _SENDING_LOOK_MS

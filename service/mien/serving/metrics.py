@@ -1,5 +1,6 @@
 """What a worker counts. docs/settings.md says what each is for."""
 
+from collections.abc import Iterable
 from functools import partial
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
@@ -68,3 +69,17 @@ class Metrics:
             multiprocess_mode="livemin",
         )
         self.store_memory = largest("mien_store_memory_ratio", "Its fullest node's share of its limit, or 0.")
+
+    def begin_at_zero(self, tenants: Iterable[str]) -> None:
+        """Prometheus would not see a series rise to its first value."""
+        for tenant in tenants:
+            for gauge in (self.streams, self.videos):
+                gauge.labels(tenant)
+            for counter, values in (
+                (self.frames, ("session", "image", "video")),
+                (self.errors, ("overloaded", "store_unavailable", "internal_error")),
+                (self.jobs_ended, ("done", "failed")),
+                (self.webhooks, ("delivered", "failed", "dropped")),
+            ):
+                for value in values:
+                    counter.labels(value, tenant)

@@ -66,6 +66,7 @@ class Worker:
         with suppress(StoreUnavailableError):
             await self.store.check()
         self.metrics.workers.set(1)
+        self.metrics.begin_at_zero(tenant.name for tenant in self.settings.all_tenants)
         tasks = [asyncio.create_task(work) for work in (Housekeeping(self).run(), self.usage.keep_saving())]
         yield
         for task in tasks:

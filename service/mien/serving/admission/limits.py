@@ -133,6 +133,11 @@ class Backlog:
         self.count -= 1
         _add(self._by_tenant[lane.tenant], lane.name, -1)
 
+    def is_outnumbered(self, lane: Lane) -> bool:
+        """Whether it is its tenant's only session here, beside a tenant that has several."""
+        sessions = {tenant: len(frames) for tenant, frames in self._by_tenant.items()}
+        return sessions.get(lane.tenant, 0) <= 1 < max(sessions.values(), default=0)
+
     def has_room_for(self, lane: Lane) -> bool:
         """Even when it is full there is room for a tenant, or a session, that has less than the greediest."""
         if self.count < self._room:

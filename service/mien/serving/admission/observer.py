@@ -11,6 +11,7 @@ import asyncio
 import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 from time import monotonic, perf_counter
@@ -38,7 +39,7 @@ _LIGHT_BYTES = 24_000_000
 _BRIEF_FACES, _LIVE_FACES = 4, 24
 _BRIEF_AT_ONCE = 12
 """So many sessions' frames take each step together, which keeps that step's code and weights in the cache
-and puts their writes in one round trip. Another tenant's frame may have to wait for them all."""
+and puts their writes in one round trip. While several tenants are sending, they go one at a time."""
 _QUIET_S = 1.0
 """With no frame for this long, there is no live session for a still to disturb."""
 
@@ -66,7 +67,8 @@ class Observer:
         self._brief = Scheduler(_BRIEF_AT_ONCE, settings.max_queue, metrics)
         self._live, self._heavy = queue(), queue(self.priority.yield_on_this_thread)
         self._aside = ThreadPoolExecutor(1, thread_name_prefix="aside")
-        self._last_frame_s = -math.inf
+        self._last_frame_s = self._mixed_s = -math.inf
+        self._last_tenant = ""
 
     async def look_at_frame[Seen](
         self,
@@ -76,11 +78,18 @@ class Observer:
         *,
         max_faces: int,
         followed: int,
+        at_once: bool = False,
     ) -> Seen:
-        """`begin` is called when the frame's turn has come, and returns what to do with its pixels."""
-        self._last_frame_s = monotonic()
+        """`begin` is called when the frame's turn has come, and returns what to do with its pixels.
+
+        With `at_once`, a small frame takes no turn of its own.
+        """
+        self._last_frame_s = now_s = monotonic()
+        if lane.tenant != self._last_tenant:
+            self._last_tenant, self._mixed_s = lane.tenant, now_s
+        self._brief.resize(_BRIEF_AT_ONCE if now_s - self._mixed_s > _QUIET_S else 1)
         if max_faces <= _BRIEF_FACES and may_be_webcam_jpeg(frame.image):
-            async with self._brief.turn(lane):
+            async with nullcontext() if at_once else self._brief.turn(lane):
                 with self.priority:
                     pixels = self._decode_briefly(frame.image, is_sheet=bool(frame.stamp.regions))
                     if pixels is not None:

@@ -25,13 +25,17 @@ class Scheduler:
         self._pool = ThreadPoolExecutor(threads, thread_name_prefix="observe", initializer=on_each_thread)
         self._idle, self._max_queue, self._metrics = threads, max_queue, metrics
         self._tenants: dict[str, dict[str, deque[asyncio.Future[bool]]]] = {}
-        self._waiting = 0
+        self._waiting, self._places = 0, threads
+
+    def resize(self, places: int) -> None:
+        """For work on the event loop, which needs no thread. Turns that have begun run to their end."""
+        self._idle, self._places = self._idle + places - self._places, places
 
     def turn(self, lane: Lane) -> Turn:
         return Turn(self, lane)
 
     async def take_turn(self, lane: Lane) -> None:
-        if self._idle:
+        if self._idle > 0 and not self._waiting:
             self._idle -= 1
         else:
             await self._wait_for_turn(lane)
@@ -98,7 +102,8 @@ class Scheduler:
                 del self._tenants[lane.tenant]
 
     def pass_turn(self) -> None:
-        while self._tenants:
+        self._idle += 1
+        while self._tenants and self._idle > 0:
             lanes = self._tenants.pop(tenant := next(iter(self._tenants)))
             turns = lanes.pop(name := next(iter(lanes)))
             turn = turns.popleft()
@@ -110,8 +115,7 @@ class Scheduler:
                 self._tenants[tenant] = lanes
             if not turn.done():
                 turn.set_result(True)
-                return
-        self._idle += 1
+                self._idle -= 1
 
     def _count(self, change: int) -> None:
         self._waiting += change

@@ -64,11 +64,7 @@ class Problem(BaseModel):
 
 def problem(connection: HTTPConnection, error: MienError) -> dict[str, Any]:
     """Describe a refusal, and count it."""
-    metrics, caller = worker_of(connection).metrics, connection.scope.get(CALLER)
-    if isinstance(error, WholeFrameNeededError):
-        metrics.whole_frames.inc()
-    else:
-        metrics.errors.labels(error.code, caller.tenant_name if caller else "").inc()
+    _count(connection, error.code)
     connection.scope["mien.code"] = error.code
     if isinstance(error, OutOfMemoryError):
         _logger.error("Out of memory. Give the worker more, or lower MIEN_MAX_DECODING_BYTES.")
@@ -98,6 +94,7 @@ async def handle(request: Request, error: Exception) -> Response:
         return response
     if isinstance(error, ClientDisconnect):
         return Response(status_code=_CLIENT_CLOSED)
+    _count(request, "internal_error")
     detail = f"The server failed. Its log has the cause, under the request id {REQUEST_ID.get()}."
     return _response(_body(500, "internal_error", detail))
 
@@ -117,6 +114,14 @@ async def close_with(socket: WebSocket, error: MienError, seq: int | None = None
         await accept(socket)
     await send_error(socket, error, seq)
     await socket.close(4000 + STATUS_OF_CODE[error.code], error.code)
+
+
+def _count(connection: HTTPConnection, code: str) -> None:
+    metrics, caller = worker_of(connection).metrics, connection.scope.get(CALLER)
+    if code == WholeFrameNeededError.code:
+        metrics.whole_frames.inc()
+    else:
+        metrics.errors.labels(code, caller.tenant_name if caller else "").inc()
 
 
 def _body(status: int, code: str, detail: str) -> dict[str, Any]:

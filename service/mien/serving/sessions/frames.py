@@ -82,8 +82,10 @@ class FrameIntake:
             for frame in frames:
                 if not session.takes(frame):
                     return
-                observed = await self._observe(session, frame, lane)
-                if self._backlog.count > 1:
+                # Another tenant's flood makes each pass of the event loop long, so these frames share one.
+                at_once = self._backlog.is_outnumbered(lane)
+                observed = await self._observe(session, frame, lane, at_once=at_once)
+                if self._backlog.count > 1 and not at_once:
                     # The other sessions' frames are observed first, and then all are applied in a row.
                     await asyncio.sleep(0)
                 apply = partial(OpenSession.apply, observed=observed, frame=frame)
@@ -133,7 +135,9 @@ class FrameIntake:
         self._usage.count_frames(session.tenant.name, "session", len(session.changes.replies))
         return session.changes.replies
 
-    async def _observe(self, session: OpenSession, frame: Frame, lane: Lane) -> ObservedFrame:
+    async def _observe(
+        self, session: OpenSession, frame: Frame, lane: Lane, *, at_once: bool = False
+    ) -> ObservedFrame:
         sequence, most = session.sequence, self._settings.max_recorded_frames
         if session.record.logs.frames >= most:
             raise TooLargeError(f"This session has recorded its {most:,} frames. Go on in a new one.")
@@ -155,6 +159,7 @@ class FrameIntake:
             begin,
             max_faces=sequence.options.max_faces,
             followed=len(sequence.state.people.tracks),
+            at_once=at_once,
         )
 
     def _should_wait(self, plan: Plan, session: OpenSession, frame: Frame) -> bool:
