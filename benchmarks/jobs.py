@@ -24,7 +24,7 @@ def write_videos(folder: Path, clip: list[np.ndarray], *minutes: int) -> list[Pa
     """H.264. The longer ones repeat the first's packets."""
     with av.open(str(first := folder / "piece.mp4"), "w") as file:
         stream = file.add_stream("libx264", rate=30, options={"preset": "veryfast"})
-        stream.height, stream.width = clip[0].shape[:2]
+        stream.codec_context.height, stream.codec_context.width = clip[0].shape[:2]
         for index, pixels in enumerate(inputs.to_and_fro(clip, 20)):
             frame = av.VideoFrame.from_ndarray(pixels, format="bgr24")
             frame.pts, frame.time_base = index, Fraction(1, 30)

@@ -65,7 +65,7 @@ def write_720p(path: Path, clip: list[np.ndarray], seconds: int) -> Path:
     frames = to_and_fro([enlarge(frame, 1280, 720) for frame in clip], seconds)
     with av.open(str(path), "w") as file:
         stream = file.add_stream("libx264", rate=30, options={"preset": "fast"})
-        stream.width, stream.height, stream.bit_rate = 1280, 720, 4_000_000
+        stream.codec_context.width, stream.codec_context.height, stream.bit_rate = 1280, 720, 4_000_000
         for index, pixels in enumerate(frames):
             frame = av.VideoFrame.from_ndarray(pixels, format="bgr24")
             frame.pts, frame.time_base = index, Fraction(1, 30)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from mien.serving.worker import Worker
 
 _EVERY_S = 1.0
+_JOBS_ONLY_EVERY_S = 0.2
+"""Such a worker takes no submissions, so this is how soon it hears of one."""
 _DUE_AT_ONCE, _MOST_ROUNDS = 100, 5
 _FOR_ANOTHER_WORKER = 0
 """It is due again at once, so whichever worker looks next gets it."""
@@ -35,7 +37,10 @@ class Housekeeping:
         """Each chore has a loop of its own, so that a slow bucket holds up no webhook."""
         worker = self._worker
         chores = (self._measure, self._check_store, self._attend_to_due, worker.versions.index.sweep)
-        await asyncio.gather(*map(_repeat, (*chores, worker.queue.tend, worker.jobs.sweep)))
+        tending = _repeat(
+            worker.queue.tend, _JOBS_ONLY_EVERY_S if worker.settings.jobs == "only" else _EVERY_S
+        )
+        await asyncio.gather(tending, *map(_repeat, (*chores, worker.jobs.sweep)))
 
     async def _measure(self) -> None:
         metrics, loop_s, process_s = self._worker.metrics, time.thread_time(), time.process_time()
@@ -97,7 +102,7 @@ class Housekeeping:
         return idle_in_ms
 
 
-async def _repeat(chore: Callable[[], Awaitable[None]]) -> None:
+async def _repeat(chore: Callable[[], Awaitable[None]], every_s: float = _EVERY_S) -> None:
     while True:
         try:
             await chore()
@@ -106,4 +111,4 @@ async def _repeat(chore: Callable[[], Awaitable[None]]) -> None:
             pass
         except Exception:
             _logger.exception("A chore failed, and will be tried again")
-        await asyncio.sleep(_EVERY_S)
+        await asyncio.sleep(every_s)
