@@ -18,11 +18,11 @@ from websockets.asyncio.client import connect
 
 import mien
 from benchmarks.load import Http, Replies
-from benchmarks.speed import inputs, service
-from benchmarks.speed.meter import in_turns, spread, timer
+from benchmarks.speed import inputs
+from benchmarks.speed.meter import in_turns, timer
 from tests.backend import Receiver, write_tenants
 from tests.faces import CALM, SMILING, encode, story
-from tests.processes import RedisServer, Server, wait_until
+from tests.processes import RedisServer, Server, exchange, wait_until
 
 LIMITED = {"max_streams": 5, "max_frames_per_s": 150, "max_videos": 1}
 
@@ -65,11 +65,19 @@ def time_events(server: Server, other: Server, receiver: Receiver) -> None:
 
 def time_recording(server: Server, redis: RedisServer, clips: list[list[bytes]]) -> None:
     caller = server.as_caller("plain-key")
-    works = {
-        name: partial(service.stream, caller, clips, record=name == "record") for name in ("plain", "record")
-    }
-    times = in_turns({name: timer(work, server, redis) for name, work in works.items()})
-    print(f"CPU a frame with record: {spread(times['record'] / times['plain'])} that without")
+    with (
+        caller.stream(caller.session(fps=30)) as plain,
+        caller.stream(caller.session(fps=30, record=True)) as kept,
+    ):
+
+        def send(stream) -> int:
+            return len([exchange(stream, image) for image in there_and_back])
+
+        # Short turns, since the host's speed varies by more than the difference.
+        there_and_back = clips[0][:28] + clips[0][27::-1]
+        times = in_turns({each: timer(partial(send, each), server, redis) for each in (plain, kept)}, 48)
+    lower, median, upper = np.percentile(times[kept] / times[plain], [25, 50, 75])
+    print(f"CPU a frame with record: {median:.2f}× that without, quartiles {lower:.2f}–{upper:.2f}")
 
     frames = [frame for clip in clips for frame in clip] * 4
     with mien.Client(server.url, api_key="plain-key") as client:
