@@ -38,10 +38,12 @@ def thin_png(height):
 def still_video(size, count, references=3, codec="libx264", pixel_format="yuv420p"):
     """A face that does not move, from an encoder that has the decoder keep `references` frames."""
     frame = av.VideoFrame.from_ndarray(scene(face(CALM)), format="rgb24").reformat(*size, pixel_format)
-    options = {"preset": "ultrafast", "refs": str(references), "x265-params": "log-level=none"}
+    options = {"preset": "ultrafast", "refs": str(references)}
+    options |= {"x265-params": "log-level=none"} if codec == "libx265" else {}
     with av.open(file := io.BytesIO(), "w", "mp4") as output:
         track = output.add_stream(codec, rate=25, options=options)
-        track.width, track.height, track.pix_fmt = *size, pixel_format
+        encoder = track.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = *size, pixel_format
         for frame.pts in range(count):
             output.mux(track.encode(frame))
         output.mux(track.encode())
