@@ -116,16 +116,17 @@ def test_http_frames_that_keep_to_one_worker_skip_the_read_and_miss_nothing_done
     assert refusal(relayed.frame(session, frames[-1], seq=3))[1] == "out_of_order"
 
 
-def test_http_frames_that_keep_to_one_worker_take_one_command_each_until_the_session_ends(
+def test_http_frames_that_keep_to_one_worker_need_few_reads_until_the_session_ends(
     workers, redis_server
 ):
-    def scripts_run():
-        return redis_server.client().info("commandstats")["cmdstat_evalsha"]["calls"]
+    def reads():
+        """Only a read of a record runs this command. Housekeeping runs other scripts all the time."""
+        return redis_server.client().info("commandstats").get("cmdstat_hmget", {"calls": 0})["calls"]
 
     session = workers[0].session()
-    before = scripts_run()
+    before = reads()
     assert [workers[0].frame(session, jpeg(CALM)).json()["seq"] for _ in range(40)] == list(range(40))
-    assert scripts_run() - before < 70
+    assert 8 <= reads() - before < 30
     workers[1].http.delete(f"/v1/sessions/{session}")
     assert refusal(workers[0].frame(session, jpeg(CALM))) == (404, "session_not_found")
 
