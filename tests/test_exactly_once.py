@@ -116,9 +116,7 @@ def test_http_frames_that_keep_to_one_worker_skip_the_read_and_miss_nothing_done
     assert refusal(relayed.frame(session, frames[-1], seq=3))[1] == "out_of_order"
 
 
-def test_http_frames_that_keep_to_one_worker_need_few_reads_until_the_session_ends(
-    workers, redis_server
-):
+def test_http_frames_that_keep_to_one_worker_need_few_reads_until_the_session_ends(workers, redis_server):
     def reads():
         """Only a read of a record runs this command. Housekeeping runs other scripts all the time."""
         return redis_server.client().info("commandstats").get("cmdstat_hmget", {"calls": 0})["calls"]
