@@ -60,16 +60,23 @@ def server():
         yield running
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def redis_server():
+    """Empty for each file: usage, jobs and webhooks outlive the servers that wrote them."""
     with RedisServer() as running:
         yield running
 
 
 @pytest.fixture(scope="session")
-def workers(redis_server):
-    """Two servers that share one Redis."""
-    with Server(redis_url=redis_server.url) as first, Server(redis_url=redis_server.url) as second:
+def workers_redis():
+    with RedisServer() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def workers(workers_redis):
+    """Two servers that share one Redis. Other files have used them, so their totals are unknown."""
+    with Server(redis_url=workers_redis.url) as first, Server(redis_url=workers_redis.url) as second:
         yield first, second
 
 

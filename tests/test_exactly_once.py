@@ -15,8 +15,8 @@ from tests.test_sessions_api import refusal
 
 
 @pytest.fixture(scope="module")
-def relay(redis_server):
-    with Relay(redis_server) as running:
+def relay(workers_redis):
+    with Relay(workers_redis) as running:
         yield running
 
 
@@ -116,10 +116,10 @@ def test_http_frames_that_keep_to_one_worker_skip_the_read_and_miss_nothing_done
     assert refusal(relayed.frame(session, frames[-1], seq=3))[1] == "out_of_order"
 
 
-def test_http_frames_that_keep_to_one_worker_need_few_reads_until_the_session_ends(workers, redis_server):
+def test_http_frames_that_keep_to_one_worker_need_few_reads_until_the_session_ends(workers, workers_redis):
     def reads():
         """Only a read of a record runs this command. Housekeeping runs other scripts all the time."""
-        return redis_server.client().info("commandstats").get("cmdstat_hmget", {"calls": 0})["calls"]
+        return workers_redis.client().info("commandstats").get("cmdstat_hmget", {"calls": 0})["calls"]
 
     session = workers[0].session()
     before = reads()
@@ -152,9 +152,9 @@ def test_a_frame_resent_with_its_seq_after_a_503_counts_once(relay, relayed, sen
 
 
 @pytest.mark.parametrize("ending", ["deleted", "expired"])
-def test_a_frame_in_flight_does_not_revive_a_session(relay, send, workers, redis_server, ending):
+def test_a_frame_in_flight_does_not_revive_a_session(relay, send, workers, workers_redis, ending):
     session = workers[0].session()
-    key, redis = f"mien:session:{session}", redis_server.client()
+    key, redis = f"mien:session:{session}", workers_redis.client()
 
     def end():
         if ending == "deleted":

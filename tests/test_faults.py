@@ -54,12 +54,12 @@ def calls_that_need_the_store(server, session):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM], ids=["killed", "rolled"])
-def test_a_stream_carries_on_at_another_worker_and_loses_nothing(workers, redis_server, stop):
+def test_a_stream_carries_on_at_another_worker_and_loses_nothing(workers, workers_redis, stop):
     frames = [encode(frame) for frame in story((CALM, 20), (SMILING, 20), (CALM, 20))]
     undisturbed = workers[0].session(fps=30)
     expected = [workers[0].frame(undisturbed, frame).json() for frame in frames]
     session, results = workers[0].session(fps=30), []
-    with Server(redis_url=redis_server.url) as doomed, doomed.stream(session) as stream:
+    with Server(redis_url=workers_redis.url) as doomed, doomed.stream(session) as stream:
         results += [exchange(stream, frame) for frame in frames[:25]]
         with suppress(ConnectionClosed):
             stream.send(frames[25])

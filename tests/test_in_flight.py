@@ -117,8 +117,10 @@ def test_a_caller_may_stop_early_use_an_async_camera_or_call_frame_many_times_at
 
 
 @pytest.mark.parametrize("caller", ["client", "client on a new connection", "stream"])
-def test_when_redis_falls_back_the_client_is_told_and_every_start_gets_its_end(workers, redis_server, caller):
-    server, redis = workers[0], redis_server.client()
+def test_when_redis_falls_back_the_client_is_told_and_every_start_gets_its_end(
+    workers, workers_redis, caller
+):
+    server, redis = workers[0], workers_redis.client()
     with mien.Client(server.url) as client, ExitStack() as stack:
         session = client.session(fps=10, gestures=["smile"])
         stream = stack.enter_context(server.stream(session.id))
@@ -141,8 +143,8 @@ def test_when_redis_falls_back_the_client_is_told_and_every_start_gets_its_end(w
             assert_paired([event.to_dict() for event in account])
 
 
-def test_redis_may_fall_back_while_frames_are_in_flight(workers, redis_server):
-    with mien.Client(workers[0].url) as client, redis_server.client() as redis:
+def test_redis_may_fall_back_while_frames_are_in_flight(workers, workers_redis):
+    with mien.Client(workers[0].url) as client, workers_redis.client() as redis:
         session, results = client.session(fps=10), []
         key = f"mien:session:{session.id}"
         for result in session.frames(smiles(), in_flight=3):

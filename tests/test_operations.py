@@ -99,12 +99,12 @@ def test_the_start_stops_at_a_folder_with_a_shipped_models_name(tmp_path):
     assert "has a shipped model's name" in one_line_refusal(model_dir=tmp_path)
 
 
-def test_a_session_is_served_only_by_workers_with_its_models_version(tmp_path, redis_server, workers):
+def test_a_session_is_served_only_by_workers_with_its_models_version(tmp_path, workers_redis, workers):
     copy_model(tmp_path / "old" / "mine")
     copy_model(tmp_path / "new" / "mine", k=3)
     with (
-        Server(redis_url=redis_server.url, model_dir=tmp_path / "old") as old,
-        Server(redis_url=redis_server.url, model_dir=tmp_path / "new") as new,
+        Server(redis_url=workers_redis.url, model_dir=tmp_path / "old") as old,
+        Server(redis_url=workers_redis.url, model_dir=tmp_path / "new") as new,
     ):
         session = old.session(model="mine")
         for other in (new, workers[0]):

@@ -112,11 +112,11 @@ def test_a_record_opens_with_every_field_as_it_was(version):
 
 @pytest.mark.parametrize("ids", [3, 64])
 @pytest.mark.parametrize("version", [1, 3])
-def test_a_whole_hash_goes_on_and_then_turns_earlier_workers_away(redis_server, workers, version, ids):
+def test_a_whole_hash_goes_on_and_then_turns_earlier_workers_away(workers_redis, workers, version, ids):
     kept = json.loads(EXAMPLE.with_name(f"hash-{version}.json").read_bytes())
     fields = {name: text.encode("latin-1") for name, text in kept["fields"].items()}
     fields["writes"] = fields["writes"][: 8 * ids]
-    session, client = workers[0].session(), redis_server.client()
+    session, client = workers[0].session(), workers_redis.client()
     key = f"mien:session:{session}"
     client.pipeline().delete(key).hset(key, mapping=fields).expire(key, 60).execute()
 
@@ -166,9 +166,9 @@ def test_a_record_of_an_unknown_format_is_refused(change, error):
 
 @pytest.mark.parametrize("rebuilt", [False, True])
 @pytest.mark.parametrize("name", ["new", "default", "given-baseline", "daf", "two-faces"])
-def test_a_released_session_keeps_its_history_and_goes_on(redis_server, workers, name, rebuilt):
+def test_a_released_session_keeps_its_history_and_goes_on(workers_redis, workers, name, rebuilt):
     server = workers[0]
-    session, record = restore(redis_server, server, name, **({"model_version": "older"} if rebuilt else {}))
+    session, record = restore(workers_redis, server, name, **({"model_version": "older"} if rebuilt else {}))
     before = json.loads((RELEASED / f"sessions/{name}.summary.json").read_bytes())
     assert holds(server.summary(session), before | {"last_seq": record["last_seq"]})
 
@@ -194,9 +194,9 @@ def test_a_released_session_keeps_its_history_and_goes_on(redis_server, workers,
 
 @pytest.mark.parametrize("name", ["default", "given-baseline"])
 def test_a_baseline_from_another_build_of_the_model_is_absent_and_then_found_again(
-    redis_server, workers, name
+    workers_redis, workers, name
 ):
-    session, record = restore(redis_server, workers[0], name, model_version="older")
+    session, record = restore(workers_redis, workers[0], name, model_version="older")
     results = [
         workers[0].frame(session, jpeg(who), timestamp_ms=record["last_timestamp_ms"] + 100 * count).json()
         for count, who in enumerate([SMILING] + [CALM] * 5, start=1)
@@ -204,8 +204,8 @@ def test_a_baseline_from_another_build_of_the_model_is_absent_and_then_found_aga
     assert [result["faces"][0]["baseline"] for result in (results[0], results[-1])] == ["absent", "found"]
 
 
-def test_a_baseline_crosses_the_upgrade_if_the_model_is_the_same(redis_server, workers):
-    session, _ = restore(redis_server, workers[0], "two-faces", model_version=load_model("lbp").version)
+def test_a_baseline_crosses_the_upgrade_if_the_model_is_the_same(workers_redis, workers):
+    session, _ = restore(workers_redis, workers[0], "two-faces", model_version=load_model("lbp").version)
     faces = workers[0].frame(session, encode(scene(face(SMILING, 170), face(CALM, 470)))).json()["faces"]
     assert [each["baseline"] for each in faces] == ["absent", "given"]
 

@@ -95,11 +95,11 @@ def test_events_come_in_pages_and_live_from_the_last_event_id(server):
         assert next(lines) == "id: 5" and json.loads(next(lines).removeprefix("data: ")) == seen[4]
 
 
-def test_deleting_leaves_nothing_of_a_recorded_session_in_redis(workers, redis_server):
+def test_deleting_leaves_nothing_of_a_recorded_session_in_redis(workers, workers_redis):
     session = workers[0].session(record=True)
     workers[0].frame(session, jpeg(SMILING))
     workers[1].http.delete(f"/v1/sessions/{session}")
-    with redis_server.client() as redis:
+    with workers_redis.client() as redis:
         assert not redis.keys(f"*{session}*")
         assert not any(
             session.encode() in each
