@@ -27,16 +27,8 @@ from mien.core.options import (
     keywords_of,
     source_and_keywords_of,
 )
-from mien.core.results import (
-    FrameResult,
-    JobInfo,
-    ListedSession,
-    ModelInfo,
-    ModelList,
-    SessionPage,
-    Usage,
-    VideoResult,
-)
+from mien.core.resources import JobInfo, ListedSession, ModelList, SessionPage, Usage
+from mien.core.results import FrameResult, ModelInfo, VideoResult
 from mien.errors import (
     InvalidRequestError,
 )

@@ -13,7 +13,8 @@ from mien.client.jobs import AsyncJob
 from mien.client.sessions import AsyncSession
 from mien.client.video import AsyncVideoAnalysis
 from mien.core.options import ServedChoices, VideoArguments, keywords_of, source_and_keywords_of
-from mien.core.results import FrameResult, JobInfo, VideoSummary
+from mien.core.resources import JobInfo
+from mien.core.results import FrameResult, VideoSummary
 from mien.media.sources import ImageSource, VideoSource
 
 

@@ -7,7 +7,8 @@ from mien import routes
 from mien.client.backoff import Backoff
 from mien.client.connection import Connection
 from mien.client.wire import CSV, NDJSON, error_from
-from mien.core.results import FrameResult, JobInfo, VideoSummary
+from mien.core.resources import JobInfo
+from mien.core.results import FrameResult, VideoSummary
 
 _FIRST_LOOK_S, _LONGEST_LOOK_S = 0.05, 0.5
 

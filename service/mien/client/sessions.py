@@ -12,7 +12,8 @@ from mien.client.stream import FrameStream, Unanswered
 from mien.client.wire import CSV, NDJSON, error_from
 from mien.core.arrays import Grey
 from mien.core.options import MAX_IN_FLIGHT
-from mien.core.results import BaselineResult, Event, EventPage, FrameResult, SessionSummary
+from mien.core.resources import EventPage, SessionSummary
+from mien.core.results import BaselineResult, Event, FrameResult
 from mien.errors import InvalidRequestError, MienError, OverloadedError, SessionNotFoundError
 from mien.media.pixels import ColorOrder
 from mien.media.sources import ImageSource, grey_pixels, image_bytes, is_pixels

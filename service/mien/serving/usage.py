@@ -5,7 +5,7 @@ from collections import defaultdict
 from contextlib import suppress
 from typing import Literal
 
-from mien.core.results import Usage
+from mien.core.resources import Usage
 from mien.errors import StoreUnavailableError
 from mien.serving.metrics import Metrics
 from mien.serving.stores.store import Store

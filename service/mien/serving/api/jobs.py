@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from mien import routes
 from mien.core.options import JobOptions, checked
-from mien.core.results import JobInfo
+from mien.core.resources import JobInfo
 from mien.errors import InvalidVideoError, JobNotFoundError, StoreUnavailableError
 from mien.serving.api.answers import UntilSent, compressed_json, frames_answer
 from mien.serving.api.bodies import discard_video, json_in, reporting_lack_of_disk, spool_video

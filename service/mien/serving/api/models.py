@@ -7,7 +7,8 @@ from fastapi import APIRouter, Query, Request
 
 from mien import routes
 from mien.columns import Column, frame_columns
-from mien.core.results import ModelList, about
+from mien.core.resources import ModelList
+from mien.core.results import about
 from mien.serving.api.requests import worker_of
 from mien.serving.api.schema import GUARDED, refusals
 

@@ -11,7 +11,7 @@ from fastapi import APIRouter, Header, Query, Request, Response
 from starlette.responses import StreamingResponse
 
 from mien import routes
-from mien.core.results import EventPage
+from mien.core.resources import EventPage
 from mien.errors import MienError, StoreUnavailableError
 from mien.serving.api.answers import EVENT_STREAM, UntilSent, accepts, compressed_json, frames_answer
 from mien.serving.api.problems import problem

@@ -7,7 +7,8 @@ from fastapi import APIRouter, Query, Request, Response
 
 from mien import routes
 from mien.core.options import ServedOptions, SessionInfo, checked
-from mien.core.results import BaselineResult, EventPage, FrameResult, SessionPage, SessionSummary, Usage
+from mien.core.resources import EventPage, SessionPage, SessionSummary, Usage
+from mien.core.results import BaselineResult, FrameResult
 from mien.serving.api.access import check_may_list, new_session_identity
 from mien.serving.api.answers import compressed_json
 from mien.serving.api.bodies import read_image, read_options

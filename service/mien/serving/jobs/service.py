@@ -13,7 +13,8 @@ import zstandard
 
 from mien.core.jsonable import Jsonable
 from mien.core.options import JobOptions
-from mien.core.results import JobError, JobInfo, JobStatus, VideoSummary
+from mien.core.resources import JobError, JobInfo, JobStatus
+from mien.core.results import VideoSummary
 from mien.errors import (
     InvalidRequestError,
     JobFailedError,

@@ -11,7 +11,8 @@ from mien.core.options import ServedOptions, SessionInfo
 from mien.core.pipeline.history import Finished
 from mien.core.pipeline.sequence import State
 from mien.core.pipeline.still import observe_resting_face
-from mien.core.results import BaselineResult, Event, EventPage, ListedSession, SessionPage, SessionSummary
+from mien.core.resources import EventPage, ListedSession, SessionPage, SessionSummary
+from mien.core.results import BaselineResult, Event
 from mien.errors import (
     ModelChangedError,
     NotRecordedError,
