@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 
 import pytest
 from hypothesis import settings
@@ -20,6 +21,9 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 # A worker lowers the priority of its videos, which beside other tests would then get a tenth of a core.
 # At the lowest priority there is none lower.
 os.nice(19)
+
+# Elsewhere the system's own libraries do not survive a fork.
+Server.is_forked = sys.platform == "linux"
 
 _LONG_FILES = (
     "jobs",

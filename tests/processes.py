@@ -24,6 +24,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from redis.crc import key_slot
 from websockets.sync.client import connect
 
+from tests.forks import Fork
+
 PATIENCE_S = 90
 """Long, because other tests keep the cores busy."""
 
@@ -60,10 +62,12 @@ def free_port():
 
 
 def wait_until(condition, seconds=PATIENCE_S):
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"{condition} did not come true"
-        time.sleep(0.02)
+        waited_s = time.monotonic() - began
+        assert waited_s < seconds, f"{condition} did not come true"
+        # Asking often would take the cores from what is waited for.
+        time.sleep(min(0.02 + waited_s / 10, 0.2))
     return value
 
 
@@ -104,11 +108,14 @@ class Process:
     def environment(self):
         return None
 
-    def start(self):
+    def launch(self):
         with (self.folder / "log").open("ab") as log:
-            self.process = subprocess.Popen(
+            return subprocess.Popen(
                 self.command(), cwd=self.folder, env=self.environment(), stdout=log, stderr=log
             )
+
+    def start(self):
+        self.process = self.launch()
         wait_until(lambda: self.process.poll() is not None or self.is_up())
         assert self.process.poll() is None, self.log()
         return self
@@ -121,7 +128,7 @@ class Process:
         if self.process and self.process.poll() is None:
             self.process.terminate()
             try:
-                self.process.wait(10)
+                self.process.wait(30)
             except subprocess.TimeoutExpired:
                 self.kill()
 
@@ -257,11 +264,14 @@ class S3Server(Process):
 class Server(Process):
     """`mien serve`; keyword arguments are its settings, as in `Server(max_streams=2)`."""
 
+    is_forked = False
+    """conftest.py turns it on. Benchmarks measure a server that was started as a user starts it."""
+
     def __init__(self, *arguments, port=None, variables=None, **settings):
         super().__init__(port)
         self._arguments, self._settings, self._variables = arguments, settings, variables or {}
         self.url = f"http://127.0.0.1:{self.port}"
-        self.http = httpx.Client(base_url=self.url, timeout=PATIENCE_S)
+        self.http = self.client()
 
     def __exit__(self, *_):
         self.http.close()
@@ -273,15 +283,24 @@ class Server(Process):
     def environment(self):
         return clean_environment(**self._settings) | {"TMPDIR": str(self.folder)} | self._variables
 
+    def launch(self):
+        # Several workers are started from the beginning in any case.
+        if not (self.is_forked and self.command()[0] == sys.executable) or "--workers" in self._arguments:
+            return super().launch()
+        (log := self.folder / "log").touch()
+        return Fork(self.command(), self.folder, self.environment(), log)
+
     def is_up(self):
         return super().is_up() and self.http.get("/healthz").is_success
+
+    def client(self, **headers):
+        # It speaks no TLS, and loading the certificates would cost more than most tests.
+        return httpx.Client(base_url=self.url, timeout=PATIENCE_S, headers=headers, verify=False)
 
     def as_caller(self, secret):
         """The same server, called with a key or a token."""
         other = copy.copy(self)
-        other.http = httpx.Client(
-            base_url=self.url, timeout=PATIENCE_S, headers={"Authorization": f"Bearer {secret}"}
-        )
+        other.http = self.client(Authorization=f"Bearer {secret}")
         other.stream = partial(self.stream, subprotocols=[secret])
         return other
 
@@ -300,7 +319,7 @@ class Server(Process):
         connection = socket.socket()
         if receive_buffer:
             connection.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, receive_buffer)
-        connection.settimeout(30)
+        connection.settimeout(PATIENCE_S)
         connection.connect(("127.0.0.1", self.port))
         return connection
 
@@ -331,15 +350,17 @@ class Server(Process):
 
     def metric(self, name, **labels):
         """The sum of the samples that have these labels."""
+        lines = [line for line in self.http.get("/metrics").text.splitlines() if line.startswith(name)]
         return sum(
             sample.value
-            for family in text_string_to_metric_families(self.http.get("/metrics").text)
+            for family in text_string_to_metric_families("\n".join(lines))
             for sample in family.samples
             if sample.name == name and labels.items() <= sample.labels.items()
         )
 
     def stream(self, session, query="", **options):
-        return connect(f"ws://127.0.0.1:{self.port}/v1/sessions/{session}/stream{query}", **options)
+        address = f"ws://127.0.0.1:{self.port}/v1/sessions/{session}/stream{query}"
+        return connect(address, **{"open_timeout": PATIENCE_S} | options)
 
 
 def exchange(stream, image, **stamp):
@@ -347,4 +368,4 @@ def exchange(stream, image, **stamp):
     if stamp:
         stream.send(json.dumps(stamp))
     stream.send(image)
-    return json.loads(stream.recv(30))
+    return json.loads(stream.recv(PATIENCE_S))

@@ -4,7 +4,6 @@ import itertools
 import json
 import re
 import shutil
-import subprocess
 import sys
 from contextlib import ExitStack
 
@@ -69,10 +68,7 @@ class Rigged(Server):
 
     def run_until_killed(self):
         """It may die before it can be seen to be up."""
-        with (self.folder / "log").open("ab") as log:
-            self.process = subprocess.Popen(
-                self.command(), cwd=self.folder, env=self.environment(), stderr=log
-            )
+        self.process = self.launch()
         assert self.process.wait(90) == -9, self.log()
         observed_s = self.observed_s()
         shutil.rmtree(self.folder)
