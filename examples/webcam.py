@@ -1,6 +1,7 @@
 """Prints expressions as they start and end: python examples/webcam.py [CAMERA_OR_VIDEO] [SERVER_URL]"""
 
 import contextlib
+import os
 import sys
 
 import cv2
@@ -13,7 +14,8 @@ camera = cv2.VideoCapture(int(source) if is_camera else source)
 if not camera.isOpened():
     sys.exit(f"Cannot open the camera or video {source}.")
 
-engine = mien.Client(sys.argv[2]) if len(sys.argv) > 2 else mien.Analyzer()
+key = os.environ.get("MIEN_API_KEY")
+engine = mien.Client(sys.argv[2], api_key=key) if len(sys.argv) > 2 else mien.Analyzer()
 with engine.session(max_faces=4) as session:
     with contextlib.suppress(KeyboardInterrupt):
         while (frame := camera.read()[1]) is not None:

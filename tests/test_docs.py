@@ -1,5 +1,6 @@
 """The docs' snippets and the examples run as written, and the docs' links lead somewhere."""
 
+import importlib.util
 import json
 import os
 import re
@@ -13,7 +14,7 @@ from matplotlib import cbook
 
 from mien.reports.study.methods import ACCURACY
 from tests.faces import CALM, SMILING, story, write_video
-from tests.processes import clean_environment, require
+from tests.processes import Server, clean_environment, require
 
 ROOT = Path(__file__).parent.parent
 PAGES = [
@@ -75,7 +76,7 @@ def test_the_readmes_analyze_command_runs(run):
     (line,) = (
         line for code in snippets("README.md", "sh") for line in code.splitlines() if "mien analyze" in line
     )
-    assert "verdict joy" in run("sh", "-c", line)
+    assert "verdict joy" in run("sh", "-c", line.removeprefix(".venv/bin/"))
 
 
 def test_the_curl_example_runs(run):
@@ -91,6 +92,30 @@ def test_the_curl_example_runs(run):
 @pytest.mark.parametrize("remote", [[], ["http://127.0.0.1:8000"]])
 def test_the_webcam_example_runs(run, remote):
     assert "expression_started joy" in run(sys.executable, ROOT / "examples/webcam.py", "clip.mp4", *remote)
+
+
+def test_the_examples_take_a_key(run):
+    require("curl")
+    with Server(api_keys="a-long-key") as keyed:
+        with_key = ("env", "MIEN_API_KEY=a-long-key")
+        assert "face_found" in run(*with_key, "sh", ROOT / "examples/curl.sh", "face.jpg", keyed.url)
+        assert "joy" in run(*with_key, sys.executable, ROOT / "examples/webcam.py", "clip.mp4", keyed.url)
+
+
+@pytest.fixture(scope="module")
+def source_files():
+    folders = ("benchmarks", "deploy", "examples", "recipes", "scripts", "service", "tests")
+    return [path.as_posix() for folder in folders for path in (ROOT / folder).rglob("*")]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_the_source_files_and_programs_that_a_page_names_exist(page, source_files):
+    text = page.read_text("utf-8")
+    # The reader makes the first, and the server the second.
+    names = set(re.findall(r"`([\w/]+\.(?:py|js|lua))`", text)) - {"receiver.py", "/mien.js"}
+    assert [name for name in names if not any(path.endswith(f"/{name}") for path in source_files)] == []
+    modules = re.findall(r"python -m ([\w.]+)", text)
+    assert [module for module in modules if not importlib.util.find_spec(module)] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

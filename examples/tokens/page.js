@@ -10,7 +10,7 @@ const [table] = document.getElementsByTagName("a");
 /** @param {string} path */
 async function post(path) {
   const response = await fetch(path, { method: "POST" });
-  if (!response.ok) throw new Error(`The back end answered ${response.status}.`);
+  if (!response.ok) throw new Error(`The backend answered ${response.status}.`);
   return response.json();
 }
 

@@ -1,4 +1,4 @@
-// A back end that holds mien's key. It gives each visitor a token for one session, hears of their smiles by
+// A backend that holds mien's key. It gives each visitor a token for one session, hears of their smiles by
 // webhook, and keeps the frame table when they are done. docs/web-app.md says how to run it.
 
 import { randomUUID } from "node:crypto";
@@ -28,7 +28,7 @@ const tables = new Map();
 
 /** @param {Visit} visit */
 async function issueTicket({ visitor }) {
-  // The back end chooses the options, and a token cannot change them.
+  // The backend chooses the options, and a token cannot change them.
   const session = await mien.session({
     gestures: ["smile"],
     metadata: { visitor },
