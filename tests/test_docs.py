@@ -3,6 +3,7 @@
 import importlib.util
 import json
 import os
+import pkgutil
 import re
 import shutil
 import subprocess
@@ -109,13 +110,15 @@ def source_files():
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_the_source_files_and_programs_that_a_page_names_exist(page, source_files):
+def test_the_files_programs_and_functions_that_a_page_names_exist(page, source_files):
     text = page.read_text("utf-8")
     # The reader makes the first, and the server the second.
     names = set(re.findall(r"`([\w/]+\.(?:py|js|lua))`", text)) - {"receiver.py", "/mien.js"}
     assert [name for name in names if not any(path.endswith(f"/{name}") for path in source_files)] == []
     modules = re.findall(r"python -m ([\w.]+)", text)
     assert [module for module in modules if not importlib.util.find_spec(module)] == []
+    for name in re.findall(r"`(mien\.core\.[\w.]+)`", text):
+        pkgutil.resolve_name(name)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
