@@ -7,23 +7,27 @@ import os
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from mien.errors import LaterFormatError, OverloadedError, StoreUnavailableError
+from mien.serving.stores.store import let_frames_pass
 from mien.serving.webhooks import DUE
 
 if TYPE_CHECKING:
     from mien.serving.worker import Worker
 
 _EVERY_S = 1.0
-_JOBS_ONLY_EVERY_S = 0.2
-"""Such a worker takes no submissions, so this is how soon it hears of one."""
+_MEMORY_EVERY_S = 5.0
+"""Sooner than any scrape."""
 _DUE_AT_ONCE, _MOST_ROUNDS = 100, 5
 _FOR_ANOTHER_WORKER = 0
 """It is due again at once, so whichever worker looks next gets it."""
 _SENDING_LOOK_MS = 2000
 """How often an outbox that has messages is checked for a sender."""
 _logger = logging.getLogger(__name__)
+
+_Step = Callable[[], Awaitable[None]]
 
 
 class Housekeeping:
@@ -37,10 +41,11 @@ class Housekeeping:
         """Each chore has a loop of its own, so that a slow bucket holds up no webhook."""
         worker = self._worker
         chores = (self._measure, self._check_store, self._attend_to_due, worker.versions.index.sweep)
-        tending = _repeat(
-            worker.queue.tend, _JOBS_ONLY_EVERY_S if worker.settings.jobs == "only" else _EVERY_S
+        await asyncio.gather(
+            *map(_repeat, (*chores, worker.jobs.sweep)),
+            _repeat(worker.queue.tend, worker.queue.wait_for_news),
+            _repeat(self._measure_store, partial(asyncio.sleep, _MEMORY_EVERY_S)),
         )
-        await asyncio.gather(tending, *map(_repeat, (*chores, worker.jobs.sweep)))
 
     async def _measure(self) -> None:
         metrics, loop_s, process_s = self._worker.metrics, time.thread_time(), time.process_time()
@@ -62,14 +67,16 @@ class Housekeeping:
                 )
             self._lacks_files = True
 
+    async def _measure_store(self) -> None:
+        self._worker.metrics.store_memory.set(await self._worker.store.memory_share() or 0)
+
     async def _check_store(self) -> None:
-        store, metrics, is_up = self._worker.store, self._worker.metrics, False
+        is_up = False
         try:
-            metrics.store_memory.set(await store.memory_share() or 0)
-            await store.check()
+            await self._worker.store.check()
             is_up = True
         finally:
-            metrics.store_up.set(is_up)
+            self._worker.metrics.store_up.set(is_up)
 
     async def _attend_to_due(self) -> None:
         sets, lease_ms = self._worker.store.sets, round(1000 * self._worker.settings.lease_s)
@@ -79,30 +86,28 @@ class Housekeeping:
                 # A shard that is down must not hold up the others. The claim then runs out by itself.
                 with suppress(StoreUnavailableError):
                     await sets.settle(DUE, entry, claimed_ms, await self._attend_to(*entry.split(" ")))
+                await let_frames_pass()
             if len(due) < _DUE_AT_ONCE:
                 return
 
     async def _attend_to(self, name: str, tenant_name: str) -> float | None:
         """Returns in how many milliseconds to look again, if at all."""
-        worker, (kind, _, record_id) = self._worker, name.partition(":")
+        worker, records, (kind, _, record_id) = self._worker, self._worker.store.records, name.partition(":")
         if (tenant := self._tenants.get(tenant_name)) is None:
             # While a new tenant is rolled out, other workers know it. Its records expire in the end.
-            is_there = await worker.store.records.has_messages(
-                name
-            ) or await worker.store.records.time_left_ms(name)
+            is_there = await records.has_messages(name) or await records.time_left_ms(name)
             return _FOR_ANOTHER_WORKER if is_there else None
         try:
             idle_in_ms = await worker.sessions.end_if_abandoned(record_id) if kind == "session" else None
         except LaterFormatError:
             return _FOR_ANOTHER_WORKER
-        if await worker.store.records.has_messages(name):
+        if await records.has_messages(name):
             worker.webhooks.send(name, tenant)
             return _SENDING_LOOK_MS
-        await asyncio.sleep(0)
         return idle_in_ms
 
 
-async def _repeat(chore: Callable[[], Awaitable[None]], every_s: float = _EVERY_S) -> None:
+async def _repeat(chore: _Step, pause: _Step = lambda: asyncio.sleep(_EVERY_S)) -> None:
     while True:
         try:
             await chore()
@@ -111,4 +116,4 @@ async def _repeat(chore: Callable[[], Awaitable[None]], every_s: float = _EVERY_
             pass
         except Exception:
             _logger.exception("A chore failed, and will be tried again")
-        await asyncio.sleep(every_s)
+        await pause()

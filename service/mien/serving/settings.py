@@ -69,7 +69,7 @@ def _redis_url(url: SecretStr) -> SecretStr:
 
 def _storage_url(url: str) -> str:
     parts = urlsplit(url)
-    is_folder = parts.scheme == "file" and not parts.netloc and parts.path.startswith("/")
+    is_folder = url.startswith("file:") and not parts.netloc and parts.path.startswith("/")
     if not (is_folder or (parts.scheme == "s3" and parts.hostname and "@" not in parts.netloc)):
         raise ValueError("give file:///folder or s3://bucket[/prefix]")
     return url

@@ -33,12 +33,8 @@ _logger = logging.getLogger(__name__)
 def message_of(body: Mapping[str, Any], place: object, now_ms: float) -> bytes:
     """As an outbox holds it. `place` tells it from other messages of its record that have the same body."""
     text = json.dumps(body, separators=(",", ":")).encode()
-    return b"%d %d msg_%s %s" % (
-        _MESSAGE_FORMAT,
-        now_ms,
-        hashlib.sha256(b"%a %s" % (place, text)).hexdigest()[:32].encode(),
-        text,
-    )
+    digest = hashlib.sha256(b"%a %s" % (place, text)).hexdigest()[:32].encode()
+    return b"%d %d msg_%s %s" % (_MESSAGE_FORMAT, now_ms, digest, text)
 
 
 class Webhooks:
@@ -73,12 +69,8 @@ class _Sender:
     def __init__(self, tenant: Tenant, store: Store, metrics: Metrics, lease_s: float) -> None:
         receiver = tenant.receiver()
         assert receiver
-        self._receiver, self._tenant, self._records, self._metrics = (
-            receiver,
-            tenant.name,
-            store.records,
-            metrics,
-        )
+        self._receiver, self._tenant = receiver, tenant.name
+        self._records, self._metrics = store.records, metrics
         self._id, self._lease_ms = secrets.token_hex(8), round(1000 * lease_s)
         self._places = asyncio.Semaphore(CONNECTIONS)
         self._tasks: dict[str, asyncio.Task[None]] = {}

@@ -37,11 +37,8 @@ class Worker:
         store: Store = (
             RedisStore(settings.redis_url.get_secret_value()) if settings.redis_url else MemoryStore()
         )
-        self.store, self.usage, self.webhooks = (
-            store,
-            UsageMeter(store, metrics),
-            Webhooks(settings, store, metrics),
-        )
+        self.store, self.usage = store, UsageMeter(store, metrics)
+        self.webhooks = Webhooks(settings, store, metrics)
 
         self.limits = Limits(settings, metrics)
         memory = Budget(settings.max_decoding_bytes, settings.max_queue + settings.max_videos)
@@ -73,8 +70,8 @@ class Worker:
             task.cancel()
         await self.queue.close()
         await asyncio.gather(self.usage.save(), self.webhooks.close())
+        await self.jobs.close()
         await self.store.close()
-        self.jobs.storage.close()
         self.observer.close()
         self.player.close()
 

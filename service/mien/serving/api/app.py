@@ -24,6 +24,13 @@ from mien.serving.api.shedding import ShedSurplus
 from mien.serving.settings import Settings, load_settings
 from mien.serving.worker import Worker
 
+_SWAGGER_UI = {
+    # It would otherwise send the description's address to a public validator.
+    "validatorUrl": None,
+    # Colouring a video's results would freeze the tab.
+    "syntaxHighlight": False,
+}
+
 
 def create_app(settings: Settings | None = None) -> FastAPI:
     settings = settings or load_settings()
@@ -44,8 +51,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         docs_url=routes.DOCS,
         openapi_url=routes.DESCRIPTION,
         static_url=f"{routes.DOCS}/assets",
-        # Swagger UI would otherwise send the description's address to a public validator.
-        swagger_ui_parameters={"validatorUrl": None},
+        swagger_ui_parameters=_SWAGGER_UI,
         generate_unique_id_function=lambda route: route.name,
         # FastAPI's own spans would hold each request's address, and so its session's id.
         telemetry={"tracing": False, "metrics": False, "logs": False},

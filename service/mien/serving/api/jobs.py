@@ -1,7 +1,6 @@
 """Routes under /v1/jobs."""
 
-import io
-from contextlib import suppress
+from contextlib import ExitStack
 from typing import Annotated
 
 from fastapi import APIRouter, Header, Request, Response
@@ -10,12 +9,12 @@ from pydantic import BaseModel, ConfigDict, Field
 from mien import routes
 from mien.core.options import JobOptions, checked
 from mien.core.resources import JobInfo
-from mien.errors import InvalidVideoError, JobNotFoundError, StoreUnavailableError
+from mien.errors import JobNotFoundError
 from mien.serving.api.answers import UntilSent, compressed_json, frames_answer
 from mien.serving.api.bodies import discard_video, json_in, reporting_lack_of_disk, spool_video
 from mien.serving.api.requests import caller_of, check_query, tenant_of, worker_of
 from mien.serving.api.schema import FRAMES_ANSWER, GUARDED, WITH_BODY, After, job_body, query_of, refusals
-from mien.serving.api.videos import video_options
+from mien.serving.api.videos import open_playback, video_options
 from mien.serving.jobs.service import Upload
 
 _IN_JOB = (*GUARDED, "job_not_found", "invalid_request", "overloaded", "store_unavailable")
@@ -55,13 +54,10 @@ async def submit_job(
         await discard_video(request)
     except JobNotFoundError:
         await worker.jobs.check_room(tenant)
-        await worker.jobs.submit(job_id, tenant, options, await _source(request, resources))
-    content = await worker.jobs.describe(job_id, tenant)
-    with suppress(StoreUnavailableError):
-        await worker.queue.tend()
-    return compressed_json(
-        content, 202, {"Location": worker.settings.root_path + routes.JOB.format(id=job_id)}
-    )
+        await worker.jobs.submit(job_id, tenant, options, await _source(request, options, resources))
+    worker.queue.wake()
+    location = worker.settings.root_path + routes.JOB.format(id=job_id)
+    return compressed_json(await worker.jobs.describe(job_id, tenant), 202, {"Location": location})
 
 
 @router.get(routes.JOB, response_model=JobInfo, responses=refusals(*_IN_JOB))
@@ -91,12 +87,14 @@ async def read_job_frames(request: Request, id: str, after: After = 0) -> Respon
     return frames_answer(request, jobs.frames(job, after), job.options)
 
 
-async def _source(request: Request, resources: UntilSent) -> Upload | str:
+async def _source(request: Request, options: JobOptions, resources: UntilSent) -> Upload | str:
     with reporting_lack_of_disk():
         upload = Upload(*await spool_video(request, resources))
     if text := json_in(upload.video):
         return checked(JobSource, text).source
-    if not upload.video.seek(0, io.SEEK_END):
-        raise InvalidVideoError("The video is empty.")
-    upload.video.seek(0)
+    with ExitStack() as trial:
+        # What its headers show is refused now, as by /v1/videos, and not after a wait in the queue.
+        await open_playback(request, upload.video, options.of_analysis(), None, trial)
+    # On the thread that is closing the video, and so after that.
+    await worker_of(request).player.run(lambda: upload.video.seek(0))
     return upload

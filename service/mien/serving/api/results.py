@@ -72,11 +72,8 @@ async def _follow(request: Request, session_id: str, page: EventPage) -> AsyncIt
         while not worker.is_draining:
             await asyncio.sleep(_LOOK_EVERY_S - monotonic() % _LOOK_EVERY_S)
             with suppress(StoreUnavailableError):
-                if monotonic() > read_s + _READ_EVERY_S or await worker.sessions.has_news(
-                    session_id, page.next
-                ):
-                    if await request.is_disconnected():
-                        return
+                is_due = monotonic() > read_s + _READ_EVERY_S
+                if is_due or await worker.sessions.has_news(session_id, page.next):
                     page = await worker.sessions.events(session_id, caller_of(request), page.next, _PAGE)
                     read_s = monotonic()
                     yield _as_messages(page)

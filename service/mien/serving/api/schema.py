@@ -67,10 +67,8 @@ def job_body(source: type[BaseModel]) -> dict[str, Any]:
 
 def lesson_body(lesson: type[BaseModel]) -> dict[str, Any]:
     """The form comes first, since /docs can offer no example with faces in it."""
-    pictures, name = (
-        {"type": "array", "items": {"type": "string", "format": "binary"}},
-        {"type": "string", "examples": ["pout"]},
-    )
+    pictures = {"type": "array", "items": {"type": "string", "format": "binary"}}
+    name = {"type": "string", "examples": ["pout"]}
     # Without an example of its own, /docs would send the word "string" as one of them.
     others: dict[str, Any] = {**pictures, "examples": [[]]}
     as_json = _json(lesson, {"name": "pout", "rest": [_PICTURE], "examples": [_PICTURE]})

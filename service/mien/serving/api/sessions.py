@@ -83,7 +83,7 @@ async def list_sessions(
     """Your sessions, oldest first. A page may be short, or even empty, without being the last."""
     check_query(request, "after", "limit")
     check_may_list(request)
-    return await worker_of(request).sessions.list_of(caller_of(request), float(after), limit)
+    return await worker_of(request).sessions.list_of(tenant_of(request), float(after), limit)
 
 
 @router.get(routes.USAGE, responses=refusals(*GUARDED, "invalid_request", "store_unavailable"))

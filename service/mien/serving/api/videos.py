@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack, closing
 from functools import partial
+from typing import BinaryIO
 
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
@@ -13,6 +14,7 @@ from starlette.requests import ClientDisconnect
 from mien import routes
 from mien.core.options import VideoOptions
 from mien.core.results import VideoResult, VideoSummary
+from mien.core.temporal.baseline import RestingFace
 from mien.errors import MienError
 from mien.media.analysis import VideoAnalysis
 from mien.reports.video_json import VideoJson
@@ -70,8 +72,16 @@ async def _receive(request: Request, options: VideoOptions, resources: ExitStack
     video, baseline = await spool_video(request, resources)
     async with while_connected(request):
         rest = await worker.player.read_baseline(model, baseline, caller) if baseline else None
-        playback = Playback(worker.player, video, lambda opened: VideoAnalysis(model, opened, options, rest))
-        await resources.enter_context(closing(playback)).open()
+        return await open_playback(request, video, options, rest, resources)
+
+
+async def open_playback(
+    request: Request, video: BinaryIO, options: VideoOptions, rest: RestingFace | None, resources: ExitStack
+) -> Playback[VideoAnalysis]:
+    worker = worker_of(request)
+    model = worker.catalog.get(options.model)
+    playback = Playback(worker.player, video, lambda opened: VideoAnalysis(model, opened, options, rest))
+    await resources.enter_context(closing(playback)).open()
     return playback
 
 

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from docket import Docket
 
 _TASK = "analyze"
+_LOOK_S, _JOBS_ONLY_LOOK_S = 1.0, 0.2
+"""How soon a worker hears of a job that another took, as all are for one that only runs them."""
 _STOP_S = 5
 """For the running job to write its checkpoint. If it cannot, another worker goes on from the one before."""
 _REDIS_FAULTS = (RedisError, RedisClusterException, OSError)
@@ -38,18 +40,13 @@ class JobQueue:
     def __init__(
         self, settings: Settings, store: Store, jobs: Jobs, runner: JobRunner, metrics: Metrics
     ) -> None:
-        self._settings, self._store, self._jobs, self._runner, self._metrics = (
-            settings,
-            store,
-            jobs,
-            runner,
-            metrics,
-        )
+        self._settings, self._store, self._metrics = settings, store, metrics
+        self._jobs, self._runner, self._has_news = jobs, runner, asyncio.Event()
         self._docket: Docket | None = None
         self._working: asyncio.Task[None] | None = None
 
     async def tend(self) -> None:
-        """Call it often, and after each submission. It also mends a queue that has lost a job."""
+        """Feeds the queue, and so also mends one that has lost a job."""
         unfinished = await self._jobs.unfinished()
         counts = Counter(entry.tenant for entry in unfinished)
         for tenant in self._jobs.tenants:
@@ -62,6 +59,18 @@ class JobQueue:
         if self._settings.jobs != "off":
             with suppress(*_REDIS_FAULTS):
                 self._metrics.jobs_queued.set(max(len(own) - await self._feed(own), 0))
+
+    def wake(self) -> None:
+        """A job has been submitted here."""
+        if self._settings.jobs != "off":
+            self._has_news.set()
+
+    async def wait_for_news(self) -> None:
+        """Until it is time to `tend` again."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_JOBS_ONLY_LOOK_S if self._settings.jobs == "only" else _LOOK_S):
+                await self._has_news.wait()
+        self._has_news.clear()
 
     def stop(self) -> None:
         """The running job goes back to the queue, and no other is taken."""
@@ -95,9 +104,7 @@ class JobQueue:
             async with Docket(name, await self._url(), execution_ttl=timedelta(0)) as docket:
                 docket.register(self._run, [_TASK])
                 self._docket = docket
-                await self._feed(
-                    [each for each in await self._jobs.unfinished() if each.storage == self._jobs.storage.id]
-                )
+                self.wake()
                 # Videos share one thread, so a second job here would only be kept from an idle worker.
                 async with Worker(
                     docket,

@@ -201,10 +201,8 @@ class _Run:
         content = await self._runner.player.run(self._pickled_progress)
         path = f"{folder_of(self._job.id)}/checkpoints/{self._id}-{progress.read.count}"
         await self._storage.put(path, content)
-        earlier, checkpoint = (
-            self._job.checkpoint,
-            Checkpoint(path, hashlib.sha256(content).hexdigest(), self._made_by),
-        )
+        earlier = self._job.checkpoint
+        checkpoint = Checkpoint(path, hashlib.sha256(content).hexdigest(), self._made_by)
 
         def advance(job: Job) -> None:
             self._note_progress(job)

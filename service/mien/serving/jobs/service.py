@@ -22,6 +22,7 @@ from mien.errors import (
     MienError,
     OverloadedError,
     SessionNotFoundError,
+    StoreUnavailableError,
     check_bytes,
 )
 from mien.serving.jobs.storage import SHARED, Storage, folder_of, path_of_source
@@ -93,6 +94,11 @@ class Entry(NamedTuple):
     tenant: str
     storage: str
 
+    @property
+    def member(self) -> str:
+        """As the store's set holds it."""
+        return " ".join(self)
+
 
 class Upload(NamedTuple):
     video: BinaryIO
@@ -101,13 +107,10 @@ class Upload(NamedTuple):
 
 class Jobs:
     def __init__(self, settings: Settings, store: Store, webhooks: Webhooks, metrics: Metrics) -> None:
-        self.storage, self.tenants = (
-            Storage(settings),
-            {tenant.name: tenant for tenant in settings.all_tenants},
-        )
+        self.storage = Storage(settings)
+        self.tenants = {tenant.name: tenant for tenant in settings.all_tenants}
         self._settings, self._store, self._webhooks, self._metrics = settings, store, webhooks, metrics
-        self._files = f"jobs:files:{self.storage.id}"
-        """The jobs that may have files in this storage, by when each was last known to expire."""
+        self._files = _with_files_in(self.storage.id)
 
     def id_for(self, tenant: Tenant, idempotency_key: str | None) -> str:
         if idempotency_key is None:
@@ -117,6 +120,8 @@ class Jobs:
     async def check_room(self, tenant: Tenant) -> None:
         await self._store.check()
         limit = tenant.max_jobs or self._settings.max_jobs
+        if await self._store.sets.count(_UNFINISHED) < limit:
+            return
         if sum(entry.tenant == tenant.name for entry in await self.unfinished()) >= limit:
             raise OverloadedError(f"This tenant has {limit:,} unfinished jobs. Try again when one has ended.")
 
@@ -138,15 +143,17 @@ class Jobs:
         written, _ = await self._store.records.write(
             _name(job_id), NOTHING, job.to_json(), b"", _UNFINISHED_TTL_MS
         )
-        if not written:
+        if written:
+            await self._store.sets.add(_UNFINISHED, _entry_of(job).member)
+        else:
             await self.storage.erase(inputs)
-        await self.ensure_queued(job_id, tenant)
+            await self.ensure_queued(job_id, tenant)
 
     async def ensure_queued(self, job_id: str, tenant: Tenant) -> None:
-        """Also for a submission that is sent again because the first was cut off just before this."""
+        """For a submission that is sent again: the first may have been cut off before it joined the queue."""
         job, _ = await self.read(job_id, tenant)
         if not (job.has_ended or _entry_of(job) in await self.unfinished()):
-            await self._store.sets.add(_UNFINISHED, " ".join(_entry_of(job)))
+            await self._store.sets.add(_UNFINISHED, _entry_of(job).member)
 
     async def read(self, job_id: str, tenant: Tenant | None = None) -> tuple[Job, Stored]:
         try:
@@ -195,11 +202,10 @@ class Jobs:
         for index, count in enumerate(job.part_frames):
             if after < count:
                 try:
-                    yield zstandard.decompress(await self.storage.get(job.part_path(index))).splitlines()[
-                        max(after, 0) :
-                    ]
+                    part = await self.storage.get(job.part_path(index))
                 except FileNotFoundError:
                     raise _no_such_job() from None
+                yield zstandard.decompress(part).splitlines()[max(after, 0) :]
             after -= count
 
     async def update(self, job_id: str, change: Callable[[Job], None]) -> Job:
@@ -224,21 +230,21 @@ class Jobs:
 
     async def tidy_up(self, entry: Entry, kept_s: float) -> None:
         """After a job's end. It leaves the queue last, so a worker that dies here is followed by another."""
-        await self._store.sets.add(f"jobs:files:{entry.storage}", entry.id, 1000 * kept_s)
+        await self._store.sets.add(_with_files_in(entry.storage), entry.id, 1000 * kept_s)
         if entry.storage == self.storage.id:
             for folder in ("input", "checkpoints"):
                 await self.storage.erase(f"{folder_of(entry.id)}/{folder}")
-        await self._store.sets.remove(_UNFINISHED, " ".join(entry))
+        await self._store.sets.remove(_UNFINISHED, entry.member)
 
     async def delete(self, job_id: str, tenant: Tenant) -> None:
         """A worker that is running it notices within a second, and erases what it wrote meanwhile."""
         job, _ = await self.read(job_id, tenant)
         with suppress(SessionNotFoundError):
             await self._store.records.delete(_name(job_id))
-        await self._store.sets.remove(_UNFINISHED, " ".join(_entry_of(job)))
+        await self._store.sets.remove(_UNFINISHED, _entry_of(job).member)
         if job.storage == self.storage.id:
             await self.storage.erase(folder_of(job_id))
-        await self._store.sets.add(f"jobs:files:{job.storage}", job_id)
+        await self._store.sets.add(_with_files_in(job.storage), job_id)
 
     async def unfinished(self) -> list[Entry]:
         """Oldest first."""
@@ -250,13 +256,12 @@ class Jobs:
     async def sweep(self) -> None:
         """Erases the files of jobs that have expired, and fails the jobs whose only server has gone."""
         sets, lease_ms = self._store.sets, round(1000 * self._settings.lease_s)
-        unfinished = await self.unfinished()
-        if any(entry.storage == self.storage.id for entry in unfinished):
-            await self._show_life()
+        await self._show_life()
         dead, claimed_ms = await sets.claim_due(_SERVERS, lease_ms, 10)
         for storage in dead:
-            for entry in (entry for entry in unfinished if entry.storage == storage):
-                await self._fail_for_lack_of_server(entry)
+            for entry in await self.unfinished():
+                if entry.storage == storage:
+                    await self._fail_for_lack_of_server(entry)
             await sets.settle(_SERVERS, storage, claimed_ms, None)
         due, claimed_ms = await sets.claim_due(self._files, lease_ms, 100)
         for job_id in due:
@@ -264,8 +269,17 @@ class Jobs:
                 await self.storage.erase(folder_of(job_id))
             await sets.settle(self._files, job_id, claimed_ms, left_ms)
 
+    async def close(self) -> None:
+        """Without Redis the records end with this process, and nobody would ever erase their files."""
+        if self._settings.storage_url and not self._settings.redis_url:
+            with suppress(StoreUnavailableError):
+                for job_id, _ in await self._store.sets.after(self._files, 0, _MOST_READ):
+                    await self.storage.erase(folder_of(job_id))
+        self.storage.close()
+
     async def _write(self, job_id: str, change: Callable[[Job], None], summary: bytes | None) -> Job:
         """With a `summary`, even an empty one, this is the job's last write."""
+        name = _name(job_id)
         while True:
             job, stored = await self.read(job_id)
             change(job)
@@ -274,21 +288,22 @@ class Jobs:
                 attached, ttl_ms = Attachments({_SUMMARY: summary}), math.ceil(1000 * job.kept_s)
                 if tenant and tenant.webhook_url:
                     attached = attached._replace(messages=[_message_of_end(job, stored)])
-                    await self._webhooks.expect(_name(job_id), tenant)
-            with suppress(SessionNotFoundError):
-                if (
-                    await self._store.records.write(
-                        _name(job_id), stored, job.to_json(), b"", ttl_ms, attached
-                    )
-                )[0]:
-                    if tenant and attached.messages:
-                        self._webhooks.send(_name(job_id), tenant)
-                    return job
+                    await self._webhooks.expect(name, tenant)
+            try:
+                written, _ = await self._store.records.write(
+                    name, stored, job.to_json(), b"", ttl_ms, attached
+                )
+            except SessionNotFoundError:
+                raise _no_such_job() from None
+            if written:
+                if tenant and attached.messages:
+                    self._webhooks.send(name, tenant)
+                return job
 
     async def _checked_source(self, tenant: Tenant, name: str) -> str:
         path = path_of_source(tenant.name, name)
         try:
-            check_bytes(await self.storage.size(path), self._settings.max_video_bytes, "video")
+            check_bytes(await self.storage.size_of_source(path), self._settings.max_video_bytes, "video")
         except FileNotFoundError:
             raise InvalidRequestError("source: there is no such video in your part of the storage.") from None
         return path
@@ -311,8 +326,8 @@ class Jobs:
         )
         with suppress(JobNotFoundError):
             await self.end(entry.id, lose_results, None, error)
-        await self._store.sets.remove(_UNFINISHED, " ".join(entry))
-        await self._store.sets.remove(f"jobs:files:{entry.storage}", entry.id)
+        await self._store.sets.remove(_UNFINISHED, entry.member)
+        await self._store.sets.remove(_with_files_in(entry.storage), entry.id)
 
 
 def _message_of_end(job: Job, stored: Stored) -> bytes:
@@ -328,6 +343,11 @@ def _message_of_end(job: Job, stored: Stored) -> bytes:
 
 def _entry_of(job: Job) -> Entry:
     return Entry(job.id, job.tenant, job.storage)
+
+
+def _with_files_in(storage: str) -> str:
+    """The set of the jobs that may have files there, by when each was last known to expire."""
+    return f"jobs:files:{storage}"
 
 
 def _name(job_id: str) -> str:

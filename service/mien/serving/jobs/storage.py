@@ -33,10 +33,10 @@ _logger = logging.getLogger(__name__)
 class Storage:
     def __init__(self, settings: Settings) -> None:
         self._url, self._is_own = settings.storage_url, settings.scratch is None
-        self._folder = (
-            settings.scratch or Path(tempfile.gettempdir())
-        ) / f"mien-jobs-{secrets.token_hex(8) * self._is_own}"
-        self.id = SHARED if self._url else (settings.scratch or self._folder).name
+        temporary = settings.scratch or Path(tempfile.gettempdir(), f"mien-jobs-{secrets.token_hex(8)}")
+        self._folder = temporary if self._is_own else temporary / "jobs"
+        self._named_folder = Path.from_uri(self._url) if self._url and self._url.startswith("file:") else None
+        self.id = SHARED if self._url else temporary.name
         """Workers with the same one can read each other's files."""
 
     @cached_property
@@ -46,8 +46,8 @@ class Storage:
         if self._url is None:
             self._folder.mkdir(mode=0o700, exist_ok=True)
             return LocalStore(self._folder, automatic_cleanup=True)
-        if self._url.startswith("file:"):
-            return LocalStore(Path.from_uri(self._url), automatic_cleanup=True, mkdir=True)
+        if self._named_folder:
+            return LocalStore(self._named_folder, automatic_cleanup=True, mkdir=True)
         # The library would go on trying for three minutes, during which a caller hears nothing.
         return S3Store.from_url(
             self._url, retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)}
@@ -76,6 +76,12 @@ class Storage:
     async def size(self, path: str) -> int:
         with _reporting_outage():
             return (await self._store.head_async(path))["size"]
+
+    async def size_of_source(self, path: str) -> int:
+        """In a folder, the library takes a name that cannot be a file's, such as `1.mp4/a`, for an outage."""
+        if self._named_folder and not await asyncio.to_thread((self._named_folder / path).is_file):
+            raise FileNotFoundError
+        return await self.size(path)
 
     async def erase(self, folder: str) -> None:
         with _reporting_outage():

@@ -1,15 +1,21 @@
 """Which sessions there are: for the limits on their number, and for a tenant's list."""
 
 import asyncio
+from typing import Any
 
+from pydantic import AliasPath, BaseModel, Field, ValidationError
+
+from mien.core.resources import ListedSession
 from mien.errors import OverloadedError
-from mien.serving.sessions.session import name_of
+from mien.serving.sessions.session import date_of, expiry_of, name_of
 from mien.serving.settings import Settings
-from mien.serving.stores.store import Store
+from mien.serving.stores.store import Store, Stored, damaged
 from mien.serving.tenants import Tenant
 
 _BY_EXPIRY = "sessions"
-"""Each as `<id> <tenant>`, by when it was last known to expire. Frames leave it alone."""
+"""Each as `<id> <tenant>`, by when it was last known to expire. Frames leave it alone.
+
+Releases that knew no tenants entered the id alone."""
 _SWEEP, _SWEEP_LEASE_MS = 256, 5000
 _LOOK_AGAIN_MS = 600_000
 
@@ -22,13 +28,15 @@ class SessionIndex:
         await asyncio.gather(
             self._sets.add(_BY_EXPIRY, f"{session_id} {tenant.name}", ttl_ms),
             self._sets.add(_by_creation(tenant.name), session_id),
-            # As releases that knew no tenants entered it.
             self._sets.remove(_BY_EXPIRY, session_id),
         )
 
     async def remove(self, session_id: str, tenant: str) -> None:
-        await self._sets.remove(_by_creation(tenant), session_id)
-        await self._sets.remove(_BY_EXPIRY, f"{session_id} {tenant}".strip())
+        await asyncio.gather(
+            self._sets.remove(_BY_EXPIRY, f"{session_id} {tenant}"),
+            self._sets.remove(_by_creation(tenant), session_id),
+            self._sets.remove(_BY_EXPIRY, session_id),
+        )
 
     async def check_limits(self, tenant: Tenant) -> None:
         """Call it once a new session has been entered, so that two cannot both take the last place."""
@@ -61,6 +69,27 @@ class SessionIndex:
 
         due, claimed_ms = await self._sets.claim_due(_BY_EXPIRY, _SWEEP_LEASE_MS, _SWEEP)
         await asyncio.gather(*map(correct, due))
+
+
+class _Listing(BaseModel):
+    """What a list shows of a record.
+
+    Later formats keep these where they are, so that in a rolling update every worker lists every session.
+    """
+
+    metadata: dict[str, Any] = Field(default={}, validation_alias=AliasPath("options", "metadata"))
+    frame_count: int = Field(validation_alias=AliasPath("state", "frame_count"))
+    created_ms: float
+    grace_ms: int
+
+
+def listed(session_id: str, stored: Stored) -> ListedSession:
+    try:
+        record = _Listing.model_validate_json(stored.record)
+    except ValidationError:
+        raise damaged() from None
+    times = date_of(record.created_ms), expiry_of(stored, record.grace_ms)
+    return ListedSession(session_id, record.metadata, record.frame_count, *times)
 
 
 def _by_creation(tenant: str) -> str:

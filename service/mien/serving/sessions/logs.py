@@ -3,7 +3,6 @@
 Each entry is a field of the record's hash, so it is written, expires and is erased with the record.
 """
 
-import asyncio
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from importlib import resources
@@ -12,7 +11,7 @@ import zstandard
 
 from mien.core.options import MAX_IN_FLIGHT
 from mien.core.pipeline.history import ARCHIVE_LENGTH
-from mien.serving.stores.store import Records
+from mien.serving.stores.store import Records, let_frames_pass
 
 LOGS_FORMAT = 1
 """It covers the fields' names, their JSON and the dictionary below, whose file must never change."""
@@ -64,8 +63,7 @@ class Log:
         for first in range(max(after, self.forgotten(last)) + 1, last + 1, _PAGE):
             numbers = range(first, min(first + _PAGE, last + 1))
             yield [entry for entry in await records.fields(name, list(map(self.field, numbers))) if entry]
-            # A store in memory never waits, and live frames must get their turn.
-            await asyncio.sleep(0)
+            await let_frames_pass()
 
 
 EVENTS, ARCHIVE, FRAMES = Log("e", kept=100_000), Log("a", kept=ARCHIVE_LENGTH), Log("f", kept=None)

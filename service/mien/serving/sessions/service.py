@@ -11,7 +11,7 @@ from mien.core.options import ServedOptions, SessionInfo
 from mien.core.pipeline.history import Finished
 from mien.core.pipeline.sequence import State
 from mien.core.pipeline.still import observe_resting_face
-from mien.core.resources import EventPage, ListedSession, SessionPage, SessionSummary
+from mien.core.resources import EventPage, SessionPage, SessionSummary
 from mien.core.results import BaselineResult, Event
 from mien.errors import (
     ModelChangedError,
@@ -22,11 +22,12 @@ from mien.errors import (
 )
 from mien.serving.admission.callers import Caller, Lane
 from mien.serving.admission.observer import Observer
+from mien.serving.sessions.index import listed
 from mien.serving.sessions.logs import ARCHIVE, EVENTS, FRAMES, decompressed
 from mien.serving.sessions.record import FORMAT_VERSION, Record
-from mien.serving.sessions.session import OpenSession, date_of, expiry_of, name_of
+from mien.serving.sessions.session import OpenSession, expiry_of, name_of
 from mien.serving.sessions.versions import SessionVersions
-from mien.serving.stores.store import NOTHING, Store
+from mien.serving.stores.store import NOTHING, Store, let_frames_pass
 from mien.serving.tenants import Tenant
 
 _IDLE_S_WITH_WEBHOOK = 10
@@ -39,11 +40,8 @@ class Sessions:
         self._catalog, self._observer = catalog, observer
 
     async def create(self, session_id: str, options: ServedOptions, tenant: Tenant) -> SessionInfo:
-        model, ttl_ms, index = (
-            self._catalog.get(options.model),
-            math.ceil(options.ttl_s * 1000),
-            self._versions.index,
-        )
+        model, index = self._catalog.get(options.model), self._versions.index
+        ttl_ms = math.ceil(options.ttl_s * 1000)
         if tenant.webhook_url and options.idle_s is None:
             options = options.model_copy(update={"idle_s": _IDLE_S_WITH_WEBHOOK})
         await self._store.check()
@@ -59,23 +57,13 @@ class Sessions:
             id=session_id, expires_at=expiry_of(stored), model_version=model.version, **dict(options)
         )
 
-    async def list_of(self, caller: Caller, after_ms: float, limit: int) -> SessionPage:
-        async def listed(session_id: str) -> ListedSession | None:
-            try:
-                stored = await self._records.read(name_of(session_id))
-                record, _ = self._versions.read_record(session_id, stored, caller)
-            except SessionNotFoundError, ModelChangedError:
-                return None
-            times = date_of(record.created_ms), expiry_of(stored, record.grace_ms)
-            return ListedSession(session_id, record.options.metadata, record.state.frame_count, *times)
-
-        assert caller.tenant
-        entries = await self._versions.index.page(caller.tenant, after_ms, limit + 1)
-        # One at a time, so that live frames are served between them.
-        sessions = [await listed(session_id) for session_id, _ in entries[:limit]]
-        return SessionPage(
-            list(filter(None, sessions)), repr(entries[limit - 1][1]) if entries[limit:] else None
-        )
+    async def list_of(self, tenant: Tenant, after_ms: float, limit: int) -> SessionPage:
+        entries, sessions = await self._versions.index.page(tenant, after_ms, limit + 1), []
+        for session_id, _ in entries[:limit]:
+            with suppress(SessionNotFoundError, ModelChangedError):
+                sessions.append(listed(session_id, await self._records.read(name_of(session_id))))
+            await let_frames_pass()
+        return SessionPage(sessions, repr(entries[limit - 1][1]) if entries[limit:] else None)
 
     async def set_baseline(self, session_id: str, image: bytes, caller: Caller) -> BaselineResult:
         session = await self._versions.open(session_id, caller)
@@ -172,4 +160,3 @@ class Sessions:
     async def _erase(self, session_id: str, tenant: Tenant) -> None:
         await self._records.delete(name_of(session_id))
         await self._versions.index.remove(session_id, tenant.name)
-        await self._versions.index.remove(session_id, "")

@@ -1,5 +1,6 @@
 """What sessions, jobs and webhooks ask of a store."""
 
+import asyncio
 import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, Protocol
@@ -117,6 +118,11 @@ class Store(Protocol):
         """How full it is, if it has a limit and tells."""
 
     async def close(self) -> None: ...
+
+
+async def let_frames_pass() -> None:
+    """Between the steps of long work on a store. One in memory never waits, and so would hold the loop."""
+    await asyncio.sleep(0)
 
 
 def new_write_id() -> bytes:
