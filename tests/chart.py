@@ -13,7 +13,7 @@ import pytest
 import yaml
 
 import mien
-from mien.errors import InvalidVideoError
+from mien.errors import NoFaceError
 from tests.backend import SECRET, Receiver
 from tests.faces import SMILING, jpeg, story, write_video
 from tests.processes import RedisServer, S3Server, Server, exchange, require, wait_until
@@ -151,7 +151,7 @@ def do_one_of_everything(release):
         wait_until(lambda o=outcome, before=before: live.metric("mien_webhooks_total", outcome=o) > before)
         wait_until(lambda: not live.metric("mien_open_streams"))
     with mien.Client(live.url, api_key=KEY) as client:
-        good, bad = client.submit_job(release.video), client.submit_job(b"not a video")
+        good, bad = (client.submit_job(release.video, baseline_from=each) for each in (None, jpeg()))
         assert good.wait().frame_count == 5
-        with pytest.raises(InvalidVideoError):
+        with pytest.raises(NoFaceError):
             bad.wait()

@@ -1,3 +1,5 @@
+import ctypes
+import gc
 import os
 import signal
 import sys
@@ -22,8 +24,12 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 # At the lowest priority there is none lower.
 os.nice(19)
 
-# Elsewhere the system's own libraries do not survive a fork.
-Server.is_forked = sys.platform == "linux"
+if sys.platform == "linux":
+    # Run by root, Chromium would raise its priority again, and starve every other test's servers.
+    _PR_CAPBSET_DROP, _CAP_SYS_NICE = 24, 23
+    ctypes.CDLL(None).prctl(_PR_CAPBSET_DROP, ctypes.c_ulong(_CAP_SYS_NICE))
+    # Elsewhere the system's own libraries do not survive a fork.
+    Server.is_forked = True
 
 _LONG_FILES = (
     "jobs",
@@ -46,6 +52,17 @@ _LONG_FILES = (
 def pytest_xdist_auto_num_workers():
     """Two more than the cores, since tests spend a quarter of their time waiting for timeouts and cameras."""
     return cpu_count() + 2
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What is imported stays. Searching it for garbage takes seconds, and would stall tests that race."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def pytest_collection_modifyitems(items):

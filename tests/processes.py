@@ -28,6 +28,8 @@ from tests.forks import Fork
 
 PATIENCE_S = 90
 """Long, because other tests keep the cores busy."""
+PATIENT_WITH_REDIS = f"from mien.serving.stores import redis_link; redis_link._ATTEMPT_S = {PATIENCE_S}"
+"""Rigging, for a test that holds a reply back while it does something else."""
 
 
 def require(program, *aliases):
@@ -262,14 +264,20 @@ class S3Server(Process):
 
 
 class Server(Process):
-    """`mien serve`; keyword arguments are its settings, as in `Server(max_streams=2)`."""
+    """`mien serve`; keyword arguments are its settings, as in `Server(max_streams=2)`.
+
+    `rigging` is Python that runs in its process first.
+    """
 
     is_forked = False
     """conftest.py turns it on. Benchmarks measure a server that was started as a user starts it."""
 
-    def __init__(self, *arguments, port=None, variables=None, **settings):
+    def __init__(self, *arguments, port=None, variables=None, rigging=None, **settings):
         super().__init__(port)
         self._arguments, self._settings, self._variables = arguments, settings, variables or {}
+        self._python_arguments = ["-c", f"{rigging}\nimport mien.__main__"] if rigging else ["-m", "mien"]
+        # Several workers are started from the beginning in any case.
+        self.is_forked &= "--workers" not in arguments
         self.url = f"http://127.0.0.1:{self.port}"
         self.http = self.client()
 
@@ -278,14 +286,13 @@ class Server(Process):
         super().__exit__()
 
     def command(self):
-        return [sys.executable, "-m", "mien", "serve", "--port", str(self.port), *self._arguments]
+        return [sys.executable, *self._python_arguments, "serve", "--port", str(self.port), *self._arguments]
 
     def environment(self):
         return clean_environment(**self._settings) | {"TMPDIR": str(self.folder)} | self._variables
 
     def launch(self):
-        # Several workers are started from the beginning in any case.
-        if not (self.is_forked and self.command()[0] == sys.executable) or "--workers" in self._arguments:
+        if not (self.is_forked and self.command()[0] == sys.executable):
             return super().launch()
         (log := self.folder / "log").touch()
         return Fork(self.command(), self.folder, self.environment(), log)

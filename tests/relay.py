@@ -55,7 +55,7 @@ class Relay(socketserver.ThreadingTCPServer):
     def __init__(self, redis_server):
         super().__init__(("127.0.0.1", 0), _Link)
         self.url, self.target = f"redis://127.0.0.1:{self.server_address[1]}", redis_server
-        self.plans, self.era, self.gate = [], 0, threading.Lock()
+        self.plans, self.era, self.gate, self.carried = [], 0, threading.Lock(), []
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -96,6 +96,7 @@ class _Link(socketserver.BaseRequestHandler):
     def _forward(self, data, redis):
         """Whether the connection goes on. The gate keeps a retry from overtaking `meanwhile`."""
         with self.server.gate:
+            self.server.carried.append(data)
             planned = self.server.plans and _WRITE.search(data)
             meanwhile, loses_reply = self.server.plans.pop(0) if planned else (lambda: None, False)
             if loses_reply:

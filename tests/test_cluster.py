@@ -41,7 +41,7 @@ def until_answered(stream, seq):
         assert reply.get("error", {}).get("code") in (None, "store_unavailable")
         return "error" not in reply and reply
 
-    return wait_until(attempt, 60)
+    return wait_until(attempt)
 
 
 @pytest.mark.parametrize(
@@ -62,6 +62,6 @@ def test_sessions_outlive_the_loss_of_their_primary(cluster, worker, shard, faul
             assert replica.client().info()["role"] == "master"
             wait_until(lambda: all(worker.http.get(f"/v1/sessions/{other}").is_success for other in sessions))
             assert worker.summary(session)["frame_count"] == 10
-            assert worker.http.get("/readyz").is_success
+            wait_until(lambda: worker.http.get("/readyz").is_success)
             assert worker.http.delete(f"/v1/sessions/{worker.session()}").status_code == 204
     assert "traceback" not in worker.log()

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.faces import CALM, SMILING, jpeg, story, write_video
-from tests.processes import Server, wait_until
+from tests.processes import PATIENCE_S, Server, wait_until
 
 DESCRIPTION = json.loads((Path(__file__).parents[1] / "openapi/openapi.json").read_text())
 OPERATIONS = [
@@ -25,6 +25,7 @@ def test_execute_succeeds_on_every_form_with_only_its_required_inputs_filled(bro
         browser.new_context(reduced_motion="reduce") as context,
     ):
         page, ids, pressed = context.new_page(), {"models": "default"}, 0
+        page.set_default_timeout(1000 * PATIENCE_S)
         page.goto(f"{server.url}/docs")
         # Laying the long examples out would take most of the time.
         page.add_style_tag(content=".responses-wrapper, section.models { display: none !important }")
@@ -37,6 +38,8 @@ def test_execute_succeeds_on_every_form_with_only_its_required_inputs_filled(bro
             form.locator("button.try-out__btn").dispatch_event("click")
             if "{" in path:
                 form.locator("tr[data-param-in=path] input").fill(ids[path.split("/")[2]])
+                # The page takes typed text in after a pause, by its own clock.
+                page.evaluate("new Promise((resolve) => setTimeout(resolve, 400))")
             # JSON goes first, since the page would carry a form's inputs over into it.
             offered = operation.get("requestBody", {}).get("content", [None])
             for media_type in sorted(offered, key=lambda each: each != "application/json"):
@@ -57,8 +60,6 @@ def test_execute_succeeds_on_every_form_with_only_its_required_inputs_filled(bro
                     form.locator(f"{place}input[type=file]").set_input_files(
                         video if path in ("/v1/videos", "/v1/jobs") else calm
                     )
-                # The page takes typed text in after a pause.
-                page.wait_for_timeout(400 if "{" in path else 0)
                 with page.expect_response(
                     lambda response: response.request.resource_type == "fetch"
                 ) as answer:

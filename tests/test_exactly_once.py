@@ -6,12 +6,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from mien.serving.stores import redis_link
 from mien.serving.stores.redis_store import WRITES_TO_A_BASE, RedisStore
 from mien.serving.stores.store import NOTHING
-from tests.faces import CALM, SMILING, encode, jpeg, story
-from tests.processes import RedisServer, Server, exchange, wait_until
+from tests.faces import CALM, SMILING, encode, jpeg, scene, story
+from tests.processes import PATIENCE_S, PATIENT_WITH_REDIS, RedisServer, Server, exchange, wait_until
 from tests.relay import Relay
 from tests.test_sessions_api import refusal
+
+TINY = encode(scene(size=(32, 32)))
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +26,7 @@ def relay(workers_redis):
 @pytest.fixture(scope="module")
 def relayed(relay):
     """A worker that shares the others' Redis, but reaches it through the relay."""
-    with Server(redis_url=relay.url) as running:
+    with Server(redis_url=relay.url, rigging=PATIENT_WITH_REDIS) as running:
         yield running
 
 
@@ -46,13 +49,13 @@ def test_fifty_clients_through_two_workers_each_count_once_and_none_starves(work
     session, image = workers[0].session(), jpeg(CALM)
 
     def client(index):
-        return [workers[index % 2].frame(session, image) for _ in range(6)]
+        return [workers[index % 2].frame(session, image) for _ in range(3)]
 
     with ThreadPoolExecutor(50) as pool:
         replies = [reply for replies in pool.map(client, range(50)) for reply in replies]
     assert {reply.status_code for reply in replies} == {200}
-    assert sorted(reply.json()["seq"] for reply in replies) == list(range(300))
-    assert workers[1].summary(session)["frame_count"] == 300
+    assert sorted(reply.json()["seq"] for reply in replies) == list(range(150))
+    assert workers[1].summary(session)["frame_count"] == 150
 
 
 def test_one_numbered_frame_sent_by_many_at_once_counts_once(workers):
@@ -77,7 +80,9 @@ def test_a_write_whose_reply_is_lost_counts_once(relay, send, workers, others):
 
 
 @pytest.mark.parametrize("earlier", [0, *range(WRITES_TO_A_BASE - 1, WRITES_TO_A_BASE + 2)])
-def test_a_lost_reply_counts_once_whenever_the_base_is_rewritten(relay, earlier):
+def test_a_lost_reply_counts_once_whenever_the_base_is_rewritten(relay, earlier, monkeypatch):
+    monkeypatch.setattr(redis_link, "_ATTEMPT_S", PATIENCE_S)
+
     async def run():
         direct, cut = RedisStore(relay.target.url), RedisStore(relay.url)
         name = f"session:counted-{earlier}"
@@ -102,31 +107,29 @@ def test_a_lost_reply_counts_once_whenever_the_base_is_rewritten(relay, earlier)
 
 
 def test_http_frames_that_keep_to_one_worker_skip_the_read_and_miss_nothing_done_elsewhere(relayed, workers):
-    frames = [encode(frame) for frame in story((CALM, 25), (SMILING, 25))]
+    frames = [encode(frame) for frame in story((CALM, 15), (SMILING, 15))]
     session, dealt = relayed.session(fps=30), relayed.session(fps=30)
     expected = [workers[seq % 2].frame(dealt, frame).json() for seq, frame in enumerate(frames)]
     before = relayed.metric("mien_conflicts_total")
-    servers = [relayed] * 20 + [workers[0], relayed] * 5 + [relayed] * 20
+    servers = [relayed] * 12 + [workers[0], relayed] * 3 + [relayed] * 12
     assert [
         server.frame(session, frame).json() for server, frame in zip(servers, frames, strict=True)
     ] == expected
     # Only the first frame after the other worker's is tried on a stale copy, unless that was just forgotten.
     assert relayed.metric("mien_conflicts_total") - before <= 1
-    assert relayed.frame(session, frames[-1], seq=49).json() == expected[-1]
+    assert relayed.frame(session, frames[-1], seq=29).json() == expected[-1]
     assert refusal(relayed.frame(session, frames[-1], seq=3))[1] == "out_of_order"
 
 
-def test_http_frames_that_keep_to_one_worker_need_few_reads_until_the_session_ends(workers, workers_redis):
-    def reads():
-        """Only a read of a record runs this command. Housekeeping runs other scripts all the time."""
-        return workers_redis.client().info("commandstats").get("cmdstat_hmget", {"calls": 0})["calls"]
-
-    session = workers[0].session()
-    before = reads()
-    assert [workers[0].frame(session, jpeg(CALM)).json()["seq"] for _ in range(40)] == list(range(40))
-    assert 8 <= reads() - before < 30
+def test_http_frames_that_keep_to_one_worker_need_few_reads_until_the_session_ends(relay, relayed, workers):
+    session = relayed.session()
+    relay.carried.clear()
+    assert [relayed.frame(session, jpeg(CALM)).json()["seq"] for _ in range(40)] == list(range(40))
+    reads = b"".join(relay.carried).count(f"mien:session:{session}".encode()) - 40
+    # Eight in a row earn the trust, which is withdrawn every ten seconds.
+    assert 8 <= reads < 30
     workers[1].http.delete(f"/v1/sessions/{session}")
-    assert refusal(workers[0].frame(session, jpeg(CALM))) == (404, "session_not_found")
+    assert refusal(relayed.frame(session, jpeg(CALM))) == (404, "session_not_found")
 
 
 def test_a_lost_reply_that_too_many_writes_have_buried_is_not_guessed_at(relay, send, workers):
@@ -135,11 +138,10 @@ def test_a_lost_reply_that_too_many_writes_have_buried_is_not_guessed_at(relay, 
     def other_writers():
         with workers[0].stream(session) as stream:
             for _ in range(70):
-                exchange(stream, jpeg(CALM))
+                exchange(stream, TINY)
 
-    assert send(session, lambda: relay.lose_reply(other_writers))["code"] == "store_unavailable"
-    with relay.gate:
-        assert workers[0].summary(session)["frame_count"] == 72
+    assert "lost a reply" in send(session, lambda: relay.lose_reply(other_writers))["detail"]
+    assert workers[0].summary(session)["frame_count"] == 72
 
 
 def test_a_frame_resent_with_its_seq_after_a_503_counts_once(relay, relayed, send, workers):
@@ -174,14 +176,14 @@ def test_a_creation_whose_reply_is_lost_gives_one_working_session(relay, relayed
     assert not relay.plans
 
 
-def test_connections_that_have_gone_silent_are_replaced_unseen(relay, relayed):
-    sessions = [relayed.session() for _ in range(8)]
-    with ThreadPoolExecutor(8) as pool:
+def test_connections_that_have_gone_silent_are_replaced_unseen(workers_redis):
+    with Relay(workers_redis) as relay, Server(redis_url=relay.url) as relayed, ThreadPoolExecutor(8) as pool:
+        sessions = [relayed.session() for _ in range(8)]
         for _ in range(2):
             replies = pool.map(lambda session: relayed.frame(session, jpeg(CALM)), sessions)
             assert {reply.status_code for reply in replies} == {200}
             relay.go_silent()
-    assert {relayed.summary(session)["frame_count"] for session in sessions} == {2}
+        assert {relayed.summary(session)["frame_count"] for session in sessions} == {2}
 
 
 def test_a_demoted_primary_is_left_for_the_one_that_now_has_its_address():

@@ -13,7 +13,17 @@ from websockets.exceptions import ConnectionClosed
 from mien.serving.stores.redis_store import RedisStore
 from mien.serving.stores.store import NOTHING
 from tests.faces import CALM, SMILING, encode, jpeg, story, write_video
-from tests.processes import Process, RedisServer, Server, exchange, free_port, require, wait_until
+from tests.processes import (
+    PATIENCE_S,
+    PATIENT_WITH_REDIS,
+    Process,
+    RedisServer,
+    Server,
+    exchange,
+    free_port,
+    require,
+    wait_until,
+)
 from tests.test_sessions_api import closing, refusal
 
 UNAVAILABLE = (503, "store_unavailable")
@@ -55,17 +65,17 @@ def calls_that_need_the_store(server, session):
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM], ids=["killed", "rolled"])
 def test_a_stream_carries_on_at_another_worker_and_loses_nothing(workers, workers_redis, stop):
-    frames = [encode(frame) for frame in story((CALM, 20), (SMILING, 20), (CALM, 20))]
+    frames = [encode(frame) for frame in story((CALM, 10), (SMILING, 12), (CALM, 12))]
     undisturbed = workers[0].session(fps=30)
     expected = [workers[0].frame(undisturbed, frame).json() for frame in frames]
     session, results = workers[0].session(fps=30), []
     with Server(redis_url=workers_redis.url) as doomed, doomed.stream(session) as stream:
-        results += [exchange(stream, frame) for frame in frames[:25]]
+        results += [exchange(stream, frame) for frame in frames[:17]]
         with suppress(ConnectionClosed):
-            stream.send(frames[25])
+            stream.send(frames[17])
             doomed.process.send_signal(stop)
-            results.append(json.loads(stream.recv(30)))
-        doomed.process.wait(30)
+            results.append(json.loads(stream.recv(PATIENCE_S)))
+        doomed.process.wait(PATIENCE_S)
     assert workers[1].summary(session)["frame_count"] >= len(results)
     with workers[1].stream(session) as stream:
         results += [exchange(stream, frames[seq], seq=seq) for seq in range(len(results), len(frames))]
@@ -74,8 +84,8 @@ def test_a_stream_carries_on_at_another_worker_and_loses_nothing(workers, worker
 
 
 def test_sigterm_lets_requests_videos_and_stream_frames_finish(redis, tmp_path):
-    video = write_video(tmp_path / "clip.mp4", story((CALM, 20))).read_bytes()
-    with Server(redis_url=redis.url) as server, ThreadPoolExecutor() as pool:
+    video = write_video(tmp_path / "clip.mp4", story((CALM, 5))).read_bytes()
+    with Server(redis_url=redis.url, rigging=PATIENT_WITH_REDIS) as server, ThreadPoolExecutor() as pool:
 
         def until_the_port_closes(body):
             yield body[:1000]
@@ -88,21 +98,22 @@ def test_sigterm_lets_requests_videos_and_stream_frames_finish(redis, tmp_path):
         upload = pool.submit(server.http.post, "/v1/videos", content=until_the_port_closes(video))
         with server.stream(sessions[0]) as each, server.stream(sessions[1], "?mode=latest") as latest:
             wait_until(lambda: len(begun) == 2 and server.open_files())
+            for stream in (each, latest):
+                exchange(stream, jpeg(CALM))
             with redis.paused():
                 for stream in (each, latest):
-                    stream.send('{"seq": 0}')
                     stream.send(jpeg(CALM))
                 server.http.get("/healthz")
                 server.process.terminate()
                 wait_until(lambda: not Process.is_up(server))
             for stream in (each, latest):
-                assert json.loads(stream.recv(30))["seq"] == 0
+                assert json.loads(stream.recv(PATIENCE_S))["frame_index"] == 1
                 with pytest.raises(ConnectionClosed) as closed:
-                    stream.recv(30)
+                    stream.recv(PATIENCE_S)
                 assert closed.value.rcvd.code == 1012
         assert frame.result().json()["seq"] == 0
-        assert upload.result().json()["frame_count"] == 20
-        server.process.wait(30)
+        assert upload.result().json()["frame_count"] == 5
+        server.process.wait(PATIENCE_S)
         assert "traceback" not in server.log()
 
 

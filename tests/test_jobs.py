@@ -4,25 +4,25 @@ import itertools
 import json
 import re
 import shutil
-import sys
 from contextlib import ExitStack
 
 import pytest
 from obstore.store import from_url
 
 import mien
-from mien.errors import InvalidVideoError, JobFailedError, JobNotFoundError, TooLargeError
+from mien.errors import JobFailedError, JobNotFoundError, TooLargeError
 from tests.backend import Receiver, write_tenants
 from tests.faces import CALM, SMILING, face, jpeg, scene, write_video
-from tests.processes import RedisCluster, RedisServer, S3Server, Server, wait_until
+from tests.processes import PATIENCE_S, RedisCluster, RedisServer, S3Server, Server, wait_until
 from tests.test_sessions_api import refusal
 
-FPS, SECONDS = 2, 100
+FPS, SECONDS = 2, 60
 
 
 def write_long_video(path, seconds=SECONDS, **container):
     calm, smiling = (scene(face(who, 160, 120, 110), size=(320, 240)) for who in (CALM, SMILING))
-    frames = [smiling if index % 30 > 20 else calm for index in range(FPS * seconds)]
+    # The first checkpoint, at 25 s, falls within a smile.
+    frames = [smiling if index % 30 > 16 else calm for index in range(FPS * seconds)]
     times_ms = [index * 1000 // FPS for index in range(len(frames))]
     return write_video(path, frames, times_ms=times_ms, x264="keyint=17", **container)
 
@@ -43,25 +43,18 @@ class Rigged(Server):
     """Its job notes the time of each frame that it observes, and at those in `dies_at` kills the worker."""
 
     def __init__(self, *dies_at_s, pause_s=0, **settings):
-        super().__init__(**settings)
-        self._rigging = list(dies_at_s), pause_s
-
-    def command(self):
         rigging = f"""if True:
-            import os, sys, time
-            from mien.commands import main
+            import os, time
             from mien.core.pipeline.foresight import Foresight
-            dies_at_s, pause_s = {self._rigging}
             plan, notes = Foresight.plan, open("observed", "a", buffering=1)
             def rigged(self, timing):
                 print(timing.timestamp_ms / 1000, file=notes)
-                time.sleep(pause_s)
-                if timing.timestamp_ms / 1000 in dies_at_s:
+                time.sleep({pause_s})
+                if timing.timestamp_ms / 1000 in {dies_at_s}:
                     os.kill(os.getpid(), 9)
                 return plan(self, timing)
-            Foresight.plan = rigged
-            main()"""
-        return [sys.executable, "-c", rigging, *super().command()[3:]]
+            Foresight.plan = rigged"""
+        super().__init__(rigging=rigging, **settings)
 
     def observed_s(self):
         return [float(line) for line in (self.folder / "observed").read_text().split()]
@@ -69,7 +62,7 @@ class Rigged(Server):
     def run_until_killed(self):
         """It may die before it can be seen to be up."""
         self.process = self.launch()
-        assert self.process.wait(90) == -9, self.log()
+        assert self.process.wait(PATIENCE_S) == -9, self.log()
         observed_s = self.observed_s()
         shutil.rmtree(self.folder)
         return observed_s
@@ -108,7 +101,7 @@ def test_a_job_whose_worker_is_killed_twice_gives_the_same_results_and_repeats_l
         job = client.submit_job(video, gestures=["smile"], metadata={"call": 1})
         assert (job.info().status, job.info().progress) == ("queued", 0)
 
-        runs = [Rigged(at_s, jobs="only", **settings).run_until_killed() for at_s in (49.5, 80)]
+        runs = [Rigged(at_s, jobs="only", **settings).run_until_killed() for at_s in (49.5, 56)]
         assert job.info().status == "running" and 0.5 < job.info().progress < 1
         last = stack.enter_context(Rigged(jobs="only", **settings))
         assert list(job.results()) == expected.frames
@@ -125,7 +118,8 @@ def test_a_job_whose_worker_is_killed_twice_gives_the_same_results_and_repeats_l
             "metadata": {"call": 1},
             "error": None,
         }
-        assert client.usage().video_seconds == pytest.approx(SECONDS, abs=30)
+        # A worker that is killed loses its latest counts, but what is repeated does not count twice.
+        assert wait_until(lambda: client.usage().video_seconds) <= SECONDS
         wait_until(lambda: all(name.startswith(".jobs/ID/frames/") for name in files_in(files)))
         job.delete()
         assert files_in(files) == []
@@ -150,8 +144,8 @@ def test_a_file_that_kills_workers_fails_after_a_few_tries(video, tmp_path):
 
 def test_a_worker_that_stops_hands_its_job_back_and_tenants_take_turns(video, expected, tmp_path):
     short = write_long_video(tmp_path / "short.mp4", seconds=2)
-    with RedisServer() as redis, Receiver() as receiver:
-        tenants = write_tenants(tmp_path / "t.toml", many=receiver.settings, one=receiver.settings)
+    with RedisServer() as redis:
+        tenants = write_tenants(tmp_path / "t.toml", many={}, one={})
         settings = {
             "redis_url": redis.url,
             "storage_url": (tmp_path / "storage").as_uri(),
@@ -163,19 +157,18 @@ def test_a_worker_that_stops_hands_its_job_back_and_tenants_take_turns(video, ex
             mien.Client(front.url, api_key="one-key") as one,
         ):
             first = many.submit_job(video, gestures=["smile"])
-            with Rigged(pause_s=0.05, **settings) as stopping:
+            with Rigged(pause_s=0.1, **settings) as stopping:
                 wait_until(lambda: first.info().progress)
                 stopping.stop()
                 stopped_s = stopping.observed_s()[-1]
             assert first.info().status == "queued"
             later, other = [many.submit_job(short) for _ in range(3)], one.submit_job(short)
             with Rigged(**settings) as worker:
-                wait_until(lambda: len(receiver.bodies()) == 5)
+                wait_until(lambda: later[-1].info().status == "done")
                 assert worker.observed_s()[0] == stopped_s + 1 / FPS
-            ended = [body["job_id"] for body in receiver.bodies()]
-            assert ended.index(other.id) <= 2 and [each for each in ended if each != other.id] == [
-                job.id for job in (first, *later)
-            ]
+            ended = sorted((first, *later, other), key=lambda job: job.info().expires_at)
+            assert ended.index(other) <= 2 and [job for job in ended if job is not other] == [first, *later]
+            assert many.usage().video_seconds == pytest.approx(SECONDS + 3 * 2)
             assert list(first.results()) == expected.frames
 
 
@@ -194,9 +187,6 @@ def test_a_server_with_no_setting_runs_jobs_and_keeps_nothing_once_they_expire(v
         short = write_long_video(tmp_path / "short.mp4", seconds=2)
         with_rest = client.submit_job(short, baseline_from=jpeg(CALM))
         assert list(with_rest.results()) == client.video(short, baseline_from=jpeg(CALM)).frames
-        with pytest.raises(InvalidVideoError):
-            client.submit_job(b"no video").wait()
-        assert refusal(server.http.post("/v1/jobs")) == (400, "invalid_video")
 
         # A browser's WebM states no length, so the limit is met only on the way.
         endless = client.submit_job(
@@ -221,6 +211,46 @@ def test_a_server_with_no_setting_runs_jobs_and_keeps_nothing_once_they_expire(v
         )
         server.stop()
         assert not list(server.folder.glob("mien-jobs-*")) and "Traceback" not in server.log()
+
+
+def test_what_a_files_headers_rule_out_is_refused_at_once_as_for_a_video(video, tmp_path):
+    (tmp_path / "default").mkdir()
+    (tmp_path / "default/a.mp4").touch()
+    with Server(max_video_seconds=SECONDS / 2, storage_url=tmp_path.as_uri()) as server:
+        whole = video.read_bytes()
+        for content in (b"", b"no video", jpeg(CALM), whole[: len(whole) // 2], whole):
+            as_job, as_video = (
+                server.http.post(route, content=content) for route in ("/v1/jobs", "/v1/videos")
+            )
+            assert as_job.is_client_error and as_job.json() == as_video.json()
+        for source in ("b.mp4", "a.mp4/a.mp4", "a.mp4#1"):
+            assert refusal(server.http.post("/v1/jobs", json={"source": source})) == (422, "invalid_request")
+        assert not (tmp_path / ".jobs").exists()
+
+
+def test_a_tenant_has_only_so_many_unfinished_jobs(redis_server, tmp_path):
+    tenants, short = write_tenants(tmp_path / "t.toml", a={}, b={}), write_long_video(tmp_path / "a.mp4", 1)
+    shared = {"redis_url": redis_server.url, "storage_url": tmp_path.as_uri()}
+    with Server(jobs="off", max_jobs=1, tenants=tenants, **shared) as server:
+
+        def submit(key, **headers):
+            return server.as_caller(key).http.post("/v1/jobs", content=short.read_bytes(), headers=headers)
+
+        job = submit("a-key", **{"Idempotency-Key": "same"}).json()["id"]
+        assert refusal(submit("a-key")) == (503, "overloaded")
+        assert submit("a-key", **{"Idempotency-Key": "same"}).json()["id"] == job
+        assert submit("b-key").status_code == 202
+        server.as_caller("a-key").http.delete(f"/v1/jobs/{job}")
+        assert submit("a-key").status_code == 202
+
+
+def test_a_server_without_redis_erases_its_jobs_files_from_the_storage_as_it_stops(tmp_path):
+    (tmp_path / "default").mkdir()
+    short = write_long_video(tmp_path / "default/a.mp4", seconds=1)
+    with Server(storage_url=tmp_path.as_uri()) as server, mien.Client(server.url) as client:
+        client.submit_job(short).wait()
+        assert list(tmp_path.glob(".jobs/*/frames/*"))
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == [short]
 
 
 def test_a_job_whose_only_server_has_died_fails_and_says_why(video):

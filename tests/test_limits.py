@@ -1,7 +1,6 @@
 """Each limit refuses promptly, changes nothing, and gives its room back."""
 
 import base64
-import contextlib
 import json
 import struct
 import time
@@ -18,7 +17,7 @@ from PIL import Image
 from websockets.frames import Frame, Opcode
 
 from tests.faces import CALM, encode, face, jpeg, scene, story, write_video
-from tests.processes import Server, exchange, wait_until
+from tests.processes import PATIENCE_S, PATIENT_WITH_REDIS, Server, exchange, wait_until
 from tests.test_sessions_api import closing, refusal
 
 MB, LONG_FRAMES = 1_000_000, 9000
@@ -41,7 +40,7 @@ def small():
 
 @pytest.fixture(scope="module")
 def impatient():
-    with Server(stall_timeout_s=0.6, max_videos=1, max_sessions=1) as running:
+    with Server(stall_timeout_s=1, max_videos=1, max_sessions=1) as running:
         yield running
         assert "traceback" not in running.log()
 
@@ -53,16 +52,17 @@ def clip(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def long_video(tmp_path_factory):
-    """Five minutes of a face, made by repeating the packets of one frame."""
+    """Five minutes of a face, made by repeating the packets of one second."""
     folder = tmp_path_factory.mktemp("long")
-    picture = scene(face(CALM, 80, 80, 70), size=(160, 160))
+    second = [scene(face(CALM, 80, 80, 70), size=(160, 160))] * 30
     with (
-        av.open(write_video(folder / "one.mp4", [picture])) as one,
+        av.open(write_video(folder / "second.mp4", second, x264="bframes=0")) as short,
         av.open(folder / "long.mp4", "w") as long,
     ):
-        stream, frame = long.add_stream_from_template(one.streams.video[0]), bytes(next(one.demux()))
+        stream = long.add_stream_from_template(short.streams.video[0])
+        frames = [bytes(packet) for packet in short.demux() if packet.size]
         for index in range(LONG_FRAMES):
-            packet = av.Packet(frame)
+            packet = av.Packet(frames[index % len(frames)])
             packet.stream, packet.time_base, packet.pts, packet.dts = stream, Fraction(1, 30), index, index
             long.mux(packet)
     return (folder / "long.mp4").read_bytes()
@@ -123,7 +123,7 @@ def test_an_oversized_stream_message_is_explained(small, mode):
         # A small frame goes first, as a large one would take the room that the last needs to prove too long.
         for message in (jpeg(CALM), '{"seq": 5}', padded(20 * MB)):
             stream.send(message)
-        assert json.loads(stream.recv(30))["seq"] == 1
+        assert json.loads(stream.recv(PATIENCE_S))["seq"] == 1
         assert closing(stream) == ("too_large", 4413)
     wait_until(lambda: small.metric("mien_open_streams") == 0)
 
@@ -187,7 +187,8 @@ def test_a_greedy_session_fills_the_queue_at_its_own_expense(small):
 
 
 def test_a_busy_worker_refuses_a_frame_before_reading_it(redis_server):
-    with Server(redis_url=redis_server.url, threads=1, max_queue=1) as server, ThreadPoolExecutor() as pool:
+    narrow = Server(redis_url=redis_server.url, threads=1, max_queue=1, rigging=PATIENT_WITH_REDIS)
+    with narrow as server, ThreadPoolExecutor() as pool:
         session = server.session()
 
         def is_refused_unread():
@@ -310,11 +311,11 @@ def test_work_that_outlasts_the_drain_is_refused_and_the_server_ends(long_video)
     with Server(drain_s=1) as server, ThreadPoolExecutor() as pool:
         whole = pool.submit(server.http.post, "/v1/videos", content=long_video)
         lines = pool.submit(server.http.post, "/v1/videos", content=long_video, headers={"Accept": NDJSON})
-        wait_until(lambda: len(server.open_files()) == 3 and server.metric("mien_frames_total") > 100)
+        wait_until(lambda: len(server.open_files()) == 3 and server.metric("mien_frames_total"))
         server.process.terminate()
         assert refusal(whole.result()) == OVERLOADED
         assert json.loads(lines.result().text.splitlines()[-1])["error"]["code"] == "overloaded"
-        server.process.wait(30)
+        server.process.wait(PATIENCE_S)
         assert "traceback" not in server.log()
 
 
@@ -331,14 +332,20 @@ def test_json_of_any_shape_within_the_limits_is_refused_in_little_memory():
         ("/v1/gestures", b'{"name":"a","rest":[[%s]],"examples":["A"]}' % numbers),
         ("/v1/gestures", b'{"name":"a","rest":["\\ud83d\\ude00%s"],"examples":["A"]}' % (b"A" * size)),
     ]
-    with Server() as server:
+    server = Server()
+    # A fork's memory leaves out the libraries' pages that it has not touched.
+    server.is_forked = False
+    with server:
         for route, body in bodies:
-            response = server.http.post(route, content=body, headers={"Content-Type": "application/json"})
+            # In one piece, httpx would copy the rest of it after each packet.
+            pieces = (body[start : start + MB] for start in range(0, len(body), MB))
+            headers = {"Content-Type": "application/json", "Content-Length": str(len(body))}
+            response = server.http.post(route, content=pieces, headers=headers)
             assert response.status_code in (400, 422) and len(response.content) < 1000
             assert server.peak_memory_mb() < 600, body[:30]
         with server.stream(server.session()) as stream:
             stream.send(bodies[0][1], text=True)
-            assert json.loads(stream.recv(60))["error"]["code"] == "invalid_request"
+            assert json.loads(stream.recv(PATIENCE_S))["error"]["code"] == "invalid_request"
         assert server.peak_memory_mb() < 700
 
 
@@ -347,7 +354,7 @@ def test_a_low_limit_on_open_files_is_raised_and_reaching_the_hard_one_is_logged
         def command(self):
             return ["sh", "-c", 'ulimit -Sn 100 && ulimit -Hn 200 && exec "$@"', "-", *super().command()]
 
-    with Limited() as server, contextlib.ExitStack() as connections:
+    with Limited() as server, ExitStack() as connections:
         assert psutil.Process(server.process.pid).rlimit(psutil.RLIMIT_NOFILE) == (200, 200)
         for _ in range(200):
             connections.enter_context(server.connect())

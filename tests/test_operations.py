@@ -7,7 +7,6 @@ import socket
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-import httpx
 import psutil
 import pytest
 from websockets.exceptions import InvalidStatus
@@ -17,16 +16,20 @@ from mien.core.manifest import SHIPPED
 from mien.serving.api.describe import descriptions
 from mien.serving.settings import Settings, SettingsError, load_settings, misspelt_settings
 from tests.faces import CALM, jpeg
-from tests.processes import Process, Server, exchange, free_port, run_mien, wait_until
+from tests.processes import PATIENCE_S, Process, Server, exchange, wait_until
 from tests.test_sessions_api import closing, refusal
 
 ROOT = Path(__file__).parents[1]
 
 
 def one_line_refusal(*arguments, **settings):
-    result = run_mien("serve", "--port", free_port(), *arguments, **settings)
-    assert result.returncode == 1
-    (line,) = (result.stdout + result.stderr).splitlines()
+    server = Server(*map(str, arguments), **settings)
+    # It never gets as far as starting other workers.
+    server.is_forked, server.is_up = Server.is_forked, lambda: False
+    with pytest.raises(AssertionError) as stopped, server:
+        pass
+    assert server.process.poll() == 1
+    (line,) = str(stopped.value).splitlines()
     return line
 
 
@@ -140,7 +143,7 @@ def connections(server, worker, status):
 def both_workers(server):
     """Waits until two listen, and from then on lets each request go to either."""
     server.http.close()
-    server.http = httpx.Client(base_url=server.url, timeout=60, headers={"Connection": "close"})
+    server.http = server.client(Connection="close")
 
     def listening():
         with suppress(psutil.NoSuchProcess):
@@ -169,7 +172,7 @@ def test_a_worker_that_is_replaced_serves_the_models_that_the_others_do(tmp_path
         # If even the server's own copy is spoilt, it stops rather than look ready at half strength.
         next(server.folder.rglob("arrays.npz")).write_bytes(b"damaged")
         doomed.kill()
-        assert server.process.wait(60) == 1
+        assert server.process.wait(PATIENCE_S) == 1
         assert "could not start" in server.log()
 
 

@@ -16,7 +16,8 @@ from packaging.utils import canonicalize_name
 
 from mien.core.catalog import SHIPPED_NAMES
 from tests.faces import SMILING, jpeg
-from tests.processes import Server, exchange, require
+from tests.heavy import still_video
+from tests.processes import Server, exchange, require, wait_until
 
 ROOT = Path(__file__).parents[1]
 PIP_OFFLINE = ["--quiet", "--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir"]
@@ -69,7 +70,12 @@ def wheel(sources, tmp_path_factory):
     shutil.copytree(sources, repository, dirs_exist_ok=True)
     shutil.copy(ROOT / ".gitignore", repository)
     author = ["-c", "user.name=test", "-c", "user.email=test@localhost", "-c", "commit.gpgsign=false"]
-    for arguments in (["init"], ["add", "."], [*author, "commit", "-m", "Sources"]):
+    for arguments in (
+        ["init"],
+        ["config", "core.compression", "0"],
+        ["add", "."],
+        [*author, "commit", "-m", "Sources"],
+    ):
         run(git, *arguments, cwd=repository)
     folder = tmp_path_factory.mktemp("wheel")
     run(sys.executable, "-m", "pip", "wheel", *PIP_OFFLINE, f"git+{repository.as_uri()}", cwd=folder)
@@ -90,7 +96,7 @@ def environment(wheel, tmp_path_factory):
     """A new virtual environment with the wheel in it, which borrows its libraries from this one."""
     folder = tmp_path_factory.mktemp("environment")
     venv.create(folder, symlinks=True)
-    run(sys.executable, "-m", "pip", "--python", folder / "bin" / "python", "install", *PIP_OFFLINE, wheel)
+    run(sys.executable, "-m", "uv", "pip", "install", "--python", folder, "--no-deps", "--no-index", wheel)
     packages = next(folder.glob("lib/*/site-packages"))
     (packages / "bare_and_offline.py").write_text(BARE_AND_OFFLINE)
     (packages / "libraries.pth").write_text(f"{sysconfig.get_path('purelib')}\nimport bare_and_offline\n")
@@ -115,6 +121,8 @@ def test_the_installed_command_does_the_job_offline_without_the_extras(environme
             with server.stream(server.session(model=model)) as stream:
                 assert len(exchange(stream, jpeg(SMILING))["faces"]) == 1
         assert server.http.post("/v1/images", content=jpeg(SMILING)).json()["verdict"]["label"] == "joy"
+        job = server.http.post("/v1/jobs", content=still_video((64, 64), 2)).headers["location"]
+        wait_until(lambda: server.http.get(job).json()["status"] == "done")
         for path in ("/", "/docs", "/openapi.json", "/readyz"):
             assert server.http.get(path).status_code == 200
         assert "reached for the network" not in server.log()
@@ -151,22 +159,17 @@ def test_the_locks_are_current(lock, extras):
 )
 def test_the_lock_has_a_wheel_of_everything_for_each_platform_that_the_readme_promises(platform):
     python = (ROOT / ".python-version").read_text().strip()
+    wanted = [
+        "--no-deps",
+        "--only-binary",
+        ":all:",
+        "--python-version",
+        python,
+        "--python-platform",
+        platform,
+    ]
     resolved = subprocess.run(
-        [
-            sys.executable,
-            "-m",
-            "uv",
-            "pip",
-            "compile",
-            ROOT / "requirements/train.txt",
-            "--no-deps",
-            "--only-binary",
-            ":all:",
-            "--python-version",
-            python,
-            "--python-platform",
-            platform,
-        ],
+        [sys.executable, "-m", "uv", "pip", "compile", ROOT / "requirements/train.txt", *wanted],
         env=os.environ | {"MACOSX_DEPLOYMENT_TARGET": "14.0"},
         capture_output=True,
         text=True,

@@ -16,7 +16,7 @@ from mien.errors import NotRecordedError, SessionNotFoundError, TooLargeError
 from mien.serving.sessions.logs import Log
 from tests.backend import assert_paired
 from tests.faces import CALM, SMILING, encode, jpeg, story
-from tests.processes import RedisCluster, Server, wait_until
+from tests.processes import PATIENCE_S, RedisCluster, Server, wait_until
 from tests.test_sessions_api import refusal
 
 
@@ -49,7 +49,8 @@ def test_a_backend_gets_all_that_the_streaming_client_saw(pair, analyzer):
     ):
         session = browser.session(**options, record=True, metadata=metadata)
         kept = backend.resume(session.id)
-        followed = pool.submit(list, kept.follow())
+        followed_so_far = []
+        followed = pool.submit(followed_so_far.extend, kept.follow())
         ending.callback(pair[1].http.delete, f"/v1/sessions/{session.id}")
         results = list(session.frames(smiles()))
         ends = kept.finish()
@@ -72,10 +73,10 @@ def test_a_backend_gets_all_that_the_streaming_client_saw(pair, analyzer):
         assert [row["label"] for row in rows] == [result.faces[0].label for result in results]
         assert list(rows[0]) == list(results[0].to_pandas().columns)
 
-        wait_until(lambda: pair[1].metric("mien_open_streams") >= 1 + (pair[0] is pair[1]))
-        pair[1].http.get("/v1/usage")
+        wait_until(lambda: followed_so_far == events)
         kept.delete()
-        assert followed.result(30) == events
+        followed.result(PATIENCE_S)
+        assert followed_so_far == events
         with pytest.raises(SessionNotFoundError):
             kept.events()
 
@@ -93,6 +94,31 @@ def test_events_come_in_pages_and_live_from_the_last_event_id(server):
     ) as live:
         lines = (line for line in live.iter_lines() if line.startswith(("id", "data")))
         assert next(lines) == "id: 5" and json.loads(next(lines).removeprefix("data: ")) == seen[4]
+
+
+def test_a_follower_that_leaves_gives_its_place_back():
+    with Server() as server:
+        route = f"/v1/sessions/{server.session()}/events"
+        with server.http.stream("GET", route, headers={"Accept": "text/event-stream"}):
+            assert server.metric("mien_open_streams") == 1
+        wait_until(lambda: server.metric("mien_open_streams") == 0)
+
+
+def test_a_session_that_a_later_release_wrote_is_listed_and_a_damaged_one_is_not(redis_server):
+    with Server(redis_url=redis_server.url) as server, redis_server.client() as redis:
+        sessions = [server.session(metadata={"place": place}) for place in range(3)]
+        later, damaged = (f"mien:session:{session}" for session in sessions[1:])
+        record = json.loads(redis.hget(later, "record"))
+        record["format_version"] += 1
+        record["options"]["of_a_later_release"] = True
+        redis.hset(later, "record", json.dumps(record))
+        redis.hset(damaged, "record", "{")
+        assert refusal(server.http.get(f"/v1/sessions/{sessions[1]}")) == (503, "overloaded")
+        listed = server.http.get("/v1/sessions").json()["sessions"]
+    assert [(each["id"], each["metadata"]["place"]) for each in listed] == [
+        (sessions[0], 0),
+        (sessions[1], 1),
+    ]
 
 
 def test_deleting_leaves_nothing_of_a_recorded_session_in_redis(workers, workers_redis):
@@ -121,7 +147,7 @@ def test_frames_are_kept_only_if_asked_for_and_up_to_the_limit_and_usage_counts_
         assert session.results() == results
         assert client.usage().to_dict() == {"frames": 2, "stills": 1, "video_seconds": 0}
 
-        brief = server.session(ttl_s=0.3)
+        brief = server.session(ttl_s=2)
         assert refusal(server.http.post("/v1/sessions")) == (503, "overloaded")
         first = server.http.get("/v1/sessions?limit=1").json()
         second = server.http.get("/v1/sessions", params={"limit": 1, "after": first["next"]}).json()

@@ -9,7 +9,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 
 from tests.faces import CALM, SMILING, encode, face, jpeg, scene, story
-from tests.processes import exchange, wait_until
+from tests.processes import PATIENCE_S, exchange, wait_until
 
 SEVEN = ["neutral", "anger", "disgust", "fear", "joy", "sadness", "surprise"]
 
@@ -22,9 +22,9 @@ def refusal(response):
 
 def closing(stream):
     """The error that a stream sends last, and its close code."""
-    error = json.loads(stream.recv(10))["error"]
+    error = json.loads(stream.recv(PATIENCE_S))["error"]
     with pytest.raises(ConnectionClosed) as closed:
-        stream.recv(10)
+        stream.recv(PATIENCE_S)
     return error["code"], closed.value.rcvd.code
 
 
@@ -40,18 +40,19 @@ def test_a_new_session_states_the_options_in_force(any_server):
 
 
 @pytest.mark.parametrize("model", ["default", "lbp", "daf"])
-def test_a_smile_moves_the_posterior_to_joy_and_back(any_server, model):
-    session = any_server.session(model=model, fps=30)
-    any_server.http.post(f"/v1/sessions/{session}/baseline", content=jpeg(CALM))
+def test_a_smile_moves_the_posterior_to_joy_and_back(workers, model):
+    worker = workers[0]
+    session = worker.session(model=model, fps=30)
+    worker.http.post(f"/v1/sessions/{session}/baseline", content=jpeg(CALM))
     frames = story((CALM, 15), (SMILING, 15), (CALM, 20))
-    results = [any_server.frame(session, encode(frame)).json() for frame in frames]
+    results = [worker.frame(session, encode(frame)).json() for frame in frames]
     assert [results[index]["faces"][0]["label"] for index in (14, 29, 49)] == ["neutral", "joy", "neutral"]
     assert (results[14]["verdict"]["label"], results[-1]["verdict"]["label"]) == ("neutral", "joy")
     assert list(results[0]["faces"][0]["posterior"]) == SEVEN
     assert all(
         sum(result["faces"][0]["posterior"].values()) == pytest.approx(1, abs=1e-6) for result in results
     )
-    assert any_server.summary(session)["verdict"] == results[-1]["verdict"]
+    assert worker.summary(session)["verdict"] == results[-1]["verdict"]
 
 
 @pytest.mark.parametrize(
@@ -128,12 +129,15 @@ def test_a_deleted_session_is_gone_and_its_silent_stream_is_closed(any_server):
 
 
 def test_a_frame_renews_the_expiry_and_reading_does_not(any_server):
-    session = any_server.session(ttl_s=1.5)
+    session, brief = any_server.session(), any_server.session(ttl_s=0.5)
     first = any_server.summary(session)["expires_at"]
     time.sleep(0.05)
     any_server.frame(session, jpeg())
-    assert any_server.summary(session)["expires_at"] > first
-    wait_until(lambda: any_server.http.get(f"/v1/sessions/{session}").status_code == 404)
+    renewed = datetime.fromisoformat(any_server.summary(session)["expires_at"]) - datetime.fromisoformat(
+        first
+    )
+    assert renewed.total_seconds() > 0.04
+    wait_until(lambda: any_server.http.get(f"/v1/sessions/{brief}").status_code == 404)
 
 
 def test_an_unknown_session_is_explained_on_the_stream(any_server):
@@ -163,7 +167,7 @@ def test_latest_mode_accounts_for_every_frame(any_server):
             stream.send(large)
         results = []
         while len(results) + sum(result["dropped"] for result in results) < 30:
-            results.append(json.loads(stream.recv(30)))
+            results.append(json.loads(stream.recv(PATIENCE_S)))
     assert len(results) < 30
     assert results[-1]["timestamp_ms"] == pytest.approx(2900)
 

@@ -20,7 +20,7 @@ import mien
 from mien.serving.api.problems import Problem
 from mien.serving.settings import Settings
 from tests.faces import CALM, SMILING, jpeg, story, write_video
-from tests.processes import exchange, free_port, require, wait_until
+from tests.processes import PATIENCE_S, exchange, free_port, require, wait_until
 from tests.topology import ADDRESSES, ROOT, NameServer, Proxy, Replica, Store, service, serving
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="replicas need several loopback addresses")
@@ -227,12 +227,12 @@ def test_stopping_in_composes_order_gives_the_documented_drain(started_replicas,
         wait_until(replica.open_files)
         replica.process.terminate()
         with pytest.raises(ConnectionClosed) as closed:
-            stream.recv(30)
+            stream.recv(PATIENCE_S)
         # HAProxy's image is stopped with this signal. What is in flight outlives it too.
         proxy.process.send_signal(signal.SIGUSR1)
         upload.sendall(video[-1:])
         assert (closed.value.rcvd.code, upload.recv(12)) == (1012, b"HTTP/1.1 200")
-    replica.process.wait(30)
+    replica.process.wait(PATIENCE_S)
 
 
 def test_compose_passes_on_every_setting_and_publishes_one_loopback_port():
@@ -255,7 +255,7 @@ class Puppet(BaseHTTPRequestHandler):
     def do_POST(self):
         self.done = threading.Event()
         self.server.posts.put(self)
-        self.done.wait(60)
+        self.done.wait(PATIENCE_S)
 
     def log_message(self, *_):
         pass
@@ -281,15 +281,15 @@ class Stage:
         wait_until(lambda: self.answering() == set(addresses))
 
     def send(self, request):
-        caller = socket.create_connection(("127.0.0.1", self.proxy.port), timeout=30)
+        caller = socket.create_connection(("127.0.0.1", self.proxy.port), timeout=PATIENCE_S)
         caller.sendall(request)
         return caller
 
     @contextmanager
     def next_post(self):
         """The replica's side of a request, which it hangs up at the end of the block."""
-        post = self.posts.get(timeout=30)
-        post.connection.settimeout(30)
+        post = self.posts.get(timeout=PATIENCE_S)
+        post.connection.settimeout(PATIENCE_S)
         try:
             yield post
         finally:

@@ -79,7 +79,7 @@ def smiling_session(server, **options):
 def test_a_session_that_is_abandoned_expires_or_is_deleted_still_gets_its_ends(service):
     server, receiver = service[0].as_caller("quick-key"), service[1]
     idle, expiring, deleted = (
-        smiling_session(server, **options) for options in ({"idle_s": 1.5}, {"ttl_s": 1.5}, {})
+        smiling_session(server, **options) for options in ({"idle_s": 3}, {"ttl_s": 3}, {})
     )
     server.http.delete(f"/v1/sessions/{deleted}")
     for session in (idle, expiring, deleted):
@@ -101,9 +101,9 @@ def test_a_session_that_is_abandoned_expires_or_is_deleted_still_gets_its_ends(s
 def test_a_receiver_that_hangs_holds_up_no_frame_and_no_other_tenant(service):
     server, quick, slow = service
     slow.answering.clear()
-    held = smiling_session(server.as_caller("slow-key"))
+    held = smiling_session(server.as_caller("slow-key"), idle_s=600)
     wait_until(lambda: slow.attempts)
-    other = smiling_session(server.as_caller("quick-key"))
+    other = smiling_session(server.as_caller("quick-key"), idle_s=600)
     wait_until(lambda: len(quick.bodies(session_id=other)) == 2)
     assert not slow.bodies()
     slow.answering.set()
