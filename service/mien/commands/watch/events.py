@@ -3,15 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from mien.core.events import END_OF
 from mien.core.jsonable import Jsonable
 
-END_OF = {
-    "face_found": "face_lost",
-    "expression_started": "expression_ended",
-    "gesture_started": "gesture_ended",
-    "source_lost": "source_restored",
-}
-START_OF = {end: start for start, end in END_OF.items()}
+_END_OF = {str(start): end for start, end in END_OF.items()} | {"source_lost": "source_restored"}
 
 
 @dataclass(slots=True, kw_only=True)
@@ -27,9 +22,13 @@ class WatchEvent(Jsonable):
     time: str
 
     @property
-    def pair(self) -> tuple[Any, ...]:
+    def is_start(self) -> bool:
+        return self.type in _END_OF
+
+    @property
+    def subject(self) -> tuple[Any, ...]:
         """The same for a start and its end."""
-        return self.source, START_OF.get(self.type, self.type), self.face_id, self.label
+        return self.source, _END_OF.get(self.type, self.type), self.face_id, self.label
 
 
 @dataclass(slots=True, kw_only=True)

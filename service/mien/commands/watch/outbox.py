@@ -4,7 +4,7 @@ from collections import Counter, deque
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from mien.commands.watch.events import END_OF, WatchEvent
+from mien.commands.watch.events import WatchEvent
 from mien.core.jsonable import Jsonable
 from mien.core.text import counted
 
@@ -62,8 +62,8 @@ class Outbox:
         """The first to end, so a face outlasts its expressions. Unpaired events are few, as faces are."""
         starts: dict[tuple[Any, ...], int] = {}
         for place, event in enumerate(self.events):
-            if event.type in END_OF:
-                starts[event.pair] = place
-            elif event.pair in starts:
-                return starts[event.pair], place
+            if event.is_start:
+                starts[event.subject] = place
+            elif event.subject in starts:
+                return starts[event.subject], place
         return None

@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from mien.commands.watch.clocks import SourceClock
-from mien.commands.watch.events import END_OF, SourceLost, WatchEvent
+from mien.commands.watch.events import SourceLost, WatchEvent
+from mien.core.events import END_OF, UnderWay
 from mien.core.results import Event, FrameResult
 from mien.core.text import rfc_3339
 
@@ -15,8 +16,8 @@ class Reporter:
     def __init__(self, source: str, clock: SourceClock, emit: Callable[[WatchEvent], None]) -> None:
         self._source, self._clock, self._emit = source, clock, emit
         self._lock = threading.RLock()
-        self._open: dict[tuple[Any, ...], WatchEvent] = {}
-        self._seen_ms: dict[int | None, float] = {}
+        self._under_way = UnderWay()
+        self._seen_ms: dict[int, float] = {}
         # Each session numbers its faces from 1, and a receiver must not take a newcomer for an earlier face.
         self._highest_id = self._earlier_ids = 0
         self._is_lost = self._is_closed = False
@@ -24,7 +25,7 @@ class Reporter:
     @property
     def is_idle(self) -> bool:
         """No face is in view, and there is no loss to recover from."""
-        return not (self._open or self._is_lost)
+        return not (self._under_way or self._is_lost)
 
     @property
     def has_met_a_face(self) -> bool:
@@ -65,24 +66,23 @@ class Reporter:
     def _pass_on(self, events: Iterable[Event]) -> None:
         """Leaves out a repeated start or end, which a server can give after its store has failed over."""
         for given in events:
-            face_id = self._earlier_ids + given.face_id
-            self._highest_id = max(self._highest_id, face_id)
-            event = replace(WatchEvent(**given.fields() | self._place(given.timestamp_ms)), face_id=face_id)
+            event = replace(given, face_id=self._earlier_ids + given.face_id)
+            self._highest_id = max(self._highest_id, event.face_id)
             if event.type == "face_lost":
-                self._end_face(face_id, event.timestamp_ms)
-            elif event.type not in END_OF:
-                if self._open.pop(event.pair, None):
-                    self._send(event)
-            elif event.pair not in self._open:
-                self._open[event.pair] = event
-                self._seen_ms[face_id] = max(self._seen_ms.get(face_id, 0), event.timestamp_ms)
-                self._send(event)
+                self._end_face(event.face_id, event.timestamp_ms)
+            elif self._report(event) and event.type in END_OF:
+                self._seen_ms[event.face_id] = max(self._seen_ms.get(event.face_id, 0), event.timestamp_ms)
 
-    def _end_face(self, face_id: int | None, timestamp_ms: float) -> None:
+    def _end_face(self, face_id: int, timestamp_ms: float) -> None:
         self._seen_ms.pop(face_id, None)
-        for start in [start for start in reversed(self._open.values()) if start.face_id == face_id]:
-            del self._open[start.pair]
-            self._send(replace(start, type=END_OF[start.type], **self._place(timestamp_ms)))
+        for end in self._under_way.ends_at(timestamp_ms, face_id):
+            self._report(end)
+
+    def _report(self, event: Event) -> bool:
+        """Sends it if it is news, and returns whether it was."""
+        if is_news := self._under_way.note(event):
+            self._send(WatchEvent(**event.fields() | self._place(event.timestamp_ms)))
+        return is_news
 
     def _place(self, timestamp_ms: float) -> dict[str, Any]:
         time = rfc_3339(self._clock.date_of(timestamp_ms))
