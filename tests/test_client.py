@@ -2,8 +2,11 @@
 
 import asyncio
 import contextlib
+import select
 import socket
+import socketserver
 import threading
+from concurrent.futures import CancelledError
 
 import pytest
 from PIL import Image
@@ -20,7 +23,7 @@ from mien.errors import (
     UnreachableError,
 )
 from tests.faces import CALM, SMILING, encode, face, jpeg, scene, story
-from tests.processes import Server, free_port
+from tests.processes import PATIENCE_S, Server, free_port
 from tests.studies import write_recording
 
 FRAMES = [encode(frame) for frame in story((CALM, 8), (SMILING, 12))]
@@ -51,6 +54,31 @@ def losing_replies(port, lost):
     with contextlib.ExitStack() as sockets, socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=serve, daemon=True).start()
         yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+
+
+@contextlib.contextmanager
+def choking(port, most_bytes):
+    """A relay that passes on only so many bytes of each connection's, and then reads no more of them."""
+
+    class Link(socketserver.BaseRequestHandler):
+        def handle(self):
+            near, left = self.request, most_bytes
+            with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)) as far:
+                while not ended.is_set():
+                    for source in select.select([far, near] if left > 0 else [far], [], [], 0.05)[0]:
+                        if not (data := source.recv(2**16)):
+                            return
+                        (far if source is near else near).sendall(data)
+                        left -= len(data) * (source is near)
+
+    ended = threading.Event()
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Link) as relay:
+        threading.Thread(target=relay.serve_forever, args=[0.02], daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{relay.server_address[1]}"
+        finally:
+            ended.set()
+            relay.shutdown()
 
 
 def test_the_client_and_the_analyzer_agree(analyzer, server, tmp_path):
@@ -93,19 +121,20 @@ def test_a_video_and_its_baseline_give_the_same_on_a_server(analyzer, server, tm
 
 
 def test_a_videos_answer_that_breaks_off_goes_on_at_the_next_frame(analyzer, server, tmp_path):
-    video, lost = write_recording(tmp_path / "a.mp4", (CALM, 30), (SMILING, 30)), [b'{"summary"']
+    video, lost = write_recording(tmp_path / "a.mp4", (CALM, 10), (SMILING, 10)), [b'{"summary"']
     with losing_replies(server.port, lost) as url, mien.Client(url) as client:
         client.models()
         # The relay looks for the summary, which it would not see if that were compressed.
         client._inner._connection.http.headers["Accept-Encoding"] = "identity"
         with client.open_video(video) as analysis:
             assert list(analysis) == analyzer.video(video).frames
-            assert (analysis.summary().frame_count, lost) == (60, [])
+            assert (analysis.summary().frame_count, lost) == (20, [])
 
 
 def test_a_session_carries_on_through_a_restart_and_in_another_client(redis_server):
     with Server(redis_url=redis_server.url, api_keys="secret", max_image_bytes=100_000) as server:
-        with mien.Client(server.url, api_key="secret") as client, client.session() as session:
+        client = mien.Client(server.url, api_key="secret", patience_s=PATIENCE_S)
+        with client, client.session() as session:
             session.frame(FRAMES[0])
             server.kill()
             restart = threading.Thread(target=server.start)
@@ -149,3 +178,27 @@ def test_the_async_client_keeps_concurrent_frames_in_order(server):
 
     results = asyncio.run(send_all())
     assert ([result.seq for result in results], results[-1].verdict.label) == (list(range(20)), "joy")
+
+
+def test_a_slow_uplink_holds_back_no_result_and_closing_cancels_what_is_left(server):
+    padded = jpeg(CALM) + bytes(2**20)
+    with choking(server.port, 1.5 * len(padded)) as url:
+        with mien.Client(url, patience_s=0) as client:
+            session = client.session()
+            first, *_, last = (session.submit(padded) for _ in range(24))
+            assert first.result(PATIENCE_S).faces
+        with pytest.raises(CancelledError):
+            last.result(0)
+
+
+def test_a_finish_or_a_frame_may_follow_frames_whose_results_have_not_been_asked_for(server):
+    with mien.Client(server.url) as client:
+        session = client.session(fps=25)
+        submitted = [session.submit(frame) for frame in FRAMES]
+        assert [event.type for event in session.finish()] == ["expression_ended", "face_lost"]
+        assert all(each.done() for each in submitted)
+
+        results = session.frames(FRAMES[:4])
+        next(results)
+        assert session.submit(FRAMES[4]).result(PATIENCE_S).faces
+        assert len(list(results)) == 3

@@ -74,6 +74,13 @@ def _blocking[Inner, **Arguments, Reply](
     return call
 
 
+async def _cancel_other_tasks() -> None:
+    others = asyncio.all_tasks() - {asyncio.current_task()}
+    for task in others:
+        task.cancel()
+    await asyncio.gather(*others, return_exceptions=True)
+
+
 class RemoteSession(_Blocking[AsyncSession]):
     """An `AsyncSession` whose methods wait for their answer."""
 
@@ -206,7 +213,9 @@ class Client(_Blocking[AsyncClient]):
         return RemoteJob(self._inner.job(job_id), self._loop)
 
     def close(self) -> None:
+        """Whatever is still awaited, such as a frame that was submitted, is cancelled."""
         if not self._loop.is_closed():
+            self._wait(_cancel_other_tasks())
             self._wait(self._inner.close())
             self._loop.call_soon_threadsafe(self._loop.stop)
             self._thread.join()

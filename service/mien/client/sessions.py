@@ -3,7 +3,7 @@
 import asyncio
 import json
 from collections.abc import AsyncGenerator, AsyncIterable, Iterable
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from typing import Self
 
 from mien import routes
@@ -14,12 +14,14 @@ from mien.core.arrays import Grey
 from mien.core.options import MAX_IN_FLIGHT
 from mien.core.resources import EventPage, SessionSummary
 from mien.core.results import BaselineResult, Event, FrameResult
-from mien.errors import InvalidRequestError, MienError, OverloadedError, SessionNotFoundError
+from mien.errors import InvalidRequestError, OverloadedError, SessionNotFoundError
 from mien.media.pixels import ColorOrder
 from mien.media.sources import ImageSource, grey_pixels, image_bytes, is_pixels
 
 IN_FLIGHT = 8
 """Enough for 30 frames a second over a round trip of a quarter of a second."""
+_FOLLOW_AGAIN_S = 0.25
+"""A worker that is stopping ends its streams of events, and would end a new one at once."""
 TimedImage = ImageSource | tuple[ImageSource, float | None]
 _Taken = tuple[Grey | bytes, float | None]
 
@@ -66,7 +68,8 @@ class AsyncSession:
         """
         if not 1 <= in_flight <= MAX_IN_FLIGHT:
             raise InvalidRequestError(f"in_flight: give a number from 1 to {MAX_IN_FLIGHT}.")
-        sent, places = asyncio.Queue[Unanswered | None](), asyncio.Semaphore(in_flight)
+        sent, answered = asyncio.Queue[Unanswered | None](), asyncio.Queue[FrameResult | None]()
+        places = asyncio.Semaphore(in_flight)
 
         async def send_all() -> None:
             try:
@@ -78,24 +81,31 @@ class AsyncSession:
             finally:
                 sent.put_nowait(None)
 
-        sending, has_stopped_early = asyncio.create_task(send_all()), False
+        async def receive_all() -> None:
+            """Apart from the caller's loop, which may itself wait for these frames, as `finish` does."""
+            try:
+                while frame := await sent.get():
+                    answered.put_nowait(await self._stream.result_of(frame))
+            finally:
+                sending.cancel()
+                while not sent.empty() and (frame := sent.get_nowait()):
+                    self._stream.settle(frame)
+                answered.put_nowait(None)
+
+        sending, receiving = asyncio.create_task(send_all()), asyncio.create_task(receive_all())
         try:
-            while frame := await sent.get():
-                result = await self._stream.result_of(frame)
+            while result := await answered.get():
                 places.release()
                 yield result
+            await receiving
             await sending
         except GeneratorExit:
-            has_stopped_early = True
+            sending.cancel()
+            # What is on its way is waited for, so that a summary that follows is final.
+            await asyncio.wait([receiving])
             raise
         finally:
-            sending.cancel()
-            while not sent.empty() and (frame := sent.get_nowait()):
-                # What is on its way is waited for, so that a summary that follows is final.
-                if has_stopped_early and frame.is_sent:
-                    with suppress(MienError):
-                        await self._stream.result_of(frame)
-                self._stream.give_up(frame)
+            receiving.cancel()
 
     async def set_baseline(self, image: ImageSource, *, color: ColorOrder | None = None) -> BaselineResult:
         content = image_bytes(image, color, self._quality)
@@ -109,7 +119,8 @@ class AsyncSession:
         return SessionSummary.from_json(await self._request("GET", routes.SESSION))
 
     async def finish(self) -> list[Event]:
-        """End every face and episode at its last frame, and return the events that say so."""
+        """After the frames in flight, end every face and episode, and return the events that say so."""
+        await self._stream.settled()
         events = EventPage.from_json(await self._request("POST", routes.FINISH)).events
         self._stream.note_events(events)
         return events
@@ -144,6 +155,7 @@ class AsyncSession:
                                 return
                             if not isinstance(error, OverloadedError):
                                 raise error
+            await asyncio.sleep(_FOLLOW_AGAIN_S)
 
     async def results(self) -> list[FrameResult]:
         """Of every frame of a session that has `record`."""

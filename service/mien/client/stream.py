@@ -8,7 +8,7 @@ import asyncio
 import json
 from collections import deque
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from websockets.asyncio.client import ClientConnection, connect
 
@@ -16,18 +16,16 @@ from mien import routes
 from mien.client.connection import LOST, Connection
 from mien.client.wire import error_from
 from mien.core.arrays import Grey
+from mien.core.events import END_OF, UnderWay
 from mien.core.options import MAX_IN_FLIGHT, FrameRegion, Stamp, checked
 from mien.core.pipeline.sheets import pack
-from mien.core.results import Event, EventType, FrameResult
+from mien.core.results import Event, FrameResult
 from mien.errors import OutOfOrderError, WholeFrameNeededError
 from mien.media.sources import image_bytes
 
 _REPLY_TIMEOUT_S, _SLOWEST_BYTES_PER_S = 10, 100_000
-_END_OF: dict[EventType, EventType] = {
-    "face_found": "face_lost",
-    "expression_started": "expression_ended",
-    "gesture_started": "gesture_ended",
-}
+_NO_WRITE_LIMIT = 2**40
+"""Sends never wait for a slow link, or the first reply would lie unread until the last frame had gone."""
 
 
 @dataclass(eq=False, slots=True)
@@ -37,9 +35,8 @@ class Unanswered:
     picture: Grey | bytes
     """Pixels go as regions where the server asks for them. A file goes as it is."""
     is_sent: bool = False
-    followed_another: bool = False
-    """When it was last sent, the frame before it was unanswered."""
-    is_first: asyncio.Event = field(default_factory=asyncio.Event)
+    is_settled: asyncio.Event = field(default_factory=asyncio.Event)
+    """It has been answered or given up."""
 
 
 class FrameStream:
@@ -49,10 +46,9 @@ class FrameStream:
         self._unanswered = deque[Unanswered]()
         self._stale_replies = 0
         """To frames that have been sent again since."""
-        self._sending = asyncio.Lock()
         self._next_seq, self._regions = 0, list[FrameRegion]()
         self._last: FrameResult | None = None
-        self._under_way: dict[tuple[EventType, int, str | None], Event] = {}
+        self._under_way = UnderWay()
 
     def go_on_after(self, seq: int | None) -> None:
         self._next_seq, self._last = 0 if seq is None else seq + 1, None
@@ -61,40 +57,42 @@ class FrameStream:
         """Its number is spent even if it fails: it may be in, and must not pass for the next."""
         stamp = checked(Stamp, {"timestamp_ms": timestamp_ms})
         self._unanswered.append(frame := Unanswered(self._next_seq, stamp.timestamp_ms, picture))
-        self._unanswered[0].is_first.set()
         self._next_seq += 1
         return frame
 
     async def send_waiting(self) -> None:
-        """Without waiting for answers. A fault is left for `result_of` to meet."""
-        if self._socket:
-            await self._send_waiting(self._socket)
+        """Sends the unsent frames, if the socket is open. A fault is left for `result_of` to meet."""
+        # A server that refuses the stream closes it at once, and its reason is still there to read.
+        with suppress(*LOST):
+            while self._socket and (message := self._next_message()):
+                await self._socket.send(message)
 
     async def result_of(self, frame: Unanswered) -> FrameResult:
-        """It waits until the results of all earlier frames have been asked for and given."""
+        """Waits until all earlier frames are settled, and then for this one's reply."""
         try:
-            if not frame.is_first.is_set():
-                await self.send_waiting()
-                await frame.is_first.wait()
+            await self.send_waiting()
+            while place := self._unanswered.index(frame):
+                await self._unanswered[place - 1].is_settled.wait()
             return self._noted(await self._connection.persist(lambda: self._exchange(frame)))
         finally:
-            self.give_up(frame)
+            self.settle(frame)
 
-    def give_up(self, frame: Unanswered) -> None:
-        if frame in self._unanswered:
-            if frame.is_sent:
-                # Its reply would be taken for the next frame's.
-                self._drop_socket()
-            self._unanswered.remove(frame)
-        if self._unanswered:
-            self._unanswered[0].is_first.set()
+    def settle(self, frame: Unanswered) -> None:
+        """Takes it out of the line, answered or not."""
+        if frame.is_sent:
+            # Its reply would be taken for the next frame's.
+            self._drop_socket()
+        self._unanswered.remove(frame)
+        frame.is_settled.set()
+
+    async def settled(self) -> None:
+        """Waits for the frames that have been added so far."""
+        for frame in list(self._unanswered):
+            await frame.is_settled.wait()
 
     def note_events(self, events: list[Event]) -> None:
         for event in events:
-            if event.type in _END_OF:
-                self._under_way[_END_OF[event.type], event.face_id, event.label] = event
-            else:
-                self._under_way.pop((event.type, event.face_id, event.label), None)
+            self._under_way.note(event)
 
     async def close(self) -> None:
         socket, self._socket = self._socket, None
@@ -103,39 +101,33 @@ class FrameStream:
             await socket.close()
 
     async def _exchange(self, frame: Unanswered) -> FrameResult:
+        # Out of order once is no proof of another writer. The store may have lost the frame that this one
+        # named, or a lost connection's frames may have gone in just as it was sent again.
+        mendable = {OutOfOrderError.code, WholeFrameNeededError.code}
         while True:
             reply = await self._next_reply(frame)
-            if not reply.startswith(b'{"error"'):
-                self._unanswered.remove(frame)
-                return FrameResult.from_json(reply)
             frame.is_sent = False
+            if not reply.startswith(b'{"error"'):
+                return FrameResult.from_json(reply)
             self._go_back()
             error = error_from(json.loads(reply)["error"])
-            # The frame before has been answered by now, so it can only be missing if the store has lost it.
-            has_lost_its_place = frame.followed_another and isinstance(error, OutOfOrderError)
-            if not (has_lost_its_place or isinstance(error, WholeFrameNeededError)):
+            if error.code not in mendable:
                 raise error
+            mendable.remove(error.code)
 
     async def _next_reply(self, frame: Unanswered) -> bytes:
+        size = len(frame.picture) if isinstance(frame.picture, bytes) else frame.picture.size // 8
         try:
             socket = self._socket = self._socket or await self._connect()
-            size = len(frame.picture) if isinstance(frame.picture, bytes) else frame.picture.size // 8
-            async with asyncio.timeout(_REPLY_TIMEOUT_S + size / _SLOWEST_BYTES_PER_S):
-                await self._send_waiting(socket)
-                for _ in range(self._stale_replies):
-                    await socket.recv(decode=False)
-                self._stale_replies = 0
-                return await socket.recv(decode=False)
+            await self.send_waiting()
+            for _ in range(self._stale_replies + 1):
+                async with asyncio.timeout(_REPLY_TIMEOUT_S + size / _SLOWEST_BYTES_PER_S):
+                    reply = await socket.recv(decode=False)
         except BaseException:
             self._drop_socket()
             raise
-
-    async def _send_waiting(self, socket: ClientConnection) -> None:
-        # A server that refuses the stream closes it at once, and its reason is still there to read.
-        with suppress(*LOST):
-            async with self._sending:
-                while socket is self._socket and (message := self._next_message()):
-                    await socket.send(message)
+        self._stale_replies = 0
+        return reply
 
     def _next_message(self) -> bytes | None:
         place = next(
@@ -150,7 +142,7 @@ class FrameStream:
             fits = self._regions and picture.shape == (self._regions[-1].height, self._regions[-1].width)
             regions = self._regions if fits else []
             content = image_bytes(pack(picture, regions) if regions else picture, None, self._quality)
-        frame.is_sent, frame.followed_another = True, place > 0
+        frame.is_sent = True
         stamp = Stamp.model_construct(
             seq=frame.seq,
             timestamp_ms=frame.timestamp_ms,
@@ -176,13 +168,9 @@ class FrameStream:
     def _noted(self, result: FrameResult) -> FrameResult:
         if result.rolled_back:
             # The server ends what it knows to be under way, which is not what the caller has been told.
-            ended_ms = self._last.timestamp_ms if self._last else result.timestamp_ms
-            ends = [
-                replace(start, type=end, timestamp_ms=ended_ms)
-                for (end, *_), start in reversed(self._under_way.items())
-            ]
+            ends = self._under_way.ends_at((self._last or result).timestamp_ms)
             first_start = next(
-                (place for place, each in enumerate(result.events) if each.type in _END_OF),
+                (place for place, each in enumerate(result.events) if each.type in END_OF),
                 len(result.events),
             )
             result.events = ends + result.events[first_start:]
@@ -194,5 +182,10 @@ class FrameStream:
         url = f"ws{self._connection.url.removeprefix('http')}{routes.STREAM.format(id=self._id)}"
         # With no limit on unread replies, a server is never kept from reading by a client that is sending.
         return await connect(
-            url, additional_headers=self._connection.headers, compression=None, open_timeout=5, max_queue=None
+            url,
+            additional_headers=self._connection.headers,
+            compression=None,
+            open_timeout=5,
+            max_queue=None,
+            write_limit=_NO_WRITE_LIMIT,
         )

@@ -88,7 +88,13 @@ export class Session {
         wantsMore &&= !done;
         if (done || !wantsMore) return;
         const [picture, timestamp_ms] = Array.isArray(value) ? value : [value];
-        flying.push(this.frame(picture, { ...options, timestamp_ms, signal }));
+        const answer = this.frame(picture, { ...options, timestamp_ms, signal });
+        answer.catch(() => (wantsMore = false));
+        // A refused frame stops the later ones at once, however long the caller takes to ask for its result.
+        Promise.resolve(flying.at(-1))
+          .then(() => answer)
+          .catch((error) => failed.abort(error));
+        flying.push(answer);
       } catch (error) {
         // The source's failure comes after the results of what it gave.
         wantsMore = false;
@@ -102,7 +108,7 @@ export class Session {
       while (wantsMore || flying.length) {
         if (wantsMore && flying.length < inFlight) taking ??= take();
         // A camera that keeps us waiting must not hold back a result.
-        const result = await until(signal, (resolve, reject) => {
+        const result = await until(options.signal, (resolve, reject) => {
           for (const next of [taking, flying[0]]) next?.then(resolve, reject);
           return ignore;
         });
