@@ -1,10 +1,18 @@
-"""Lists a recording's episodes, from its summary, and its gestures, from its events."""
+"""A recording's episodes and gestures, as its summary lists them, with the details that it lacks."""
 
 from dataclasses import dataclass
 from typing import Literal
 
 from mien.columns import table_ms
-from mien.core.results import Event, FaceResult, FrameResult, Summary
+from mien.core.results import (
+    Episode,
+    EventType,
+    FaceSummary,
+    FrameResult,
+    GestureEpisode,
+    LabelledTime,
+    Summary,
+)
 
 Kind = Literal["expression", "gesture"]
 
@@ -26,82 +34,74 @@ class Occurrence:
 
 
 @dataclass(slots=True)
-class _Gesture:
-    start_ms: float
-    peak_ms: float
+class _Peak:
+    timestamp_ms: float
     score: float
 
 
-@dataclass(slots=True)
-class _Face:
-    label: str
-    seen_ms: float
-    belief: float = 0.0
-    """The sum of the posteriors of its present label, over `frames`."""
-    frames: int = 0
-
-
 class OccurrenceLog:
+    """Notes episodes' confidences, gestures' peaks, and when each face was last seen."""
+
     def __init__(self) -> None:
-        self._faces: dict[int, _Face] = {}
-        self._confidences: dict[tuple[int, float], float | None] = {}
-        self._under_way: dict[tuple[int, str], _Gesture] = {}
-        self._gestures: list[Occurrence] = []
+        self._seen_ms: dict[int, float] = {}
+        self._confidences: dict[tuple[int, EventType, float], float | None] = {}
+        """Of each event, by its face, type and time."""
+        self._peaks: dict[tuple[int, str | None], dict[float, _Peak]] = {}
+        """By the face and the gesture's name, and then by its start."""
 
     def add(self, frame: FrameResult) -> None:
         for event in frame.events:
-            self._note(event, frame.timestamp_ms)
+            if event.type in ("expression_started", "expression_ended"):
+                self._confidences[event.face_id, event.type, event.timestamp_ms] = event.confidence
+            elif event.type == "gesture_started":
+                peak = _Peak(frame.timestamp_ms, event.confidence or 0.0)
+                self._peaks.setdefault((event.face_id, event.label), {})[event.timestamp_ms] = peak
         for face in frame.faces:
-            self._follow(face, frame.timestamp_ms)
+            self._seen_ms[face.id] = frame.timestamp_ms
+            for name, score in face.gestures.items():
+                # Between two makings the score stays under the threshold, and so under the peak.
+                latest = next(reversed(self._peaks.get((face.id, name), {}).values()), None)
+                if latest and score > latest.score:
+                    latest.timestamp_ms, latest.score = frame.timestamp_ms, score
 
     def occurrences(self, summary: Summary) -> list[Occurrence]:
-        """In order of their start. What has not ended lasts until its face's last frame."""
-        found = list(self._gestures)
-        for (face_id, name), gesture in self._under_way.items():
-            found.append(_of_gesture(face_id, name, gesture, self._faces[face_id].seen_ms, ended=False))
-        for face in summary.faces:
-            for episode in face.episodes:
-                end_ms, confidence = episode.end_ms, self._confidences.get((face.id, episode.end_ms or 0))
-                if end_ms is None:
-                    last = self._faces[face.id]
-                    end_ms, confidence = last.seen_ms, round(last.belief / last.frames, 4)
-                times = _times(episode.start_ms, episode.peak_ms, end_ms)
-                ended = int(episode.end_ms is not None)
-                found.append(Occurrence(face.id, "expression", episode.label, *times, confidence, ended))
+        """In order of their start."""
+        found = [self._of_episode(face, each) for face in summary.faces for each in face.episodes]
+        found += [self._of_gesture(face, each) for face in summary.faces for each in face.gestures]
         return sorted(found, key=lambda each: (each.start_ms, each.face_id, each.kind, each.label))
 
-    def _note(self, event: Event, now_ms: float) -> None:
-        key = event.face_id, event.label or ""
-        match event.type:
-            case "expression_ended":
-                self._confidences[event.face_id, event.timestamp_ms] = event.confidence
-            case "gesture_started":
-                self._under_way[key] = _Gesture(event.timestamp_ms, now_ms, event.confidence or 0.0)
-            case "gesture_ended":
-                gesture = self._under_way.pop(key)
-                gesture.score = event.confidence or gesture.score
-                self._gestures.append(_of_gesture(*key, gesture, event.timestamp_ms, ended=True))
-            case "face_lost":
-                self._faces.pop(event.face_id, None)
+    def _of_episode(self, face: FaceSummary, episode: Episode) -> Occurrence:
+        if episode.end_ms is not None:
+            confidence = self._confidences[face.id, "expression_ended", episode.end_ms]
+        elif stretch := next(filter(lambda each: _is_stretch_of(episode, each), face.stretches or ()), None):
+            confidence = round(stretch.confidence, 4)
+        else:
+            confidence = self._confidences.get((face.id, "expression_started", episode.start_ms))
+        return self._occurrence(face, "expression", episode, episode.peak_ms, confidence)
 
-    def _follow(self, face: FaceResult, now_ms: float) -> None:
-        known = self._faces.get(face.id)
-        if known is None or known.label != face.label:
-            known = self._faces[face.id] = _Face(face.label, now_ms)
-        known.seen_ms, known.frames = now_ms, known.frames + 1
-        known.belief += face.posterior[face.label]
-        for (face_id, name), gesture in self._under_way.items():
-            if face_id == face.id and face.gestures[name] > gesture.score:
-                gesture.peak_ms, gesture.score = now_ms, face.gestures[name]
+    def _of_gesture(self, face: FaceSummary, gesture: GestureEpisode) -> Occurrence:
+        peak = self._peaks[face.id, gesture.label][gesture.start_ms]
+        score = max(peak.score, gesture.confidence or 0.0)
+        return self._occurrence(face, "gesture", gesture, peak.timestamp_ms, score)
+
+    def _occurrence(
+        self,
+        face: FaceSummary,
+        kind: Kind,
+        listed: Episode | GestureEpisode,
+        peak_ms: float,
+        confidence: float | None,
+    ) -> Occurrence:
+        """What has not ended lasts until its face's last frame."""
+        end_ms = self._seen_ms[face.id] if listed.end_ms is None else listed.end_ms
+        # A blink is known for one only once it is over.
+        start_ms, peak_ms, end_ms = map(table_ms, (listed.start_ms, min(peak_ms, end_ms), end_ms))
+        duration_ms, ended = table_ms(end_ms - start_ms), int(listed.end_ms is not None)
+        return Occurrence(
+            face.id, kind, listed.label, start_ms, peak_ms, end_ms, duration_ms, confidence, ended
+        )
 
 
-def _of_gesture(face_id: int, name: str, gesture: _Gesture, end_ms: float, *, ended: bool) -> Occurrence:
-    # A blink is known for one only once it is over.
-    times = _times(gesture.start_ms, min(gesture.peak_ms, end_ms), end_ms)
-    return Occurrence(face_id, "gesture", name, *times, gesture.score, int(ended))
-
-
-def _times(start_ms: float, peak_ms: float, end_ms: float) -> tuple[float, float, float, float]:
-    """With the duration."""
-    start_ms, peak_ms, end_ms = map(table_ms, (start_ms, peak_ms, end_ms))
-    return start_ms, peak_ms, end_ms, table_ms(end_ms - start_ms)
+def _is_stretch_of(episode: Episode, stretch: LabelledTime) -> bool:
+    """In a close race a stretch counts as another label, and its confidence is then that label's."""
+    return stretch.start_ms >= episode.start_ms and stretch.label == stretch.counts_as == episode.label
