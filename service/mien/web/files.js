@@ -21,13 +21,15 @@ import { setState, showMedia, showProgress, video } from "./stage.js";
  */
 
 const HEAD_BYTES = 2 ** 20;
-const PLAIN_PICTURE = /^(\xff\xd8|.PNG|RIFF.{4}WEBP)/s;
-/** An animated PNG or WebP, or one JPEG after another. The route for pictures would read only the first. */
-const MOVES = /acTL|ANIM|\xff\xd9\xff\xd8/;
+/** By their first bytes: a GIF, an animated PNG, an MP4 that is no picture, Matroska and AVI. */
+const VIDEO = /^(GIF8|.PNG((?!IDAT).){0,9999}acTL|.{4}ftyp(?!avi|he|m[is]f)|.E\xdf\xa3|RIFF.{4}AVI )/s;
+/** JPEG, PNG, WebP, TIFF and HEIC. */
+const PICTURE = /^(\xff\xd8|.PNG|RIFF.{4}WEBP|II\*\0|MM\0\*|.{4}ftyphe)/s;
+/** Motion JPEG, or a photo that carries a preview. */
+const SEVERAL_JPEGS = /^\xff\xd8.*\xff\xd9\0*\xff\xd8/s;
 const UNREADABLE =
   "This cannot be read. It may be a folder, or have been moved or changed since it was chosen.";
-/** Each route has its own words for a file of no kind that it knows, and they are meant for programmers. */
-const UNKNOWN_KIND = /^This is not (a video|an image)/;
+const NOT_MEDIA = "It is not a picture or a video that can be read, or it is damaged.";
 
 /** @param {Reading} reading */
 export async function readFile({ file, choices, signal, takeOver }) {
@@ -40,12 +42,7 @@ export async function readFile({ file, choices, signal, takeOver }) {
     finishMedia = beginMedia(file, recording, signal);
     dashboard.begin(recording);
   };
-  const seemsStill = PLAIN_PICTURE.test(head) && !MOVES.test(head);
-  const recording = await analyze({ file, choices, signal, show }, seemsStill).catch((error) => {
-    throw UNKNOWN_KIND.test(error.message)
-      ? new Error("It is not a picture or a video, or it is damaged.")
-      : error;
-  });
+  const recording = await analyze({ file, choices, signal, show }, head);
   const media = await finishMedia?.();
   signal.throwIfAborted();
   showMedia(media?.element);
@@ -64,18 +61,32 @@ async function readHead(file) {
 }
 
 /**
- * The server decides by the content: the wrong route's refusal names the right one. The guess saves asking twice.
+ * The content decides the route. A file of no common kind is offered to both.
  * @param {Job} job
- * @param {boolean} seemsStill
+ * @param {string} head
  */
-function analyze(job, seemsStill) {
-  const [first, second] = seemsStill ? [analyzeStill, analyzeVideo] : [analyzeVideo, analyzeStill];
-  return first(job).catch((error) => {
-    if (error instanceof MienError && error.message.includes(seemsStill ? "/v1/videos" : "/v1/images"))
-      return second(job);
-    throw error;
+async function analyze(job, head) {
+  if (VIDEO.test(head)) return analyzeVideo(job);
+  if (PICTURE.test(head) && !SEVERAL_JPEGS.test(head)) return analyzeStill(job);
+  let hasFrames = false;
+  const show = (/** @type {Recording} */ recording) => {
+    hasFrames = true;
+    job.show(recording);
+  };
+  try {
+    return await analyzeVideo({ ...job, show });
+  } catch (error) {
+    if (hasFrames || !hasCode(error, "invalid_video")) throw error;
+  }
+  return analyzeStill(job).catch((error) => {
+    // The routes' own words for a file of no kind that they know are meant for programmers.
+    const isRefused = hasCode(error, "invalid_image") || hasCode(error, "too_large");
+    throw isRefused && !PICTURE.test(head) ? new Error(NOT_MEDIA) : error;
   });
 }
+
+/** @type {(error: unknown, code: string) => boolean} */
+const hasCode = (error, code) => error instanceof MienError && error.code === code;
 
 /** @param {Job} job */
 async function analyzeStill({ file, choices, signal, show }) {

@@ -21,7 +21,8 @@ export const GESTURE_NAME = new RegExp(`^[${LETTER}][${LETTER} -]{0,39}$`, "u");
 /** Servers under different prefixes of one site share a storage. */
 const STORAGE_KEY = `mien gestures ${location.pathname.replace(/\/$/, "")}`;
 /**
- * The server speaks of the lists in a request, and the user knows only the prompts.
+ * The server speaks of the lists in a request, and the user knows only the prompts. All these refusals have the
+ * code `invalid_request`, so only their words tell them apart.
  * @type {[RegExp, string][]}
  */
 const REWORDINGS = [
@@ -32,7 +33,6 @@ const REWORDINGS = [
   ],
   [/^examples: they cannot be told from rest/, "It looked too much like your relaxed face"],
   [/^examples: most of them.*/, "Your face kept changing. Hold the gesture until the bar is full."],
-  [/^\w+(\[\d+\])?: No face was found.*/, "Your face was out of view for a moment."],
   [/^\w+(\[\d+\])?: The picture holds several.*/, "Another face was too close to yours."],
   [/^\w+(\[\d+\])?: (the )?/i, "The "],
 ];
@@ -83,9 +83,7 @@ export async function teach(signal) {
     notify(`“${name}” is learnt. It lights up under Gestures when you make it.`);
     keep([...taught, gesture]);
   } catch (error) {
-    const cause = signal.aborted
-      ? "The lesson was broken off."
-      : reworded(/** @type {Error} */ (error).message);
+    const cause = signal.aborted ? "The lesson was broken off." : reworded(/** @type {Error} */ (error));
     warn(`“${name}” was not learnt. ${cause}`);
   } finally {
     controls.disabled = false;
@@ -114,10 +112,11 @@ function objectionTo(name) {
 const isAmong = (names, name) =>
   names.some((each) => inWords(each).toLowerCase() === inWords(name).toLowerCase());
 
-/** @param {string} refusal */
-function reworded(refusal) {
-  const rewording = REWORDINGS.find(([pattern]) => pattern.test(refusal));
-  return rewording ? refusal.replace(...rewording) : refusal;
+/** @param {Error & { code?: string }} error */
+function reworded({ code, message }) {
+  if (code === "no_face") return "Your face was out of view for a moment.";
+  const rewording = REWORDINGS.find(([pattern]) => pattern.test(message));
+  return rewording ? message.replace(...rewording) : message;
 }
 
 /**
