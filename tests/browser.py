@@ -1,15 +1,20 @@
 """Drives a real Chromium, with a file for its camera."""
 
+import asyncio
+import atexit
 import base64
 import functools
 import json
+import tempfile
 import threading
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 from playwright.sync_api import expect, sync_playwright
 
 from mien.columns import RowReader, frame_columns
+from mien.core.events import END_OF
 from mien.reports.csv_text import csv_line
 from tests.faces import encode
 from tests.processes import PATIENCE_S, require, wait_until
@@ -43,7 +48,7 @@ STAGE = """async (picture) => {
     const shown = await createImageBitmap(new Blob([Uint8Array.fromBase64(picture)]));
     const isFirst = !window.staged;
     window.staged = shown;
-    window.isStaged = true;
+    [window.isStaged, window.isSilent] = [true, false];
     if (!isFirst) return;
     const canvas = document.createElement("canvas");
     [canvas.width, canvas.height] = [shown.width, shown.height];
@@ -52,7 +57,7 @@ STAGE = """async (picture) => {
         if (window.isSilent) return;
         context.drawImage(staged, 0, 0);
         context.drawImage(staged, 20 * Math.sin(performance.now() / 300), 0);
-    }, 100);
+    }, 150);
     window.cameras = [];
     // On the prototype, because WebKit's garbage collector drops what is set on navigator.mediaDevices.
     const real = MediaDevices.prototype.getUserMedia;
@@ -66,6 +71,14 @@ STAGE = """async (picture) => {
 With `isStaged` cleared, the browser's own camera is asked for.
 """
 
+SLOW_CAMERA = """{
+    const real = MediaDevices.prototype.getUserMedia;
+    MediaDevices.prototype.getUserMedia = function ({ video }) {
+        return real.call(this, { video: { ...video, frameRate: { max: 6 } } });
+    };
+}"""
+"""A script for a page's start. At the file's own 30 fps, the browser's camera would keep a core busy."""
+
 WATCH = """async ({ url, apiKey, ...options }) => {
     const { Client } = await import(`${url}/mien.js`);
     const video = Object.assign(document.createElement("video"), { muted: true, width: 160 });
@@ -78,11 +91,6 @@ WATCH = """async ({ url, apiKey, ...options }) => {
     for (const type of `frame trouble session ${types}`.split(" "))
         watch.on(type, (value) => heard.push([type, value.code ?? value.id ?? value]));
 }"""
-_END_OF = {
-    "face_found": "face_lost",
-    "expression_started": "expression_ended",
-    "gesture_started": "gesture_ended",
-}
 
 DROP = """([name, content, type]) => {
     const dataTransfer = new DataTransfer();
@@ -104,6 +112,7 @@ _START_OVER = """async () => {
     begin(new Recording(currentView().model, "camera", "camera", {}));
     for (const button of document.querySelectorAll("#notices .close")) button.click();
     setState("idle");
+    window.isSilent = true;
     scrollTo(0, 0);
 }"""
 
@@ -126,20 +135,41 @@ def film(path, frames):
 
 @contextmanager
 def chromium(camera, *, few_processes=True):
-    """`camera` is the path of an .mjpeg file. A context gets the camera only if it is granted."""
-    program = require("chromium", "chromium-browser", "google-chrome")
+    """`camera` is the path of an .mjpeg file. A context gets the camera only if it is granted.
+
+    The browser outlives the block, for the next one, since starting it costs more than several tests.
+    """
+    browser, camera_link, loop = _launched(few_processes)
+    camera_link.unlink(missing_ok=True)
+    camera_link.symlink_to(Path(camera).absolute())
+    # Playwright marks its loop as this thread's running one, and `asyncio.run` would then refuse other tests.
+    asyncio._set_running_loop(loop)
+    try:
+        yield browser
+    finally:
+        for context in browser.contexts:
+            context.close()
+        asyncio._set_running_loop(None)
+
+
+@functools.cache
+def _launched(few_processes):
+    program, running = require("chromium", "chromium-browser", "google-chrome"), ExitStack()
+    atexit.register(running.close)
+    camera = Path(running.enter_context(tempfile.TemporaryDirectory(prefix="mien-test-")), "camera.mjpeg")
     fake_camera = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-video-capture={camera}"]
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=program,
-            args=[
-                *_OFF_THE_NETWORK,
-                *_LEAN,
-                *few_processes * _FEW_PROCESSES,
-                *fake_camera,
-                "--deny-permission-prompts",
-            ],
-        )
+    browser = running.enter_context(sync_playwright()).chromium.launch(
+        executable_path=program,
+        args=[
+            *_OFF_THE_NETWORK,
+            *_LEAN,
+            *few_processes * _FEW_PROCESSES,
+            *fake_camera,
+            "--deny-permission-prompts",
+        ],
+    )
+    running.callback(asyncio._set_running_loop, loop := asyncio.get_running_loop())
+    return browser, camera, loop
 
 
 @contextmanager
@@ -180,9 +210,9 @@ def under_way(events):
     for event in events:
         kind, face, label = event["type"], event["face_id"], event["label"]
         assert label is None or ("face_lost", face, None) in begun, events
-        if kind in _END_OF:
-            assert (_END_OF[kind], face, label) not in begun, events
-            begun[_END_OF[kind], face, label] = event["timestamp_ms"]
+        if kind in END_OF:
+            assert (END_OF[kind], face, label) not in begun, events
+            begun[END_OF[kind], face, label] = event["timestamp_ms"]
         else:
             assert begun.pop((kind, face, label)) <= event["timestamp_ms"], events
             assert label or all(owner != face for _, owner, _ in begun), events

@@ -9,7 +9,7 @@ import subprocess
 import httpx
 from websockets.sync.client import connect
 
-from tests.processes import Process, require, wait_until
+from tests.processes import PATIENCE_S, Process, require, wait_until
 
 
 class _Browser(Process):
@@ -43,7 +43,7 @@ class Firefox(_Browser):
             # Videos then wait, so that the tests decide where the player is.
             "ui.prefersReducedMotion": 1,
             # The rest spare it work that no test looks at.
-            "layout.frame_rate": 15,
+            "layout.frame_rate": 10,
             "fission.autostart": False,
             "dom.ipc.processPrelaunch.enabled": False,
             "browser.tabs.remote.separatePrivilegedContentProcess": False,
@@ -75,8 +75,10 @@ class Firefox(_Browser):
         return self
 
     def stop(self):
+        """Asked politely, it would spend a second on saving a profile that is thrown away."""
         self._open.close()
-        super().stop()
+        if self.process:
+            self.kill()
 
     def visit(self, url):
         self._ask("browsingContext.navigate", context=self._tab, url=url, wait="complete")
@@ -106,7 +108,7 @@ class Firefox(_Browser):
 
     def _ask(self, method, **params):
         self._socket.send(json.dumps({"id": next(self._ids), "method": method, "params": params}))
-        while (message := json.loads(self._socket.recv(60)))["type"] == "event":
+        while (message := json.loads(self._socket.recv(PATIENCE_S)))["type"] == "event":
             if message["params"]["level"] == "error":
                 self.errors.append(message["params"]["text"])
         assert message["type"] == "success", message
@@ -136,7 +138,7 @@ class WebKit(_Browser):
         self._display = f":{screen.stdout.readline().strip()}"
         super().start()
         self._http = self._open.enter_context(
-            httpx.Client(base_url=f"http://127.0.0.1:{self.port}", timeout=90)
+            httpx.Client(base_url=f"http://127.0.0.1:{self.port}", timeout=PATIENCE_S, verify=False)
         )
         self._session = "/session"
         self._session += "/" + self._ask("", capabilities={})["sessionId"]

@@ -12,7 +12,7 @@ from tests.faces import CALM, SMILING, encode, face, scene
 LEAP, RESIZE, FRAMES = 5, 10, 13
 LOST_REPLIES = [3]
 _PLAY = """async ({ pictures, shots, regions, transport, lostReplies }) => {
-    const { Client } = await import("./mien.js");
+    const { Client } = await import("/mien.js");
     const bytes = Uint8Array.fromBase64;
     const images = await Promise.all(pictures.map((text) => createImageBitmap(new Blob([bytes(text)]))));
     const real = { WebSocket, fetch }, sent = [], results = [];
@@ -41,7 +41,7 @@ _PLAY = """async ({ pictures, shots, regions, transport, lostReplies }) => {
     try {
         // With a key that cannot be a subprotocol, and no token, frames go over HTTP.
         const apiKey = transport === "http" ? "un/used" : undefined;
-        const session = await new Client(".", { regions, apiKey }).session();
+        const session = await new Client("/", { regions, apiKey }).session();
         const canvas = document.createElement("canvas");
         for (const [index, shot] of shots.entries()) {
             Object.assign(canvas, { width: images[shot].width, height: images[shot].height });
@@ -59,7 +59,7 @@ _PLAY = """async ({ pictures, shots, regions, transport, lostReplies }) => {
     }
 }"""
 _SHRINK_STRIPES = """async () => {
-    const { cutOut } = await import("./static/client/pictures.js");
+    const { cutOut } = await import("/static/client/pictures.js");
     const whole = { x: 0, y: 0, width: 900, height: 100 };
     const context = Object.assign(document.createElement("canvas"), whole).getContext("2d");
     for (let x = 0; x < whole.width; x++)

@@ -14,10 +14,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.processes import require
+from tests.backend import write_tenants
+from tests.browser import site
+from tests.processes import Server, require
 
 ROOT = Path(__file__).parents[1]
 TOOLS = ROOT / "node_modules"
+KEY = "open-sesame"
 
 
 def run(program, *arguments, cwd, stdin=None):
@@ -38,13 +41,29 @@ def install_package(folder):
     return folder
 
 
-def in_node(project, function, argument):
-    """The result of `function(mien, argument)`, where `project` has the package."""
+def in_node(function, argument):
+    """The result of `function(mien, argument)`. Inside the repository, "mien" names its own package."""
     program = f"""
         import * as mien from "mien";
         console.log(JSON.stringify(await ({function})(mien, {json.dumps(argument)})));
     """
-    return json.loads(run("node", "--input-type=module", cwd=project, stdin=program))
+    return json.loads(run("node", "--input-type=module", cwd=ROOT, stdin=program))
+
+
+@contextlib.contextmanager
+def keyed_server(folder, **other_tenants):
+    """Its `http` has `KEY`, whose tenant's part of the storage is `storage`."""
+    tenants = write_tenants(folder / "tenants.toml", own={"keys": [KEY]}, **other_tenants)
+    with Server(tenants=tenants, storage_url=folder.as_uri()) as server:
+        server.storage = folder / "own"
+        server.http.headers["Authorization"] = f"Bearer {KEY}"
+        yield server
+
+
+def other_site(folder):
+    """Another origin than the server's, with one page."""
+    (folder / "index.html").write_text("<link rel=icon href=data:,><video autoplay muted></video>")
+    return site(folder)
 
 
 class LossyLink(socketserver.ThreadingTCPServer):

@@ -3,7 +3,9 @@
 import csv
 import re
 from pathlib import Path
+from unittest import mock
 
+from mien.commands.analyze import run
 from tests.commands import call_mien
 from tests.faces import CALM, SMILING, jpeg, story, write_video
 
@@ -35,7 +37,9 @@ def write_guide_study(folder):
 
 
 def analyze(*arguments):
-    return call_mien("analyze", *arguments)
+    """With no workers, each of which would take most of a second to start."""
+    with mock.patch.object(run, "_count_workers", return_value=0):
+        return call_mien("analyze", *arguments)
 
 
 def rows(path):

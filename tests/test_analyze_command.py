@@ -9,11 +9,11 @@ from PIL import Image
 from typer.main import get_command
 
 from mien.commands import app
-from mien.commands.analyze import run
 from mien.core.model import Model
 from mien.core.model_files import write_model
 from mien.errors import MienError
 from mien.reports import plot
+from tests.commands import fork_mien
 from tests.faces import CALM, SMILING, encode, face, jpeg, scene, story, write_video
 from tests.processes import run_mien
 from tests.studies import analyze, rows, write_recording
@@ -91,7 +91,6 @@ def test_every_output_takes_every_option_on_every_kind_of_input(
     every_kind, tmp_path, monkeypatch, capsys, options
 ):
     monkeypatch.chdir(every_kind)
-    monkeypatch.setattr(run, "_count_workers", lambda *_: 0)
     # Drawing costs more than all the rest, and other tests do it.
     monkeypatch.setattr(plot, "save_figure", lambda figure, path, **_: path.touch())
     names = {
@@ -119,11 +118,10 @@ def test_every_output_takes_every_option_on_every_kind_of_input(
         )
 
 
-def test_json_is_a_line_for_each_input_failed_ones_too(folder):
-    lines = [
-        json.loads(line)
-        for line in run_mien("analyze", "in", "gone.png", "--json", cwd=folder).stdout.splitlines()
-    ]
+def test_json_is_a_line_for_each_input_failed_ones_too(folder, monkeypatch, capsys):
+    monkeypatch.chdir(folder)
+    assert analyze("in", "gone.png", "--json") == 1
+    lines = map(json.loads, capsys.readouterr().out.splitlines())
     assert [(line["file"], "error" in line) for line in lines] == [
         ("in/broken.mp4", True),
         ("in/clip.mp4", False),
@@ -156,12 +154,14 @@ def test_nothing_is_overwritten_without_force_and_an_input_never(tmp_path, monke
     assert rows(tmp_path / "old.csv")[0]["label"] == "joy"
 
 
-def test_a_file_name_stays_text(tmp_path):
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_file_name_stays_text(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
     name = "=1+1, é 笑顔 $x^$\x1b[31m.jpg"
     (tmp_path / name).write_bytes(jpeg(SMILING))
-    done = run_mien("analyze", name, "--summary", "out.csv", "--plot", "out.png", cwd=tmp_path)
-    assert (done.returncode, done.stderr) == (0, "")
-    assert "\x1b" not in done.stdout
+    assert analyze(name, "--summary", "out.csv", "--plot", "out.png") == 0
+    printed = capsys.readouterr()
+    assert ("\x1b" in printed.out, printed.err) == (False, "")
     assert rows(tmp_path / "out.csv")[0]["file"] == f"'{name}"
 
 
@@ -176,7 +176,7 @@ def test_a_file_name_stays_text(tmp_path):
 )
 def test_a_bad_flag_is_one_line(tmp_path, flags):
     (tmp_path / "face.jpg").write_bytes(jpeg(SMILING))
-    done = run_mien("analyze", "face.jpg", *flags, cwd=tmp_path)
+    done = fork_mien("analyze", "face.jpg", *flags, cwd=tmp_path)
     assert (done.returncode, len(done.stderr.splitlines()), done.stdout) == (1, 1, "")
 
 

@@ -18,6 +18,7 @@ from mien.reports.study.design import DesignError
 from tests.commands import call_mien, mien_in_a_terminal
 from tests.crashing import fail, halve_or_crash
 from tests.faces import CALM, SMILING, encode, face, jpeg, scene
+from tests.processes import PATIENCE_S
 from tests.studies import analyze, rows, write_recording
 
 
@@ -43,7 +44,7 @@ def test_a_signal_leaves_only_the_finished_inputs(recordings, tmp_path, monkeypa
             each for each in psutil.Process(command.pid).children() if "spawn_main" in str(each.cmdline())
         ]
         send(command.pid, number)
-        _, said = command.communicate(timeout=30)
+        _, said = command.communicate(timeout=PATIENCE_S)
         assert (command.returncode, len(workers)) == (128 + number, 2)
         assert not any(worker.is_running() for worker in workers)
     assert said.startswith("Stopped. The finished inputs are kept in") and "Traceback" not in said
@@ -170,7 +171,6 @@ def test_an_edited_design_redoes_only_what_changed_and_gives_what_a_fresh_run_do
         return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
 
     monkeypatch.setattr(run, "run_task", run_task)
-    monkeypatch.setattr(run, "_count_workers", lambda *_: 0)
     header, (edited, redone) = "path,participant,condition,start_ms,end_ms", EDITED_DESIGNS[edit]
     written(f"{header}\na.mp4,P1,x,,\nb.mp4,P2,x,0,500\nb.mp4,P2,y,500,1000\nc.mp4,P3,x,,")
     stop_at.clear()

@@ -19,8 +19,8 @@ from tests.labelled import ODD_LABEL, PEOPLE, picture, save, write_stills
 from tests.studies import A4
 
 
-def test_folds_hold_out_each_person_once_and_whole(onsets):
-    _, corpus = prepared(onsets)
+def test_folds_hold_out_each_person_once_and_whole(stills):
+    _, corpus = prepared(stills)
     parts = [hold_out(corpus, people) for people in split_folds(corpus, 4)]
     assert not any(others.people & held_out.people for others, held_out in parts)
     assert sorted(person for _, held_out in parts for person in held_out.people) == sorted(corpus.people)

@@ -13,9 +13,10 @@ import pytest
 import mien
 from mien.core.gestures.presets import PRESETS
 from mien.errors import InvalidImageError, InvalidRequestError, NoFaceError
+from tests.commands import fork_mien
 from tests.drawn import portrait, turned, with_shut_eyes
 from tests.faces import CALM, SMILING, encode, jpeg, pair, write_video
-from tests.processes import exchange, run_mien
+from tests.processes import exchange
 
 FPS = 10
 OPEN, WINK = portrait(CALM), with_shut_eyes(CALM, "picture's right")
@@ -116,7 +117,7 @@ def test_the_command_takes_names_and_files(clip, tmp_path):
         "--csv",
         "frames.csv",
     ]
-    done = run_mien("analyze", clip, *flags, cwd=tmp_path)
+    done = fork_mien("analyze", clip, *flags, cwd=tmp_path)
     assert gesture_events(json.loads(done.stdout)["frames"]) == EXPECTED
     rows = csv.DictReader((tmp_path / "frames.csv").read_text("utf-8-sig").splitlines())
     assert [index for index, row in enumerate(rows) if float(row["gesture_one eye"]) >= 0.5] == [6]
@@ -130,7 +131,7 @@ def test_a_bad_gesture_is_refused_everywhere(analyzer, server, clip):
         server.http.post("/v1/videos?gestures=wink", content=clip.read_bytes()),
     ):
         assert (reply.status_code, "no preset 'wink'" in reply.json()["detail"]) == (422, True)
-    done = run_mien("analyze", clip, "--gestures", "missing.json")
+    done = fork_mien("analyze", clip, "--gestures", "missing.json")
     assert done.returncode and "missing.json" in done.stderr and "Traceback" not in done.stderr
 
 

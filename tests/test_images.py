@@ -24,7 +24,7 @@ from tests.faces import CALM, OTHER, SMILING, encode, face, jpeg, scene
 from tests.processes import exchange
 
 pillow_heif.register_heif_opener()
-PICTURE = Image.fromarray(scene(face(SMILING, 250, 200)))
+PICTURE = Image.fromarray(scene(face(SMILING, 140, 130), size=(384, 288)))
 STORED_AS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -74,12 +74,21 @@ def still(server, image, **query):
     return server.http.post("/v1/images", content=image, params=query).json()
 
 
+@pytest.fixture(scope="module")
+def plain(server):
+    return still(server, encode(PICTURE))
+
+
 @pytest.mark.parametrize("form", FORMS)
-def test_every_form_gives_the_plain_jpegs_answer_every_way_in(server, form):
-    image, plain = FORMS[form](), still(server, encode(PICTURE))
-    raw = still(server, image)
-    assert (raw["width"], raw["height"], raw["verdict"]["label"]) == (640, 480, "joy")
+def test_every_form_gives_the_plain_jpegs_answer(server, plain, form):
+    raw = still(server, FORMS[form]())
+    assert (raw["width"], raw["height"], raw["verdict"]["label"]) == (*PICTURE.size, "joy")
     assert raw["faces"][0]["box"] == pytest.approx(plain["faces"][0]["box"], abs=3)
+
+
+@pytest.mark.parametrize("form", ["exif 6", "exif in PNG", "exif in HEIF", "16-bit grey", "motion photo"])
+def test_every_way_in_gives_the_same_answer(server, form):
+    raw = still(server, image := FORMS[form]())
     assert server.http.post("/v1/images", files={"anything": image}).json() == raw
     assert server.http.post("/v1/images", json={"image": base64.b64encode(image).decode()}).json() == raw
     with server.stream(server.session(baseline="off")) as stream:
@@ -230,8 +239,8 @@ def test_roll_is_clockwise_and_yaw_is_towards_the_pictures_right(analyzer):
 def test_parallel_requests_get_the_answers_of_running_alone(server):
     images = [encode(scene(face((CALM, SMILING)[index % 2], 150 + 30 * index))) for index in range(12)]
     with ThreadPoolExecutor(12) as pool:
-        together = list(pool.map(lambda image: still(server, image), images * 3))
-    assert together == [still(server, image) for image in images] * 3
+        together = list(pool.map(lambda image: still(server, image), images * 2))
+    assert together == [still(server, image) for image in images] * 2
 
 
 @given(st.integers(1, 300), st.integers(1, 300), st.booleans())

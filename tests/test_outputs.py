@@ -14,8 +14,7 @@ from mien.commands.output_files import check_outputs, replacing, replacing_folde
 from mien.core.text import printable
 from mien.errors import InvalidRequestError
 from mien.reports.figures import as_svg, save_figure
-from tests.commands import call_mien
-from tests.processes import run_mien
+from tests.commands import call_mien, fork_mien
 
 OLD = {"a": "old", "b": "old", "stale": "old", "notes.txt": "mine", "photos/1.jpg": "mine"}
 
@@ -89,12 +88,18 @@ def test_a_name_cannot_steer_the_terminal_and_ordinary_ones_are_unchanged():
 
 
 def test_an_error_cannot_steer_the_terminal(tmp_path):
-    run = run_mien("train", "a\x1b[2Jb", "--out", tmp_path / "model")
-    assert (run.returncode, run.stderr) == (1, "mien: There is no file or folder a\\x1b[2Jb.\n")
+    (tmp_path / (name := "a\x1b[2Jb.csv")).touch()
+    (tmp_path / "face.jpg").touch()
+    run = fork_mien("analyze", "face.jpg", "--csv", name, cwd=tmp_path)
+    assert (run.returncode, run.stderr.startswith("mien: a\\x1b[2Jb.csv "), "\x1b" in run.stderr) == (
+        1,
+        True,
+        False,
+    )
 
 
 def test_a_missing_file_is_named_in_words(tmp_path):
-    run = run_mien("analyze", "--design", "gone.csv", cwd=tmp_path)
+    run = fork_mien("analyze", "--design", "gone.csv", cwd=tmp_path)
     assert (run.returncode, run.stderr) == (1, "mien: gone.csv: No such file or directory.\n")
 
 

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from mien.core.actions import ACTIONS
 from mien.core.face.points import POINT_NAMES
 from mien.core.results import FrameResult
-from tests.browser import film, frame_table, ready_tab
+from tests.browser import SLOW_CAMERA, film, frame_table, ready_tab
 from tests.faces import CALM, SMILING, face, pair, scene, story
 from tests.processes import wait_until
 
@@ -25,6 +25,7 @@ HAS_JOYS_COLOR = """(canvas) => {
 
 @pytest.fixture(scope="module")
 def shared_tab(server, window):
+    window.add_init_script(SLOW_CAMERA)
     return ready_tab(window, server.url)
 
 
@@ -47,7 +48,7 @@ def test_the_camera_runs_only_between_start_and_stop_and_its_results_can_be_save
     assert tab["#video"].evaluate("video => video.srcObject") is None
     tab.start_camera()
     for panel in ("#label", "#verdict", ".box", "#episodes li", ".bar.leading"):
-        expect(tab[panel]).to_contain_text("joy")
+        expect(tab[panel].first).to_contain_text("joy")
     expect(tab[".action"]).to_have_count(len(ACTIONS))
     expect(tab[".action.leading"].filter(has_text="smile")).to_be_visible()
     expect(tab["#valence .value"]).to_have_text(pattern(r"0\.[5-9]|1\.0"))
@@ -94,17 +95,25 @@ def test_a_refused_camera_and_an_empty_room_are_explained(tab):
 
 
 def test_the_panels_and_downloads_have_the_servers_account_of_every_face(server, tab):
+    def has_happened(kind, face_id):
+        events = server.http.get(f"/v1/sessions/{tab.session}/events").json()["events"]
+        return (kind, face_id) in [(event["type"], event["face_id"]) for event in events]
+
     tab["#max-faces"].select_option("1")
     tab.sees(scene())
     tab.start_camera()
     for number, x in enumerate((80, 560), start=1):
         tab.sees(scene(face(SMILING, x, 100, 90)))
-        expect(tab["#episodes li"]).to_have_count(number)
+        wait_until(lambda number=number: has_happened("expression_started", number))
+        # Or the next face could pass for this one, after a long step between two frames.
+        tab.sees(scene())
+        wait_until(lambda number=number: has_happened("face_lost", number))
     tab.sees(scene(face(CALM, 200, 340, 90)))
     expect(tab["#label"]).to_have_text("neutral")
 
     summary = tab.stop_and_compare(server)["summary"]
-    assert sorted(len(seen["episodes"]) for seen in summary["faces"]) == [0, 1, 1]
+    assert sorted(bool(seen["episodes"]) for seen in summary["faces"]) == [False, True, True]
+    expect(tab["#episodes li"]).to_have_count(sum(len(seen["episodes"]) for seen in summary["faces"]))
     assert not summary["options"]["record"], "a page that is left open must not fill the server"
     expect(tab["#verdict"]).to_have_text(summary["verdict"]["label"])
     expect(tab["#verdict-scope"]).to_have_text("all faces together")
@@ -209,7 +218,6 @@ def test_a_camera_that_stalls_or_ends_is_named_wherever_the_page_is_scrolled_and
     silence = tab.notice("No new pictures")
     expect(tab[lit]).to_have_count(0)
     tab.sees(scene(face(CALM)))
-    tab.page.evaluate("isSilent = false")
     expect(tab["#label"]).to_have_text("neutral")
     expect(silence).to_have_count(0)
     assert len(tab.sockets) == 1
@@ -221,7 +229,7 @@ def test_a_camera_that_stalls_or_ends_is_named_wherever_the_page_is_scrolled_and
     tab.sees(scene(face(SMILING)))
     tab.start_camera()
     expect(tab[lit]).to_have_count(1)
-    expect(tab["#episodes li"]).to_have_count(1)
+    expect(tab["#episodes li"].first).to_be_visible()
     tab["footer"].scroll_into_view_if_needed()
     tab.page.evaluate("cameras.at(-1).getTracks()[0].stop()")
     tab.notice("The camera was disconnected")

@@ -150,9 +150,15 @@ def test_a_files_content_decides_its_kind_and_it_is_shown_as_the_server_saw_it(s
     wait_until(lambda: shows(tab, "#animation", frames[-1]))
     tab.assert_quiet(server.url)
 
-    tab.drop("scan", encode(upright, "TIFF"))
-    tab.reaches("still")
+    # The page knows a TIFF by its first bytes. A BMP is offered as a video first.
+    for name, kind in {"scan": "TIFF", "bitmap": "BMP"}.items():
+        tab.drop(name, encode(upright, kind))
+        expect(tab["#status"]).to_have_text(name)
+        expect(tab[".box"]).to_have_count(2)
     tab.notice("cannot display")
+
+    tab.drop("cut.gif", gif[: len(gif) * 3 // 4])
+    tab.notice(pattern("cut.gif was not read.*cut short"))
 
 
 def test_no_tag_hides_another_in_a_group_photo(tab):
@@ -161,7 +167,10 @@ def test_no_tag_hides_another_in_a_group_photo(tab):
     expect(tab[".box"]).to_have_count(24)
     for width in (1280, 320):
         tab.page.set_viewport_size({"width": width, "height": 720})
-        tab.page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done, 100)))")
+        # The page learns of its size in one frame, and draws in the next.
+        tab.page.evaluate(
+            "async () => { for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame); }"
+        )
         tags = tab[".box span:visible"].evaluate_all("all => all.map((tag) => tag.getBoundingClientRect())")
         assert len(tags) == 24
         for a, b in itertools.combinations(tags, 2):

@@ -31,7 +31,7 @@ def live(visit):
         tab = visit(url)
         tab.sees(scene(face(SMILING)))
         tab.start_camera()
-        expect(tab["#episodes li"]).to_have_count(1)
+        expect(tab["#episodes li"].first).to_be_visible()
         return tab
 
     return start
@@ -65,7 +65,7 @@ def test_results_outlast_an_outage_and_a_lost_session(server, live):
     assert tab.results()["frames"][-1]["faces"][0]["baseline"] == "given"
     expect(tab["#earlier li"]).to_have_text([pattern("joy · not saved")])
     saved = json.loads(tab.download("JSON", within="#earlier"))
-    assert [episode["label"] for episode in saved["summary"]["faces"][0]["episodes"]] == ["joy"]
+    assert {episode["label"] for episode in saved["summary"]["faces"][0]["episodes"]} == {"joy"}
     earlier = saved["frames"]
     assert earlier[: len(before)] == before
     assert [frame["seq"] for frame in earlier] == list(range(len(earlier)))

@@ -25,36 +25,18 @@ def firefox(server):
 @pytest.fixture(scope="module")
 def webkit(server):
     with WebKit() as running:
+        # A plain page: with no graphics card, WebKit draws the live one only a few times a second.
+        running.visit(f"{server.url}/static/guide.html")
+        running.call("() => document.body.replaceChildren()")
         yield running
 
 
 @pytest.fixture(params=["firefox", "webkit"])
-def other(request, server):
-    """At the live page."""
-    browser = request.getfixturevalue(request.param)
-    if browser.call("() => location.href") != f"{server.url}/":
-        browser.visit(server.url)
-        browser.shows("#status", "Ready")
-    return browser
-
-
-def test_the_page_follows_a_camera_and_takes_a_neutral_face(firefox):
-    firefox.call(STAGE, as_text(encode(scene(face(SMILING)))))
-    firefox.click("#camera")
-    firefox.shows("#episodes li", "joy")
-    firefox.shows("#gestures [aria-current=true]", "smile")
-    firefox.call(STAGE, as_text(encode(scene(face(CALM)))))
-    firefox.shows("#label", "neutral")
-    firefox.click("#neutral")
-    firefox.shows("#baseline", "set by you")
-    firefox.click("#camera")
-    firefox.shows("#status", "Stopped")
+def other(request):
+    return request.getfixturevalue(request.param)
 
 
 def test_the_clients_calls_and_its_watch_work_in_webkit(server, webkit):
-    # A plain page: with no graphics card, WebKit draws the live one only a few times a second.
-    webkit.visit(f"{server.url}/static/guide.html")
-    webkit.call("() => document.body.replaceChildren()")
     webkit.call(STAGE, smiling := as_text(encode(scene(face(SMILING)))))
     app = Watcher(webkit.call, url=server.url)
     app.hears_a_smile()
@@ -64,6 +46,7 @@ def test_the_clients_calls_and_its_watch_work_in_webkit(server, webkit):
             const pictures = [watch.capture(), Uint8Array.fromBase64(smiling)];
             const results = await Promise.all(pictures.map((picture) => client.image(picture)));
             watch.stop();
+            window.isSilent = true;
             return results.map(({ faces }) => faces[0].label);
         }""",
         smiling,
@@ -72,7 +55,7 @@ def test_the_clients_calls_and_its_watch_work_in_webkit(server, webkit):
     assert app.under_way() == []
 
 
-def test_a_hidden_tab_ends_what_is_under_way_and_goes_on_in_the_same_session(server, firefox):
+def test_a_hidden_tab_ends_what_is_under_way_and_then_goes_on_and_takes_a_neutral_face(server, firefox):
     # Playwright keeps Chromium's tabs visible, so only here is one truly hidden.
     firefox.call(STAGE, as_text(encode(scene(face(SMILING)))))
     app = Watcher(firefox.call, url=server.url)
@@ -87,7 +70,14 @@ def test_a_hidden_tab_ends_what_is_under_way_and_goes_on_in_the_same_session(ser
     firefox.shows("#status", "Live")
     assert len(app.heard("session")) == 1
     firefox.call("() => watch.stop()")
+    firefox.shows("#episodes li", "joy")
+    firefox.call(STAGE, as_text(encode(scene(face(CALM)))))
+    firefox.shows("#label", "neutral")
+    firefox.click("#neutral")
+    firefox.shows("#baseline", "set by you")
     firefox.click("#camera")
+    firefox.shows("#status", "Stopped")
+    firefox.call("() => (window.isSilent = true)")
     saved = json.loads(firefox.download("#json", "mien-camera-*.json"))
     assert saved["summary"]["faces"][0]["episodes"][0]["label"] == "joy"
     assert saved["summary"]["last_seq"] == saved["frames"][-1]["seq"]
@@ -101,7 +91,10 @@ def test_fine_detail_is_shrunk_smoothly(other):
     browser_regions.check_smoothing(other.call)
 
 
-def test_pictures_and_videos_are_read_and_shown(other, tmp_path):
+def test_pictures_and_videos_are_read_and_shown(other, server, tmp_path):
+    if other.call("() => location.href") != f"{server.url}/":
+        other.visit(server.url)
+        other.shows("#status", "Ready")
     for kind in ("WEBP", "PNG"):
         (exif := Image.Exif())[ExifTags.Base.Orientation] = 6
         other.call(DROP, [kind, as_text(encode(np.rot90(pair()), kind, exif=exif)), ""])

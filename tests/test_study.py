@@ -15,7 +15,7 @@ from mien.core.labels import LABELS
 from mien.reports.study.design import read_design
 from mien.reports.study.tables import Tables
 from tests.processes import run_mien
-from tests.studies import A4, DOCS, snippet, write_guide_study
+from tests.studies import A4, DOCS, analyze, snippet, write_guide_study
 
 TABLES = ("summary.csv", "frames.csv", "episodes.csv")
 _, *COMMAND = shlex.split(snippet("sh", "mien analyze"))
@@ -80,10 +80,10 @@ def test_nothing_but_the_outputs_is_left(study):
     assert [path.name for path in (study / "report").iterdir()] == ["index.html"]
 
 
-def test_a_server_gives_the_same_tables_and_report(study, server, tmp_path):
-    outputs = [study / "study.csv" if word == "study.csv" else word for word in COMMAND]
-    done = run_mien(*outputs, "--server", server.url, cwd=tmp_path)
-    assert (done.returncode, done.stderr) == (0, "")
+def test_a_server_gives_the_same_tables_and_report(study, server, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    outputs = [study / "study.csv" if word == "study.csv" else word for word in COMMAND[1:]]
+    assert (analyze(*outputs, "--server", server.url), capsys.readouterr().err) == (0, "")
     for name in (*TABLES, "report/index.html"):
         assert (tmp_path / name).read_bytes() == (study / name).read_bytes(), name
 

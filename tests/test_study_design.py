@@ -8,6 +8,7 @@ import pytest
 
 from mien.errors import MienError
 from mien.reports.study.design import read_design
+from tests.commands import call_mien
 from tests.faces import CALM, SMILING, encode, face, jpeg, scene, story, write_video
 from tests.studies import analyze, rows, write_recording
 
@@ -62,7 +63,7 @@ def test_every_bad_row_is_named_before_any_is_analysed(design, tmp_path, capsys)
     }
     file = design("\n".join(["path,condition,start_ms,end_ms,baseline", "a.mp4,fun,0,2200,", *faults]))
     with pytest.raises(MienError, match="the design has 12 problems"):
-        analyze("--design", file, "--summary", "new/summary.csv", "--jobs", 1)
+        call_mien("analyze", "--design", file, "--summary", "new/summary.csv", "--jobs", 1)
     printed = capsys.readouterr()
     for line, (said, fault) in enumerate(
         zip(printed.err.splitlines(), faults.values(), strict=True), start=3

@@ -31,9 +31,7 @@ def table(tmp_path_factory):
 
 def summarise(folder, text, *flags):
     (folder / "study.csv").write_text(text)
-    analyze(
-        "--design", folder / "study.csv", "--summary", folder / "summary.csv", "--force", "--jobs", 1, *flags
-    )
+    analyze("--design", folder / "study.csv", "--summary", folder / "summary.csv", "--force", *flags)
     return rows(folder / "summary.csv")
 
 

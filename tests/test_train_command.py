@@ -4,8 +4,7 @@ import os
 import resource
 import shutil
 import signal
-import subprocess
-import sys
+from contextlib import ExitStack
 
 import psutil
 import pytest
@@ -15,24 +14,13 @@ import mien
 from mien.commands.locks import LOCK_FILE
 from mien.commands.train.model_folder import check_model_folder, reserving_model_folder, save_model
 from mien.core.manifest import SHIPPED
-from mien.errors import InvalidRequestError
+from mien.errors import InvalidRequestError, MienError
 from tests.commands import call_mien, mien_in_a_terminal
 from tests.faces import CALM, SMILING, story, write_video
 from tests.labelled import write_stills
-from tests.processes import clean_environment, wait_until
+from tests.processes import PATIENCE_S, wait_until
 
 ASCII_LOCALE = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
-
-
-def start(*arguments, environment=None, **options):
-    return subprocess.Popen(
-        [sys.executable, "-m", "mien", *map(str, arguments)],
-        env=clean_environment() | (environment or {}),
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        **options,
-    )
 
 
 def contents(folder):
@@ -46,17 +34,14 @@ def old_model(tmp_path):
     return folder
 
 
-def test_the_old_model_survives_a_full_disk(old_model, tmp_path):
-    data, before = (
-        write_stills(tmp_path / "data", {"neutral": CALM, "joy": SMILING}),
-        contents(old_model.parent),
-    )
-    run = start(
-        *("train", data, "--recipe", "lbp", "--out", old_model, "--force"),
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
-    )
-    assert "could not be written" in run.communicate()[0]
-    assert (run.returncode, contents(old_model.parent)) == (1, before)
+def test_the_old_model_survives_a_full_disk(old_model):
+    model, before = mien.Analyzer("lbp").model, contents(old_model.parent)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    with pytest.raises(MienError, match="could not be written"), ExitStack() as undo:
+        undo.callback(resource.setrlimit, resource.RLIMIT_FSIZE, limits)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4096, limits[1]))
+        save_model(model, old_model)
+    assert contents(old_model.parent) == before
 
 
 def test_a_new_model_takes_the_place_of_the_old_ones_files_alone(old_model):
@@ -89,8 +74,9 @@ def test_a_damaged_model_can_be_trained_over(old_model):
 def test_names_keep_their_letters_in_an_ascii_locale_and_cannot_steer_the_terminal(tmp_path):
     data = write_stills(tmp_path / "data", {"gêne": CALM, "gène": SMILING}, people=3)
     (data / "gêne/a\x1b[2J.jpg").touch()
-    run = start("train", data, "--recipe", "lbp", "--out", tmp_path / "modèle", environment=ASCII_LOCALE)
-    said = run.communicate()[0]
+    command = "train", data, "--recipe", "lbp", "--out", tmp_path / "modèle"
+    with mien_in_a_terminal(*command, environment=ASCII_LOCALE) as run:
+        said = "".join(run.communicate(timeout=PATIENCE_S))
     assert (run.returncode, "\x1b" in said, r"g\xeane/a\x1b[2J.jpg" in said) == (0, False, True), said
     assert mien.Analyzer(tmp_path / "modèle").model.labels == ("gène", "gêne")
 
@@ -116,5 +102,5 @@ def test_a_stopped_command_leaves_no_worker_and_no_file(tmp_path, command, send,
             call_mien(*command, scratch / "out", tmp_path / "data.csv", "--force")
         send(run.pid, number)
         # Every worker holds the pipe, so it closes only when the last has gone.
-        _, said = run.communicate(timeout=30)
+        _, said = run.communicate(timeout=PATIENCE_S)
     assert (run.returncode, said, list(scratch.iterdir())) == (128 + number, "", [])

@@ -20,16 +20,23 @@ from tests.commands import call_mien
 from tests.corpora import prepared
 from tests.faces import CALM, OTHER, SMILING, face, jpeg, scene, story, write_video
 from tests.labelled import ODD_LABEL, picture, save, write_stills
-from tests.processes import Server, run_mien
+from tests.processes import Server
 
 
-def test_a_trained_folder_is_served_and_bad_files_are_listed(stills, tmp_path):
-    run = run_mien("train", stills, "--recipe", "lbp", "--out", tmp_path / "mine")
-    assert run.returncode == 0, run.stderr
-    assert "Happy/p0_wall.jpg: no face" in run.stderr
-    assert "Happy/p0_cut.jpg: The image is truncated" in run.stderr
-    assert "own data, the model is right on: neutral 6 of 6, joy 6 of 6" in run.stdout
-    assert "Warning" not in run.stderr
+@pytest.fixture(scope="module")
+def rising(onsets):
+    """The corpus and the lbp model of `onsets`, for tests that change none of them."""
+    recipe, corpus = prepared(onsets)
+    return corpus, train(recipe, corpus)
+
+
+def test_a_trained_folder_is_served_and_bad_files_are_listed(stills, tmp_path, capsys):
+    assert call_mien("train", stills, "--recipe", "lbp", "--out", tmp_path / "mine") == 0
+    printed = capsys.readouterr()
+    assert "Happy/p0_wall.jpg: no face" in printed.err
+    assert "Happy/p0_cut.jpg: The image is truncated" in printed.err
+    assert "own data, the model is right on: neutral 6 of 6, joy 6 of 6" in printed.out
+    assert "Warning" not in printed.err
     with Server(model_dir=tmp_path) as server:
         (seen,) = server.http.post("/v1/images?model=mine", content=jpeg(SMILING)).json()["faces"]
     assert (seen["label"], list(seen["posterior"])) == ("joy", ["neutral", "joy"])
@@ -44,19 +51,19 @@ def test_nothing_is_overwritten_without_force(stills, tmp_path):
 
 
 @pytest.mark.parametrize("recipe", ["lbp", "daf", "default"])
-def test_each_recipe_learns_to_leave_neutral_and_to_come_back(onsets, recipe, tmp_path):
-    write_model(train(*prepared(onsets, recipe)), tmp_path)
+def test_each_recipe_learns_to_leave_neutral_and_to_come_back(onsets, rising, recipe, tmp_path):
+    write_model(rising[1] if recipe == "lbp" else train(*prepared(onsets, recipe)), tmp_path)
     session = mien.Analyzer(tmp_path).session(fps=30)
     results = [session.frame(frame, color="rgb") for frame in story((CALM, 8), (SMILING, 14), (CALM, 8))]
     assert [results[index].faces[0].label for index in (7, 21, 29)] == ["neutral", ODD_LABEL, "neutral"]
     assert results[-1].verdict.label == ODD_LABEL
 
 
-def test_early_frames_are_neutral_and_teach_the_prior_and_transitions(onsets):
-    recipe, corpus = prepared(onsets)
+def test_early_frames_are_neutral_and_teach_the_prior_and_transitions(rising):
+    corpus, model = rising
     sequence = next(recording for recording in corpus.recordings if recording.is_sequence)
     assert [frame.label for frame in sequence.frames] == ["neutral"] * 3 + [ODD_LABEL] * 4
-    arrays = train(recipe, corpus).arrays
+    arrays = model.arrays
     assert np.allclose(arrays["prior"], [0.98, 0.02])
     assert np.allclose(arrays["transitions"], [[2 / 3, 1 / 3], [0.02, 0.98]])
 
@@ -128,12 +135,12 @@ def test_a_model_that_fires_on_resting_faces_is_written_only_on_request(tmp_path
     assert mien.Analyzer(tmp_path / "model").image(jpeg(SMILING)).faces[0].label == "gesture"
 
 
-@pytest.mark.parametrize(("onset", "fails"), [(None, False), (False, True)])
-def test_overruling_a_rise_from_rest_makes_the_check_stricter(onsets, onset, fails):
-    recipe, corpus = prepared(onsets, onset=onset)
-    check = check_model(train(recipe, corpus), corpus, Viewing(onset=onset))
-    middling = replace(check, faces=dict.fromkeys(check.faces, Hits(6, 6)), mirrored=Hits(2, 3))
-    assert ("--no-onset gave" in str(middling.failure())) == fails
+def test_overruling_a_rise_from_rest_makes_the_check_stricter(onsets, rising):
+    recipe, overruled = prepared(onsets, onset=False)
+    for onset, (corpus, model) in {None: rising, False: (overruled, train(recipe, overruled))}.items():
+        check = check_model(model, corpus, Viewing(onset=onset))
+        middling = replace(check, faces=dict.fromkeys(check.faces, Hits(6, 6)), mirrored=Hits(2, 3))
+        assert ("--no-onset gave" in str(middling.failure())) == (onset is False)
 
 
 def test_a_model_that_cannot_tell_its_labels_apart_fails_its_check(tmp_path):

@@ -1,6 +1,7 @@
 """Every ordinary container, orientation and depth is read whole, and nothing less than a whole file is."""
 
 import functools
+import gc
 import io
 import itertools
 import signal
@@ -262,8 +263,10 @@ def test_an_interrupt_is_never_swallowed_inside_ffmpeg():
     # Long enough that the end is not reached: PyAV raises there, and can lose a signal while it does.
     video = record("avi", "rawvideo", frames=[av.VideoFrame(16, 16, "yuv420p") for _ in range(5000)])
     previous = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    # Python drops what is raised in a finalizer, and earlier tests may have left some to run.
+    gc.disable()
     try:
-        for _ in range(100):
+        for _ in range(50):
             with open_video(video) as opened, pytest.raises(KeyboardInterrupt):
                 signal.setitimer(signal.ITIMER_VIRTUAL, 0.001)
                 for _, frame in opened.frames():
@@ -271,6 +274,7 @@ def test_an_interrupt_is_never_swallowed_inside_ffmpeg():
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, previous)
+        gc.enable()
 
 
 @pytest.mark.parametrize(

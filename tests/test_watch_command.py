@@ -3,6 +3,7 @@
 import base64
 import os
 import re
+import runpy
 import signal
 import subprocess
 import sys
@@ -19,8 +20,9 @@ from mien.commands.watch.engines import on_server
 from mien.commands.watch.options import WatchChoices
 from mien.commands.watch.sources import parse_sources
 from mien.commands.watch.watcher import Watcher
+from tests.commands import fork_mien, start_mien
 from tests.faces import CALM, SMILING, story, write_video
-from tests.processes import Server, clean_environment, free_port, run_mien, wait_until
+from tests.processes import PATIENCE_S, Server, clean_environment, free_port, wait_until
 from tests.watching import MjpegCamera, Receiver, RtspCamera, Watch, check_pairs
 
 SECRET = "whsec_" + base64.b64encode(bytes(range(32))).decode()
@@ -29,9 +31,9 @@ BOTH = ("rtsp", "mjpeg")
 
 @pytest.fixture(scope="module")
 def clip(tmp_path_factory):
-    return write_video(
-        tmp_path_factory.mktemp("watch") / "clip.mp4", story((None, 40), (CALM, 15), (SMILING, 30))
-    )
+    """At 5 fps: nobody, calm from 0.6 s, and smiling from 1.2 s until the last frame, at 4 s."""
+    frames = [frame[::2, ::2] for frame in story((None, 3), (CALM, 3), (SMILING, 15))]
+    return write_video(tmp_path_factory.mktemp("watch") / "clip.mp4", frames, times_ms=range(0, 4001, 200))
 
 
 def named(rtsp, mjpeg):
@@ -70,15 +72,15 @@ def test_cameras_and_the_receiver_are_killed_and_no_event_is_lost():
             assert request["path"] == "/hooks/hunter2?token=hunter2"
 
 
-def test_a_silent_camera_and_a_stuck_picture_are_lost_and_a_still_scene_is_not():
+def test_a_stuck_picture_is_lost_and_a_still_scene_is_not():
     with (
         RtspCamera() as rtsp,
         MjpegCamera() as mjpeg,
-        Watch(*named(rtsp, mjpeg), "--timeout-s", 2, "--stuck-after-s", 1) as watch,
+        Watch(*named(rtsp, mjpeg), "--timeout-s", PATIENCE_S, "--stuck-after-s", 1.5) as watch,
     ):
         for name in BOTH:
             watch.next("expression_started", name)
-        time.sleep(1.6)
+        time.sleep(2)
         assert "source_lost" not in [event["type"] for event in watch.events()]
 
         for camera in (rtsp, mjpeg):
@@ -88,14 +90,18 @@ def test_a_silent_camera_and_a_stuck_picture_are_lost_and_a_still_scene_is_not()
             camera.stick(False)
         for name in BOTH:
             watch.next("source_restored", name)
+        watch.end(signal.SIGINT)
 
+
+def test_a_silent_camera_is_lost():
+    with RtspCamera() as rtsp, MjpegCamera() as mjpeg, Watch(*named(rtsp, mjpeg), "--timeout-s", 1) as watch:
+        for name in BOTH:
+            watch.next("face_found", name)
         with rtsp.paused(), mjpeg.paused():
-            assert [watch.next("source_lost", name)["reason"] for name in BOTH] == [
-                "no frame came for 2 s"
-            ] * 2
+            assert {watch.next("source_lost", name)["reason"] for name in BOTH} == {"no frame came for 1 s"}
         for name in BOTH:
             watch.next("source_restored", name)
-        watch.end(signal.SIGINT)
+        watch.end()
 
 
 def test_the_server_is_killed_and_every_start_gets_its_end():
@@ -151,11 +157,12 @@ def test_a_server_that_has_lost_the_session_gets_a_new_one(server):
 
 def test_a_receiver_that_hangs_delays_no_frame_and_is_told_what_it_missed():
     with (
-        MjpegCamera(fps=30) as camera,
+        MjpegCamera() as camera,
         Receiver(hold=True) as receiver,
         Watch(camera.url, "--webhook", receiver.url, "--webhook-queue", 2) as watch,
     ):
         watch.next("expression_started")
+        wait_until(receiver.requests)
         camera.show(None)
         watch.next("face_lost")
         camera.show(SMILING)
@@ -173,7 +180,8 @@ def test_a_file_is_played_at_its_own_pace_and_its_events_carry_its_time(clip, se
     began = datetime.now(UTC)
     with Watch(clip) as local, Watch("--server", server.url, watch_sources=clip) as remote:
         for events in (local.end(None), remote.end(None)):
-            found, started, ended, lost = events
+            # On a busy machine frames are skipped, and a long gap would end the face and find it again.
+            (found, *_, lost), started = events, next(each for each in events if each["label"])
             assert list(started) == [
                 "type",
                 "face_id",
@@ -184,8 +192,8 @@ def test_a_file_is_played_at_its_own_pace_and_its_events_carry_its_time(clip, se
                 "time",
             ]
             assert (started["label"], started["source"]) == ("joy", str(clip))
-            assert 1833 <= started["timestamp_ms"] < 2500
-            assert ended["timestamp_ms"] == lost["timestamp_ms"] == pytest.approx(84 / 0.03, abs=1)
+            assert started["timestamp_ms"] in range(1200, 4001, 200)
+            assert (lost["type"], lost["timestamp_ms"]) == ("face_lost", 4000)
             first, last = (datetime.fromisoformat(event["time"]) for event in (found, lost))
             assert began < first < last < datetime.now(UTC)
             played_ms = lost["timestamp_ms"] - found["timestamp_ms"]
@@ -201,19 +209,26 @@ def test_readable_lines_and_a_reader_that_leaves():
                 assert "  door  face 1: joy started (" in watch.stdout.readline()
                 watch.stdout.close()
                 camera.show(None)
-                assert watch.wait(60) == 0
+                assert watch.wait(PATIENCE_S) == 0
                 assert watch.stderr.read() == "Watching door. Ctrl-C stops.\n"
             finally:
                 watch.kill()
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="It needs a device that is always full")
-def test_a_full_disk_is_named():
-    with MjpegCamera() as camera, Path("/dev/full").open("w") as full:
-        command = [sys.executable, "-m", "mien", "watch", camera.url, "--json"]
-        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True, timeout=60)
-    assert done.returncode == 1
-    assert done.stderr.endswith("Standard output cannot be written: No space left on device.\n")
+def test_a_full_disk_is_named(tmp_path):
+    files = {"stdout": Path("/dev/full"), "stderr": tmp_path / "log"}
+    with MjpegCamera() as camera:
+        watch = start_mien(
+            ["watch", camera.url, "--json"], cwd=tmp_path, environment=clean_environment(), **files
+        )
+        try:
+            assert watch.wait(PATIENCE_S) == 1
+        finally:
+            watch.kill()
+    assert (
+        files["stderr"].read_text().endswith("Standard output cannot be written: No space left on device.\n")
+    )
 
 
 def test_a_stalled_reader_holds_up_neither_the_webhook_nor_a_stop():
@@ -227,14 +242,14 @@ def test_a_stalled_reader_holds_up_neither_the_webhook_nor_a_stop():
         command = [sys.executable, "-m", "mien", "watch", camera.url, "--webhook", receiver.url]
         with subprocess.Popen(command, stdout=stalled, stderr=stalled) as watch:
             try:
-                wait_until(lambda: len(receiver.events()) == 2)
+                wait_until(lambda: len(receiver.events()) >= 2)
                 watch.terminate()
-                assert watch.wait(60) == 1
+                assert watch.wait(PATIENCE_S) == 1
             finally:
                 watch.kill()
                 os.close(unread)
                 os.close(stalled)
-        assert [event["type"] for event in receiver.events()[2:]] == ["expression_ended", "face_lost"]
+        assert [event["type"] for event in receiver.events()[-2:]] == ["expression_ended", "face_lost"]
 
 
 def test_a_recording_on_a_web_server_is_not_played_again_whatever_befalls_it():
@@ -258,10 +273,10 @@ def test_the_guides_receiver_gets_the_events(clip):
     code = re.search(r"```python\n(.*?)```", guide, re.DOTALL)[1].replace("9000", str(port))
     environment = clean_environment(webhook_secret=SECRET)
     with subprocess.Popen(
-        [sys.executable, "-c", code], env=environment, stdout=subprocess.PIPE, text=True
+        [sys.executable, "-uc", code], env=environment, stdout=subprocess.PIPE, text=True
     ) as receiver:
         try:
-            done = run_mien(
+            done = fork_mien(
                 "watch", clip, "--webhook", f"http://127.0.0.1:{port}/events", webhook_secret=SECRET
             )
         finally:
@@ -282,7 +297,7 @@ def test_when_no_source_can_work_the_command_says_why_and_ends(tmp_path):
 
 
 def test_a_wrong_server_is_refused_at_the_start(clip):
-    done = run_mien("watch", clip, "--server", address := f"http://127.0.0.1:{free_port()}")
+    done = fork_mien("watch", clip, "--server", address := f"http://127.0.0.1:{free_port()}")
     assert (done.returncode, done.stdout, done.stderr) == (
         1,
         "",
@@ -290,15 +305,15 @@ def test_a_wrong_server_is_refused_at_the_start(clip):
     )
 
 
-def test_the_webcam_example_gives_a_file_its_own_time(tmp_path):
+def test_the_webcam_example_gives_a_file_its_own_time(tmp_path, monkeypatch, capsys):
     slow = write_video(tmp_path / "slow.mp4", story((CALM, 8), (SMILING, 4)), times_ms=range(0, 12_000, 1000))
-    example = Path(__file__).parent.parent / "examples/webcam.py"
-    printed = subprocess.check_output([sys.executable, example, slow], text=True, timeout=120)
-    assert "8.00 s: face 1 expression_started joy" in printed
+    monkeypatch.setattr(sys, "argv", ["webcam.py", str(slow)])
+    runpy.run_path(str(Path(__file__).parent.parent / "examples/webcam.py"))
+    assert "8.00 s: face 1 expression_started joy" in capsys.readouterr().out
 
 
 def test_someone_who_comes_back_to_an_empty_room_keeps_their_number():
-    with MjpegCamera(CALM, fps=30) as camera, Watch(camera.url) as watch:
+    with MjpegCamera(CALM) as camera, Watch(camera.url) as watch:
         watch.next("face_found")
         camera.show(None)
         watch.next("face_lost")

@@ -28,7 +28,7 @@ from mien.commands.watch.streams import Stream
 from mien.commands.watch.stuck import StuckPicture
 from mien.errors import InvalidRequestError
 from tests.faces import CALM, SMILING, jpeg, write_video
-from tests.processes import free_port, require
+from tests.processes import PATIENCE_S, free_port, require
 from tests.watching import LOGIN, MjpegCamera, RtspCamera, fussy, takes
 
 
@@ -52,7 +52,7 @@ def rtsp():
 
 def read(url, count=3):
     """The times of the first pictures."""
-    with closing(Stream(url, SourceClock(), timeout_s=20).read(threading.Event())) as packets:
+    with closing(Stream(url, SourceClock(), timeout_s=PATIENCE_S).read(threading.Event())) as packets:
         pictures = (
             (packet.timestamp_ms, packet.decode()) for packet in packets if isinstance(packet, Packet)
         )
@@ -135,7 +135,7 @@ def test_a_server_that_offers_only_udp_is_read():
 def test_udp_that_does_not_get_through_is_named(rtsp, monkeypatch):
     monkeypatch.setattr(feeds, "CONNECTING_S", 0)
     with fussy(rtsp, rb"/TCP", 461, udp_to=free_port() & ~1) as url:
-        feed = Feed(Stream(url, SourceClock(), timeout_s=2).read, timeout_s=1, sample_fps=None)
+        feed = Feed(Stream(url, SourceClock(), timeout_s=6).read, timeout_s=3, sample_fps=None)
         with pytest.raises(SourceError, match="only UDP"):
             feed.take()
 
@@ -171,7 +171,7 @@ def test_a_live_stream_that_states_no_length_is_not_taken_for_a_recording(mjpeg)
     write_video(
         mjpeg.folder / "live.mp4", takes(CALM) * 9, x264="keyint=3", movflags="frag_keyframe+empty_moov"
     )
-    stream = Stream(f"{mjpeg.origin}/live.mp4", SourceClock(), timeout_s=20)
+    stream = Stream(f"{mjpeg.origin}/live.mp4", SourceClock(), timeout_s=PATIENCE_S)
     for sending in ("live", "chunked"):
         mjpeg.order(sending=sending)
         with pytest.raises(SourceError, match="the stream ended"):

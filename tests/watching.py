@@ -11,7 +11,6 @@ import select
 import signal
 import socket
 import socketserver
-import subprocess
 import sys
 import threading
 import time
@@ -24,8 +23,9 @@ import cv2
 import numpy as np
 from skimage import data
 
+from tests.commands import start_mien
 from tests.faces import CALM, SMILING, encode, face, scene
-from tests.processes import Process, clean_environment, free_port, require, wait_until
+from tests.processes import PATIENCE_S, Process, clean_environment, free_port, require, wait_until
 
 PASSWORD = "hunter2@/x"
 LOGIN = f"admin:{quote(PASSWORD, safe='')}"
@@ -84,7 +84,7 @@ class _Program(Process):
     def command(self):
         return [
             sys.executable,
-            "-I",
+            "-IS",
             Path(__file__).with_name("watch_programs.py"),
             self.kind,
             str(self.port),
@@ -103,14 +103,16 @@ class MjpegCamera(_Program):
     kind = "camera"
 
     def __init__(self, who=SMILING, *, size=SMALL, fps=10, **orders):
-        super().__init__(**{"scene": str(who), "fps": fps, "login": f"admin:{PASSWORD}"} | orders)
-        for each in (None, CURTAIN, PANNING, CALM, SMILING):
-            for index, pixels in enumerate(takes(each, size)):
-                (self.folder / f"{each}-{index}.jpg").write_bytes(encode(pixels, quality=80))
+        super().__init__(**{"fps": fps, "login": f"admin:{PASSWORD}"} | orders)
+        self._size = size
+        self.show(who)
         self.origin = f"http://{LOGIN}@127.0.0.1:{self.port}"
         self.url = f"{self.origin}/video"
 
     def show(self, who):
+        if not (self.folder / f"{who}-0.jpg").exists():
+            for index, pixels in enumerate(takes(who, self._size)):
+                (self.folder / f"{who}-{index}.jpg").write_bytes(encode(pixels, quality=80))
         self.order(scene=str(who))
 
     def stick(self, is_stuck):
@@ -243,19 +245,19 @@ class Receiver(_Program):
 class Watch(Process):
     """`mien watch --json`; keyword arguments are its MIEN_ variables."""
 
-    program = (sys.executable, "-m", "mien")
+    program = None
+    """What to run in place of `mien`."""
 
     def __init__(self, *arguments, **settings):
         super().__init__()
         self._arguments, self._settings, self._read = arguments, settings, {}
 
-    def command(self):
-        return [*self.program, "watch", "--json", *map(str, self._arguments)]
-
     def start(self):
-        with (self.folder / "log").open("ab") as log, (self.folder / "events").open("ab") as events:
-            environment = clean_environment(**self._settings)
-            self.process = subprocess.Popen(self.command(), env=environment, stdout=events, stderr=log)
+        arguments, environment = ["watch", "--json", *self._arguments], clean_environment(**self._settings)
+        files = {"stdout": self.folder / "events", "stderr": self.folder / "log"}
+        self.process = start_mien(
+            arguments, cwd=self.folder, environment=environment, program=self.program, **files
+        )
         return self
 
     def events(self):
@@ -277,13 +279,13 @@ class Watch(Process):
             assert is_running, self.log()
             return None
 
-        return wait_until(find, 60)
+        return wait_until(find)
 
     def end(self, how=signal.SIGTERM, status=0):
         """Stops it, or with None waits for it. Returns its events, once they have passed the usual checks."""
         if how:
             self.process.send_signal(how)
-        assert self.process.wait(60) == status, self.log()
+        assert self.process.wait(PATIENCE_S) == status, self.log()
         assert "Traceback" not in self.log()
         assert "hunter2" not in self.log() + json.dumps(self.events())
         check_pairs(self.events())
