@@ -85,10 +85,6 @@ def time_recording(server: Server, redis: RedisServer, clips: list[list[bytes]])
         count = sum(1 for _ in session.frames(frames))
         size = redis.client().memory_usage(f"mien:session:{session.id}", samples=0)
         print(f"A recorded hour at 30 fps: {size / count * 108_000 / 1e6:.0f} MB, from {count:,} frames")
-        for name in ("summary", "events", "results", "table"):
-            began = time.perf_counter()
-            getattr(session, name)()
-            print(f"Fetching its {name}: {1000 * (time.perf_counter() - began):.0f} ms")
 
 
 def _camera(url: str, image: bytes, seconds: int) -> tuple[float, list[float]]:
