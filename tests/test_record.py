@@ -38,13 +38,15 @@ FORMATS = (1, 3, FORMAT_VERSION)
 
 def eventful_frames(model, visits, smiles, **options):
     """Each frame's record and result, in a long session where people come, smile again and again, and go."""
-    plan = Plan([], 1)
+
+    def followed(*faces):
+        image = decode_image(encode(scene(*faces)))
+        expected = [each.region for each in observe(model.extractor, image, Plan([], 1)).faces]
+        return observe(model.extractor, image, Plan(expected, 1, keeps_readings=True))
+
+    empty = followed()
     places = [
-        {
-            who: observe(model.extractor, decode_image(encode(scene(face(who, x, y, 70)))), plan)
-            for who in (CALM, SMILING)
-        }
-        | {None: observe(model.extractor, decode_image(jpeg()), plan)}
+        {who: followed(face(who, x, y, 70)) for who in (CALM, SMILING)} | {None: empty}
         for x, y in itertools.product((80, 240, 400, 560), (110, 370))
     ]
     sequence, random = Sequence(model, ServedOptions(**options)), np.random.default_rng(0)

@@ -149,7 +149,8 @@ class Recorder:
         sequence = Sequence(guide, SessionOptions(baseline="off", actions=False))
         for picture in pictures:
             timing = Timing(timestamp_ms=picture.timestamp_ms)
-            observed = self._look(picture.image, sequence.plan(timing), self._cropped)
+            plan = replace(sequence.plan(timing), keeps_readings=False)
+            observed = self._look(picture.image, plan, self._cropped)
             for_guide = [
                 replace(face, features=guide.extractor.describe(picture.image, face.fit).features)
                 for face in observed.faces

@@ -12,23 +12,14 @@ import cv2
 import numpy as np
 
 from mien.core.arrays import Floats, Grey
-from mien.core.face.alignment import warp
+from mien.core.face.cells import CELLS, cells_in, window
 from mien.core.face.geometry import Face
 
-_CELLS, _SAMPLES = 8, 4
-_SIDE = _CELLS * _SAMPLES
-_WIDTH, _TOP, _BOTTOM = 2.6, -1.15, 0.8
-"""In eye spans, from between the eyes. It ends above the mouth, which an expression changes most."""
-_TO_EYE_SPANS = np.array(
-    [
-        [_WIDTH / _SIDE, 0, -_WIDTH / 2 * (1 - 1 / _SIDE)],
-        [0, (_BOTTOM - _TOP) / _SIDE, _TOP + (_BOTTOM - _TOP) / _SIDE / 2],
-        [0, 0, 1],
-    ]
-)
+_UPPER_HEAD = window(2.6, -1.15, 0.8)
+"""It ends above the mouth, which an expression changes most."""
 _LOGS = np.log(np.arange(256, dtype=np.float32) + 12)
 """Light multiplies, and the offset keeps the noise of dark cells small."""
-_LESS_COLUMN_MEANS = np.eye(_CELLS, dtype=np.float32) - 1 / _CELLS
+_LESS_COLUMN_MEANS = np.eye(CELLS, dtype=np.float32) - 1 / CELLS
 _LEAST_CONTRAST = 0.05
 _STEPS = 20
 """Whole numbers to a standard deviation."""
@@ -44,8 +35,7 @@ Look = list[int]
 
 
 def look_of(image: Grey, face: Face) -> Look:
-    samples = warp(image, face.plane @ _TO_EYE_SPANS, (_SIDE, _SIDE))
-    cells = cast(Floats, cv2.LUT(cv2.resize(samples, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA), _LOGS))
+    cells = cast(Floats, cv2.LUT(cells_in(image, face, _UPPER_HEAD), _LOGS))
     # Light from one side brightens whole columns.
     cells = (_LESS_COLUMN_MEANS @ cells).ravel()
     contrast = float(cells @ cells / len(cells)) ** 0.5 + _LEAST_CONTRAST

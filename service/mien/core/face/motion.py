@@ -11,6 +11,8 @@ _REACH = 0.5
 _REACH_PER_S = 0.6
 _MAX_COAST_S = 1.0
 _MISSED_PENALTY = 0.1
+_DIGITS = 6
+"""A hundredth of a pixel at any size. More would only be stored after every frame."""
 STIRRED = 0.04
 """In sides of its region: several times the noise of a fit, and less than anyone sways who sits still."""
 _STIRRED_FOR_S = 0.25
@@ -50,10 +52,11 @@ class Motion:
         expected = self.expected(now_s)
         gain = 1 / (now_s - self.seen_s + _VELOCITY_MEMORY_S)
         self.velocity = (
-            self.velocity[0] + gain * (region.x - expected.x),
-            self.velocity[1] + gain * (region.y - expected.y),
+            round(self.velocity[0] + gain * (region.x - expected.x), _DIGITS),
+            round(self.velocity[1] + gain * (region.y - expected.y), _DIGITS),
         )
-        self.region, self.seen_s, self.missed = region, now_s, False
+        self.region = Region(*[round(each, _DIGITS) for each in region])
+        self.seen_s, self.missed = now_s, False
 
     def resume_at(self, region: Region) -> None:
         """How it got here was not seen."""

@@ -46,18 +46,24 @@ class Extractor:
     def describe(self, image: Grey, face: Face) -> Description:
         """Actions and covers are read by the shipped network, which is also `default`'s own."""
         parts = [self.lbp(image, face)] if self.lbp else []
-        reading = self._network(image, face) if self._network else None
-        if reading:
-            parts.append(reading.features)
-        if reading is None or reading.actions is None:
-            reading = _shipped_network()(image, face)
+        outputs = self._network(image, face) if self._network else None
+        if outputs:
+            parts.append(outputs.features)
+        if outputs is None or outputs.actions is None:
+            outputs = _shipped_network()(image, face)
         if self.aam:
             parts.append(self.aam(image, face))
         features = np.concatenate(parts, dtype=np.float32) if parts else np.zeros(0, np.float32)
-        assert reading.actions is not None and reading.covered is not None, "the shipped network gives both"
-        eyes = _eye_network()(image, face)
-        reading.actions[_EYE_CLOSURES] = eyes.closures
-        return Description(features, reading.actions, reading.covered.item() > 0, eyes)
+        assert outputs.actions is not None and outputs.covered is not None, "the shipped network gives both"
+        eyes = read_eyes(image, face, outputs.actions)
+        return Description(features, outputs.actions, outputs.covered.item() > 0, eyes)
+
+
+def read_eyes(image: Grey, face: Face, actions: Floats) -> Eyes:
+    """It puts their closures into `actions`."""
+    eyes = _eye_network()(image, face)
+    actions[_EYE_CLOSURES] = eyes.closures
+    return eyes
 
 
 _loaded = functools.lru_cache(4)(ExpressionNetwork)

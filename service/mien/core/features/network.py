@@ -48,7 +48,7 @@ def _similarity_map(face: Face) -> Floats:
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
 
 
-class Reading(NamedTuple):
+class NetworkOutputs(NamedTuple):
     features: Floats
     logits: Floats
     actions: Floats | None = None
@@ -61,6 +61,6 @@ class ExpressionNetwork:
         self._network = Network(onnx)
         self._map = patch_map if ALIGNMENT.items() <= self._network.metadata.items() else _similarity_map
 
-    def __call__(self, image: Grey, face: Face) -> Reading:
+    def __call__(self, image: Grey, face: Face) -> NetworkOutputs:
         patch = warp_smoothly(image, self._map(face), PATCH_SIZE)
-        return Reading(*[output[0] for output in self._network(patch)])
+        return NetworkOutputs(*[output[0] for output in self._network(patch)])

@@ -21,7 +21,8 @@ from mien.core.face.tracker import WINDOW
 from mien.core.face.views import Depth, glance_view, thorough_view
 from mien.core.features.extractor import Extractor
 from mien.core.options import LONGEST_SIDE, MAX_FACES, FrameRegion
-from mien.core.pipeline.observe import ObservedFace, ObservedFrame, Plan, describe
+from mien.core.pipeline.observe import ObservedFace, ObservedFrame, Plan, describe, reuse
+from mien.core.pipeline.reuse import Reading
 from mien.core.pipeline.sheets import shape_of, unpack
 from mien.errors import WholeFrameNeededError
 
@@ -72,11 +73,6 @@ def regions_for(
     return regions if is_allowed and pixels < _WORTH_PACKING * width * height else []
 
 
-def postponed(plan: Plan) -> Plan:
-    """Without the search and the refit that are due, which the next frame's plan then has."""
-    return replace(plan, search=False, refit=False, bystanders=0)
-
-
 def observe_regions(
     extractor: Extractor, sheet: Grey, regions: Sequence[FrameRegion], plan: Plan
 ) -> ObservedFrame:
@@ -84,7 +80,7 @@ def observe_regions(
     parts = [_Part(region, pixels) for region, pixels in zip(regions, unpack(sheet, regions), strict=True)]
     overview, width, height = parts[-1], regions[-1].width, regions[-1].height
     if plan.search and plan.may_wait and not overview.reaches(_search_side(plan, width, height)):
-        plan = postponed(plan)
+        plan = plan.postponed()
     if _must_search(plan) and not overview.reaches(_search_side(plan, width, height)):
         raise _whole_needed("a search for faces is due")
 
@@ -93,13 +89,15 @@ def observe_regions(
         if index in plan.hidden:
             _check_still_hidden(extractor, parts, expected.scaled(width), plan)
             continue
-        part, fit, placed = _follow(extractor, parts, expected.scaled(width), plan)
-        whole = Whole(overview.pixels, width, height, placed)
-        if not is_new(placed.region, [face.fit for face in faces]):
+        part = _part_for(extractor, parts, expected.scaled(width))
+        fit, face = _reuse(part, overview, plan.readings.get(index)) or _follow(
+            extractor, part, overview, expected.scaled(width), plan
+        )
+        if not is_new(face.fit.region, [each.fit for each in faces]):
             raise _whole_needed("two faces have met")
-        if not plan.admits(placed.region, width, height):
+        if not plan.admits(face.fit.region, width, height):
             raise _whole_needed("a face has left the area")
-        faces.append(describe(extractor, part.pixels, fit, whole))
+        faces.append(face)
         if thumbnail is None:
             box = visible_box(fit, *part.pixels.shape[::-1])
             thumbnail = thumbnail_of(overview.pixels, part.pixels, box)
@@ -155,34 +153,25 @@ class _Part:
         zoom = self.zoom
         return Region((face.x - self._x) / zoom, (face.y - self._y) / zoom, face.size / zoom, face.angle)
 
+    def fit_in_part(self, fit: Face) -> Face:
+        if self._is_in_place:
+            return fit
+        return Face((fit.points - (self._x, self._y, 0.0)) / self.zoom, self.in_part(fit.region))
+
     def in_picture(self, fit: Face) -> Face:
+        if self._is_in_place:
+            return fit
         x, y, size, angle = fit.region.scaled(self.zoom)
         points = fit.points * self.zoom + (self._x, self._y, 0.0)
-        return Face(points, Region(x + self._x, y + self._y, size, angle))
+        return Face(points, Region(x + self._x, y + self._y, size, angle), is_doubtful=fit.is_doubtful)
+
+    @property
+    def _is_in_place(self) -> bool:
+        return (self.zoom, self._x, self._y) == (1, 0, 0)
 
 
-def _follow(
-    extractor: Extractor, parts: list[_Part], expected: Region, plan: Plan
-) -> tuple[_Part, Face, Face]:
-    """The part that best shows the face expected there, and that face in its pixels and in the picture's."""
-    part, fit = _look_at(extractor, parts, expected, plan)
-    whole = parts[-1].region
-    if fit and (not fit.is_doubtful or part.holds(expected, whole, WIDE_WINDOW)):
-        placed = part.in_picture(fit)
-        if part.holds(placed.region, whole):
-            return part, fit, placed
-    raise _whole_needed(_HAS_LEFT)
-
-
-def _check_still_hidden(extractor: Extractor, parts: list[_Part], expected: Region, plan: Plan) -> None:
-    part, fit = _look_at(extractor, parts, expected, plan)
-    if fit and plan.admits(part.in_picture(fit).region, parts[-1].region.width, parts[-1].region.height):
-        raise _whole_needed("a face has come back")
-
-
-def _look_at(
-    extractor: Extractor, parts: list[_Part], expected: Region, plan: Plan
-) -> tuple[_Part, Face | None]:
+def _part_for(extractor: Extractor, parts: list[_Part], expected: Region) -> _Part:
+    """The one that best shows the face expected there."""
     whole, coarsest = parts[-1].region, _zoom_for(extractor, expected) / _LEAST_DETAIL
     usable = [
         part
@@ -191,9 +180,40 @@ def _look_at(
     ]
     if not usable:
         raise _whole_needed(_HAS_LEFT)
-    part = min(usable, key=lambda part: _off_centre(part.region, expected)).put_back()
+    return min(usable, key=lambda part: _off_centre(part.region, expected)).put_back()
+
+
+def _reuse(part: _Part, overview: _Part, reading: Reading | None) -> tuple[Face, ObservedFace] | None:
+    """If the face has not changed: its fit in the part's pixels, and the face."""
+    picture = overview.region.width, overview.region.height
+    if reading is None or reading.picture != picture:
+        return None
+    fit = part.fit_in_part(reading.fit)
+    face = reuse(part.pixels, fit, Whole(overview.pixels, *picture, reading.fit), reading)
+    return (fit, face) if face else None
+
+
+def _follow(
+    extractor: Extractor, part: _Part, overview: _Part, expected: Region, plan: Plan
+) -> tuple[Face, ObservedFace]:
+    """The fit in the part's pixels of the face expected there, and that face."""
+    fit, picture = _fit_in(extractor, part, expected, plan), overview.region
+    if fit and (not fit.is_doubtful or part.holds(expected, picture, WIDE_WINDOW)):
+        whole = Whole(overview.pixels, picture.width, picture.height, part.in_picture(fit))
+        if part.holds(whole.face.region, picture):
+            return fit, describe(extractor, part.pixels, fit, whole, keeps_reading=plan.keeps_readings)
+    raise _whole_needed(_HAS_LEFT)
+
+
+def _check_still_hidden(extractor: Extractor, parts: list[_Part], expected: Region, plan: Plan) -> None:
+    fit = _fit_in(extractor, part := _part_for(extractor, parts, expected), expected, plan)
+    if fit and plan.admits(part.in_picture(fit).region, parts[-1].region.width, parts[-1].region.height):
+        raise _whole_needed("a face has come back")
+
+
+def _fit_in(extractor: Extractor, part: _Part, expected: Region, plan: Plan) -> Face | None:
     fits = shared_finder().follow(part.pixels, [part.in_part(expected)], quickly=plan.tracks(extractor))
-    return part, fits[0] if fits else None
+    return fits[0] if fits else None
 
 
 def _must_search(plan: Plan) -> bool:

@@ -50,7 +50,7 @@ def against_baseline(
 
     A face that holds still is read against its rest, and one that talks or moves against its usual look.
     """
-    embedding, usual = model.project(face.features), track.usual
+    embedding, usual = face.embedding(model), track.usual
     point = model.with_actions(embedding, face.actions)
     moving = embedding + _ACTIONS_IN_MOTION * (point - embedding)
     if face.readable:

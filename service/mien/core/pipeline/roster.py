@@ -198,7 +198,7 @@ class Roster:
         people.last_id += 1
         track = Track.begin(people.last_id, seat or self._new_seat(), motion, step, len(self.model.labels))
         if face.foreseen:
-            point = self.model.with_actions(self.model.project(face.features), face.actions)
+            point = self.model.with_actions(face.embedding(self.model), face.actions)
             track.found, track.usual, track.attention = face.foreseen.beginning(point)
         if self.is_complete:
             track.account = Account(Gesturing(track.id))

@@ -7,14 +7,16 @@ from collections import deque
 from dataclasses import dataclass, field
 
 from mien.core.face.cuts import Shot
+from mien.core.face.geometry import Fit
 from mien.core.model import Model
 from mien.core.options import SessionOptions
 from mien.core.pipeline.clock import Clock, Step, Timing
 from mien.core.pipeline.history import ARCHIVE_LENGTH, Finished, with_archive
 from mien.core.pipeline.observe import ObservedFrame, Plan
+from mien.core.pipeline.reuse import may_reuse
 from mien.core.pipeline.roster import Pairs, People, Roster, has_left
 from mien.core.pipeline.track import Track
-from mien.core.results import BaselineResult, Event, FrameResult, SessionVerdict, Summary
+from mien.core.results import BaselineResult, Event, FaceResult, FrameResult, SessionVerdict, Summary
 from mien.core.temporal.baseline import FoundBaseline, RestingFace, UsualFace
 from mien.core.temporal.gain import Stillness
 from mien.core.temporal.verdict import window_start
@@ -24,7 +26,7 @@ _SEARCH_EVERY_S = 0.45
 _REFIT_EVERY_S = 1.81
 """A refit comes with a search, which keeps `faces_ignored` up to date. At the usual rates this falls between
 two frames, so rounding does not decide which of them gets it, and it can be foreseen."""
-_SEARCH_MAY_WAIT_S = 0.2
+SEARCH_MAY_WAIT_S = 0.2
 """For a frame that shows enough. A client hears that one is wanted a round trip after it falls due."""
 _PEEK_EVERY_S = 0.15
 """Someone who sits down at a camera is greeted with no delay that they would notice."""
@@ -84,7 +86,7 @@ class Sequence:
             faces_ignored=state.people.faces_ignored,
             faces=[faces[track.id] for track in state.people.tracks if track.id in faces],
             events=events,
-            verdict=self._verdict(),
+            verdict=self._verdict(faces),
         )
 
     def scout(self, frame: ObservedFrame, timing: Timing) -> tuple[Step, Pairs]:
@@ -126,6 +128,8 @@ class Sequence:
         if self.options.max_faces == 1 or rest.region is None:
             for track in people.away:
                 track.given = None
+        for track in people.tracks:
+            track.reading = None
         return BaselineResult("given", face_id)
 
     def forget_baselines(self, face_id: int | None = None) -> None:
@@ -142,7 +146,7 @@ class Sequence:
         self.forget_baselines()
         for track in self._known():
             track.found, track.stillness, track.actions = FoundBaseline(), Stillness(), None
-            track.usual = UsualFace(lively_s=track.usual.lively_s)
+            track.usual, track.reading = UsualFace(lively_s=track.usual.lively_s), None
             track.labelling.current.trail = track.labelling.latest.trail = None
 
     def _begin_frame(self, frame: ObservedFrame, timing: Timing, events: list[Event]) -> tuple[Step, Pairs]:
@@ -173,23 +177,34 @@ class Sequence:
 
     def _plan_after(self, interval_s: float, *, follows_pause: bool) -> Plan:
         state, options, now_s = self.state, self.options, self.state.clock.now_s + interval_s
-        motions = [track.motion for track in state.people.tracks if not has_left(track, now_s, follows_pause)]
+        tracks = [track for track in state.people.tracks if not has_left(track, now_s, follows_pause)]
+        motions, refit = [track.motion for track in tracks], now_s >= state.refit_due_s
         is_claimed = state.people.is_claimed(now_s)
         has_room = is_claimed or sum(not motion.is_picture for motion in motions) < options.max_faces
-        due_s = min(state.refit_due_s, state.search_due_s) if has_room else state.refit_due_s
+        search_due_s = state.search_due_s + (0 if has_room else _REFIT_EVERY_S - _SEARCH_EVERY_S)
+        due_s = min(state.refit_due_s, search_due_s)
         is_due, is_hidden = now_s >= due_s, any(motion.missed for motion in motions)
         may_give_way = is_claimed or (is_due and any(motion.home for motion in motions))
         return Plan(
             expected=[motion.expected(now_s) for motion in motions],
             max_faces=options.max_faces,
             search=is_due,
-            refit=now_s >= state.refit_due_s,
+            refit=refit,
             bystanders=_BYSTANDERS if may_give_way or (is_hidden and state.people.faces_ignored) else 0,
             area=options.within,
             interval_s=interval_s,
-            may_wait=now_s < due_s + _SEARCH_MAY_WAIT_S,
+            may_wait=now_s < due_s + SEARCH_MAY_WAIT_S,
             hidden=frozenset(index for index, motion in enumerate(motions) if motion.missed),
             peeks=not motions and now_s // _PEEK_EVERY_S > state.clock.now_s // _PEEK_EVERY_S,
+            readings={
+                index: track.reading
+                for index, track in enumerate(tracks)
+                if track.reading
+                and not (refit or track.motion.missed)
+                and may_reuse(now_s - track.reading.taken_s, interval_s)
+            },
+            # The papers' models read every frame, as the papers do.
+            keeps_readings=self.model.extractor.fit is Fit.QUICK and may_reuse(interval_s, interval_s),
         )
 
     def _is_cut(self, frame: ObservedFrame) -> bool:
@@ -208,6 +223,9 @@ class Sequence:
         """Those in view, and those who are expected back."""
         return [*self.state.people.tracks, *self.state.people.away]
 
-    def _verdict(self) -> SessionVerdict | None:
-        since_s = window_start(self.state.clock.now_s, self.options.window_s)
-        return self.state.people.history.verdict(self.model, self._known(), since_s)
+    def _verdict(self, faces: dict[int, FaceResult] | None = None) -> SessionVerdict | None:
+        """`faces` are the latest frame's. Someone who has always been alone has the verdict already."""
+        history, known = self.state.people.history, self._known()
+        if faces and len(known) == 1 and not (history.pools or known[0].motion.is_picture):
+            return SessionVerdict.of(faces[known[0].id].verdict, face_id=known[0].id)
+        return history.verdict(self.model, known, window_start(self.state.clock.now_s, self.options.window_s))

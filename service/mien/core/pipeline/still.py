@@ -79,7 +79,7 @@ def checked_rest(rest: RestingFace) -> RestingFace:
 
 def resting_face(model: Model, face: ObservedFace) -> RestingFace:
     return RestingFace(
-        model.with_actions(model.project(face.features), face.actions).tolist(),
+        model.with_actions(face.embedding(model), face.actions).tolist(),
         face.actions.astype(float).round(4).tolist(),
         face.region,
         face.turn,
@@ -94,7 +94,7 @@ def check_takes_baseline(model: Model) -> None:
 def _read(
     model: Model, face: ObservedFace, face_id: int, options: StillChoices, rest: RestingFace | None
 ) -> FaceResult:
-    embedding, actions = model.project(face.features), face.actions
+    embedding, actions = face.embedding(model), face.actions
     if rest:
         embedding = model.relative_to(
             model.with_actions(embedding, actions),

@@ -17,8 +17,8 @@ from mien.core.pipeline.gesturing import Conduct, Gesturing, shows_actions
 from mien.core.pipeline.observe import ObservedFace
 from mien.core.pipeline.report import Belief, report_face
 from mien.core.pipeline.resting import against_baseline
+from mien.core.pipeline.reuse import Evidence, Reading
 from mien.core.results import (
-    BaselineStatus,
     Episode,
     Event,
     EventType,
@@ -62,6 +62,8 @@ class Track:
     had_company: bool = False
     """When it was last seen, so was a face that had no place."""
     appearance: Appearance = field(default_factory=Appearance)
+    reading: Reading | None = None
+    evidence: Evidence | None = None
     posterior: list[float] = field(default_factory=list)
     given: RestingFace | None = None
     found: FoundBaseline = field(default_factory=FoundBaseline)
@@ -85,8 +87,8 @@ class Track:
         self, model: Model, options: SessionOptions, face: ObservedFace, step: Step, events: list[Event]
     ) -> FaceResult:
         """Read one more frame of this face. What begins or ends with it is added to `events`."""
-        belief = self._believe(model, options, face, step)
-        actions = self._follow_actions(model, face, step, belief.baseline)
+        belief, read_s = self._believe(model, options, face, step)
+        actions = self._follow_actions(model, face, step, read_s if belief.baseline == "found" else 0.0)
         intensity = model.intensity(belief.embedding, belief.posterior, actions) if face.readable else 0.0
         stretch, seconds = self._add_to_stretch(belief, intensity, step, readable=face.readable)
         vote(
@@ -109,7 +111,7 @@ class Track:
             self.gesturing = self.gesturing or Gesturing(self.id)
             gestures = self.gesturing.advance(options.gestures, face, conduct, step, changes := list[Event]())
             self._note_gestures(changes, events)
-        self._move_to(face, step)
+        self._move_to(model, face, step)
         return report_face(
             model,
             face,
@@ -128,12 +130,12 @@ class Track:
 
     def scout(self, model: Model, options: SessionOptions, face: ObservedFace, step: Step) -> None:
         """As much of `advance` as bears on the baseline, and on which faces are followed."""
-        belief = self._believe(model, options, face, step)
-        self._follow_actions(model, face, step, "absent")
+        belief, _ = self._believe(model, options, face, step)
+        self._follow_actions(model, face, step, 0.0)
         self.attention.follow(face.turn, face.eyes, step.own_s)
         self._add_to_stretch(belief, 0.0, step, readable=face.readable)
         self._change_label(model, options, step, [])
-        self._move_to(face, step)
+        self._move_to(model, face, step)
 
     def leave(self, model: Model, options: SessionOptions, events: list[Event]) -> None:
         """The face is gone: end what is under way, with its last frame."""
@@ -147,6 +149,7 @@ class Track:
             self.gesturing.finish(ends := list[Event]())
             self._note_gestures(ends, events)
         self.gesturing, self.speech, self.stillness, self.is_away = None, Speech(), Stillness(), True
+        self.reading = self.evidence = None
         events.append(Event("face_lost", self.id, None, end_ms))
 
     def summarize(self, model: Model, options: SessionOptions) -> FaceSummary:
@@ -180,22 +183,39 @@ class Track:
         assert verdict, "a face is seen in the window that ends at its last frame"
         return verdict
 
-    def _believe(self, model: Model, options: SessionOptions, face: ObservedFace, step: Step) -> Belief:
-        """One step of the filter, on what the frame says against the baseline."""
-        unseen_s, readable = step.now_s - self.motion.seen_s, face.readable
+    def _believe(
+        self, model: Model, options: SessionOptions, face: ObservedFace, step: Step
+    ) -> tuple[Belief, float]:
+        """One step of the filter, on what the frame says against the baseline.
+
+        Also returns the seconds that a new reading stands for, or 0 if the last one was reused.
+        """
+        unseen_s, readable, kept = step.now_s - self.motion.seen_s, face.readable, self.evidence
         speaking = self.speech.follow(mouth_opening(face.fit, face.actions) if readable else None, unseen_s)
         weight = _WEIGHT_PER_FLAW ** len(face.quality) if readable else _WEIGHT_UNREAD
-        embedding, baseline = against_baseline(
-            model, self, face, speaking, step.own_s, weight, search=options.baseline == "auto"
-        )
-        talking = max(speaking, self.usual.liveliness)
-        likelihood = model.evidence(embedding, face.view, talking)
+        if face.reused and kept and (kept.baseline == "given") == bool(self.given):
+            embedding: Floats = np.array(kept.embedding)
+            likelihood: Floats = np.array(kept.likelihood)
+            baseline, talking, read_s = kept.baseline, max(speaking, self.usual.liveliness), 0.0
+            kept.reused_s = round(kept.reused_s + step.own_s, 6)
+        else:
+            read_s = step.own_s + (kept.reused_s if kept else 0.0)
+            embedding, baseline = against_baseline(
+                model, self, face, speaking, read_s, weight, search=options.baseline == "auto"
+            )
+            talking = max(speaking, self.usual.liveliness)
+            likelihood = model.evidence(embedding, face.view, talking)
+            self.evidence = (
+                Evidence(embedding.round(4).tolist(), likelihood.round(7).tolist(), baseline)
+                if face.shading
+                else None
+            )
         if not self._is_first_frame:
             weight *= 1 - _DISTRUST_OF_TALK * talking
             posterior = model.filter.step(np.array(self.posterior), likelihood, weight * unseen_s)
         else:
             posterior = model.filter.start(likelihood)
-        return Belief(embedding, likelihood, posterior, baseline, round(speaking, 3))
+        return Belief(embedding, likelihood, posterior, baseline, round(speaking, 3)), read_s
 
     def _note_gestures(self, changes: list[Event], events: list[Event]) -> None:
         events += changes
@@ -209,9 +229,10 @@ class Track:
             ):
                 begun.end_ms, begun.confidence = change.timestamp_ms, change.confidence
 
-    def _move_to(self, face: ObservedFace, step: Step) -> None:
+    def _move_to(self, model: Model, face: ObservedFace, step: Step) -> None:
         self.motion.move_to(face.region, step.now_s, step.own_s)
         self.appearance.follow(face.sight)
+        self.reading = face.reading(model, step.now_s)
         self.seen_ms, self.frame_ms, self.is_away = step.timestamp_ms, round(step.own_ms, 6), False
 
     @property
@@ -247,7 +268,8 @@ class Track:
             stretch = labelling.stretch_for(
                 (leader, likeliest), step.timestamp_ms, self.seen_ms + step.own_ms
             )
-        self.posterior, self.seen_s, labelling.end_s = posterior.tolist(), self.seen_s + seconds, step.now_s
+        self.posterior = posterior.round(7).tolist()
+        self.seen_s, labelling.end_s = self.seen_s + seconds, step.now_s
         seconds *= readable
         stretch.extend(self.posterior, intensity, step.timestamp_ms, seconds=seconds, ms=ms)
         return stretch, seconds
@@ -287,20 +309,19 @@ class Track:
         if self.account:
             self.account.stretches.append(labelled_time(ended, span, until_ms or end_ms, model.labels))
 
-    def _follow_actions(
-        self, model: Model, face: ObservedFace, step: Step, baseline: BaselineStatus
-    ) -> Floats:
+    def _follow_actions(self, model: Model, face: ObservedFace, step: Step, resting_s: float) -> Floats:
+        """The frame may teach the actions' rest for so many seconds."""
         actions = self.actions = self.actions or ActionLevels(face.actions.tolist())
         levels, change = actions.follow(face.actions, step.now_s - self.motion.seen_s)
         if change > _BLINK and not face.quality:
             self.motion.show_life()
         if (
-            baseline == "found"
+            resting_s
             and could_be_rest(face.actions, self.labelling.latest.label == model.neutral)
             and shows_actions(face)
             and not face.eyes_hidden
         ):
-            actions.learn_rest(levels, step.own_s)
+            actions.learn_rest(levels, resting_s)
         return against_rest(levels, self.given.actions if self.given else actions.rest)
 
     def _since_s(self, options: SessionOptions) -> float:

@@ -51,5 +51,6 @@ class Stillness:
         watched = np.concatenate([embedding / _FACE_UNREST, actions[_SPEECH] / _MOUTH_UNREST])
         flutter = watched - (self.smoothed or watched)
         self.smoothed = (watched - flutter * math.exp(-duration_s / _SMOOTHING_S)).round(3).tolist()
-        self.unrest += (float(flutter @ flutter) - self.unrest) * -math.expm1(-duration_s / _UNREST_MEMORY_S)
+        part = -math.expm1(-duration_s / _UNREST_MEMORY_S)
+        self.unrest = round(self.unrest + part * (float(flutter @ flutter) - self.unrest), 4)
         return 1 / (1 + self.unrest)

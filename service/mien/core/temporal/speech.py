@@ -25,7 +25,7 @@ def is_speaking(level: float | None) -> bool:
 def mouth_opening(face: Face, actions: Floats) -> float:
     """By the key points and by the actions, whose noise differs. The root lets barely parted lips count."""
     by_actions = math.sqrt(actions[_LIPS]) + float(actions[_JAW])
-    return _PER_ACTION * by_actions + _PER_LIP_GAP * face.lip_gap / face.region.size
+    return round(_PER_ACTION * by_actions + _PER_LIP_GAP * face.lip_gap / face.region.size, 4)
 
 
 @dataclass(slots=True)
@@ -39,7 +39,7 @@ class Speech:
 
     def follow(self, opening: float | None, elapsed_s: float) -> float:
         """From 0 to 1. The `opening` is None while the mouth cannot be seen."""
-        self.strokes *= math.exp(-elapsed_s / _MEMORY_S)
+        self.strokes = round(self.strokes * math.exp(-elapsed_s / _MEMORY_S), 5)
         if opening is None or self.furthest is None:
             self.furthest, self.direction = opening, 0
         elif (moved := opening - self.furthest) * self.direction > 0:

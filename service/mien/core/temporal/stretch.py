@@ -46,7 +46,7 @@ class Stretch:
         self.seconds += seconds
         self.ms += ms
         self.posterior_seconds = add(self.posterior_seconds, posterior, seconds)
-        strength = intensity + posterior[self.label]
+        strength = round(intensity + posterior[self.label], 7)
         if strength > self.peak:
             self.peak, self.peak_ms = strength, timestamp_ms
 

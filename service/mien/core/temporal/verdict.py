@@ -62,7 +62,8 @@ def window_start(now_s: float, window_s: float | None) -> float:
 
 
 def add(totals: list[float], amounts: list[float], weight: float = 1.0) -> list[float]:
-    return [total + weight * amount for total, amount in zip(totals, amounts, strict=True)]
+    """Rounded, since a session stores them after every frame."""
+    return [round(total + weight * amount, 7) for total, amount in zip(totals, amounts, strict=True)]
 
 
 def condensed(spans: list[Span], since_s: float) -> list[Span]:

@@ -31,8 +31,8 @@ class Scheduler:
         """For work on the event loop, which needs no thread. Turns that have begun run to their end."""
         self._idle, self._places = self._idle + places - self._places, places
 
-    def turn(self, lane: Lane) -> Turn:
-        return Turn(self, lane)
+    def turn(self, lane: Lane) -> _Turn:
+        return _Turn(self, lane)
 
     async def take_turn(self, lane: Lane) -> None:
         if self._idle > 0 and not self._waiting:
@@ -122,7 +122,7 @@ class Scheduler:
         self._metrics.queue.inc(change)
 
 
-class Turn:
+class _Turn:
     """Within `async with`, the right to `run` one piece of work. A generator would cost each frame more."""
 
     def __init__(self, scheduler: Scheduler, lane: Lane) -> None:

@@ -2,19 +2,19 @@
 
 import asyncio
 import json
-import math
 from collections.abc import Callable
 from functools import partial
 from time import monotonic
 
 from mien.core.arrays import Grey
-from mien.core.pipeline.observe import ObservedFrame, Plan, observe
-from mien.core.pipeline.regions import observe_regions, postponed
+from mien.core.pipeline.observe import ObservedFrame, observe
+from mien.core.pipeline.regions import observe_regions
 from mien.core.results import Event
 from mien.errors import MienError, TooLargeError
 from mien.serving.admission.callers import Caller, Lane
 from mien.serving.admission.limits import Backlog
 from mien.serving.admission.observer import Observer
+from mien.serving.admission.searches import SearchSpacing
 from mien.serving.metrics import Metrics
 from mien.serving.sessions.logs import UNANSWERED, decompressed
 from mien.serving.sessions.recent import RecentSessions
@@ -22,11 +22,6 @@ from mien.serving.sessions.session import Frame, OpenSession
 from mien.serving.sessions.versions import SessionVersions, admit
 from mien.serving.settings import Settings
 from mien.serving.usage import UsageMeter
-
-_RUSH = 10
-"""With fewer sessions at once, all their searches together take about as long as a frame lasts."""
-_BETWEEN_SEARCHES_S = 0.008
-"""In a rush. It lets two dozen searches that fall due together in within the 0.2 s that each may wait."""
 
 
 class FrameIntake:
@@ -41,8 +36,7 @@ class FrameIntake:
     ) -> None:
         self._settings, self._versions, self._observer = settings, versions, observer
         self._backlog, self._usage, self._metrics = backlog, usage, metrics
-        self._recent = RecentSessions()
-        self._searched_s = self._rush_s = -math.inf
+        self._recent, self._searches = RecentSessions(), SearchSpacing()
 
     def lane_of(self, session_id: str, caller: Caller) -> Lane:
         tenant = caller.tenant or self._versions.known_owner(session_id)
@@ -144,15 +138,14 @@ class FrameIntake:
 
         def begin() -> Callable[[Grey], ObservedFrame]:
             frame.is_final = True
-            extractor, plan = sequence.model.extractor, sequence.plan(session.timing(frame))
-            if plan.search and self._should_wait(plan, session, frame):
-                plan = postponed(plan)
+            extractor, timing = sequence.model.extractor, session.timing(frame)
+            since_last_frame_s = (timing.arrived_ms - sequence.state.clock.arrived_ms) / 1000
+            plan = self._searches.spaced(sequence.plan(timing), since_last_frame_s, monotonic())
             if regions := frame.stamp.regions:
                 return partial(observe_regions, extractor, regions=regions, plan=plan)
             return partial(observe, extractor, plan=plan)
 
-        if self._backlog.count >= _RUSH:
-            self._rush_s = monotonic()
+        self._searches.note_waiting(self._backlog.count, monotonic())
         return await self._observer.look_at_frame(
             lane,
             frame,
@@ -161,22 +154,3 @@ class FrameIntake:
             followed=len(sequence.state.people.tracks),
             at_once=at_once,
         )
-
-    def _should_wait(self, plan: Plan, session: OpenSession, frame: Frame) -> bool:
-        """Cameras that began together would search together for ever. Waiting once puts them out of step.
-
-        Frames that come faster than they were taken have no deadline, and keep the results of running alone.
-        """
-        now_s, since_ms = monotonic(), session.now_ms(frame.arrived_s) - session.record.state.clock.arrived_ms
-        is_live = since_ms > 1000 * plan.interval_s / 2
-        is_rush = now_s - self._rush_s < plan.interval_s
-        if (
-            plan.may_wait
-            and plan.expected
-            and is_live
-            and is_rush
-            and now_s - self._searched_s < _BETWEEN_SEARCHES_S
-        ):
-            return True
-        self._searched_s = now_s
-        return False
