@@ -19,7 +19,8 @@ from tests.processes import RedisServer, Server
 ROUNDS = 3
 _IN_NODE = """async (mien, { url, kind, id, call, rounds }) => {
     const client = new mien.Client(url), times = [];
-    const target = kind === "job" ? client.job(id) : kind === "session" ? await client.resume({ id }) : client;
+    const open = { job: () => client.job(id), session: () => client.resume({ id }), client: () => client };
+    const target = await open[kind]();
     for (let round = 0; round < rounds; round++) {
         const began = performance.now(), answer = await target[call]();
         if (answer?.[Symbol.asyncIterator]) for await (const _ of answer);
