@@ -6,6 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from standardwebhooks import Webhook
 
+from tests.relay import InBackground
+
 SECRET = "whsec_" + "c2VjcmV0" * 4
 
 
@@ -22,10 +24,8 @@ def write_tenants(path, **tenants):
     return path
 
 
-class Receiver(ThreadingHTTPServer):
+class Receiver(InBackground, ThreadingHTTPServer):
     """It checks each signature with the specification's own library, and answers with `status`."""
-
-    daemon_threads = True
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -34,13 +34,8 @@ class Receiver(ThreadingHTTPServer):
         self.answering = threading.Event()
         self.answering.set()
 
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
     def __exit__(self, *_):
         self.answering.set()
-        self.shutdown()
         super().__exit__()
 
     def handle_error(self, *_):

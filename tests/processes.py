@@ -85,6 +85,14 @@ def run_mien(*arguments, cwd=None, **settings):
     )
 
 
+def write_certificate(folder, name):
+    """A key and a certificate that signs itself, for a name such as `DNS:localhost` or `IP:127.0.0.1`."""
+    key, certificate = folder / "key.pem", folder / "certificate.pem"
+    request = f"req -x509 -newkey rsa:2048 -nodes -subj /CN=redis -addext subjectAltName={name}"
+    subprocess.run([require("openssl"), *request.split(), "-keyout", key, "-out", certificate], check=True)
+    return key, certificate
+
+
 class Process:
     """A server that listens on `port`, with a scratch folder and a log."""
 

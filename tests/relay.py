@@ -11,15 +11,10 @@ _WRITE = re.compile(rb"(?s)\$7\r\nEVALSHA.{40,70}mien:session:[^\r]+\r\n(.{9,120
 """The script on a session, with the id of a write, where a read has none."""
 
 
-class Switchboard(socketserver.ThreadingTCPServer):
-    """A proxy that gives each connection to the next of its `ports`."""
+class InBackground:
+    """For a `socketserver`, which then serves on a thread for as long as a `with` block lasts."""
 
     daemon_threads = True
-
-    def __init__(self, ports):
-        super().__init__(("127.0.0.1", 0), _Line)
-        self.url, self.ports = f"http://127.0.0.1:{self.server_address[1]}", ports
-        self.reached, self.lines = [], []
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -28,6 +23,15 @@ class Switchboard(socketserver.ThreadingTCPServer):
     def __exit__(self, *_):
         self.shutdown()
         super().__exit__()
+
+
+class Switchboard(InBackground, socketserver.ThreadingTCPServer):
+    """A proxy that gives each connection to the next of its `ports`."""
+
+    def __init__(self, ports):
+        super().__init__(("127.0.0.1", 0), _Line)
+        self.url, self.ports = f"http://127.0.0.1:{self.server_address[1]}", ports
+        self.reached, self.lines = [], []
 
     def cut(self):
         for line in self.lines:
@@ -46,24 +50,15 @@ class _Line(socketserver.BaseRequestHandler):
                 (far if source is near else near).sendall(data)
 
 
-class Relay(socketserver.ThreadingTCPServer):
+class Relay(InBackground, socketserver.ThreadingTCPServer):
     """Between a worker and its Redis."""
 
-    daemon_threads = True
     request_queue_size = 128
 
     def __init__(self, redis_server):
         super().__init__(("127.0.0.1", 0), _Link)
         self.url, self.target = f"redis://127.0.0.1:{self.server_address[1]}", redis_server
         self.plans, self.era, self.gate, self.carried = [], 0, threading.Lock(), []
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        super().__exit__()
 
     def lose_reply(self, meanwhile=lambda: None):
         """The next write reaches Redis; then `meanwhile` runs, and the connection is cut."""

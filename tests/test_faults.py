@@ -3,7 +3,6 @@
 import asyncio
 import json
 import signal
-import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -21,8 +20,8 @@ from tests.processes import (
     Server,
     exchange,
     free_port,
-    require,
     wait_until,
+    write_certificate,
 )
 from tests.test_sessions_api import closing, refusal
 
@@ -30,9 +29,8 @@ UNAVAILABLE = (503, "store_unavailable")
 
 
 @pytest.fixture(scope="module")
-def redis():
-    with RedisServer() as running:
-        yield running
+def redis(redis_server):
+    return redis_server
 
 
 @pytest.fixture(scope="module")
@@ -182,10 +180,7 @@ def test_a_full_redis_refuses_writes_and_keeps_what_it_has(worker, redis):
 @pytest.fixture(scope="module")
 def tls(tmp_path_factory):
     """Redis's options for TLS, its port, and the certificate to trust."""
-    folder = tmp_path_factory.mktemp("tls")
-    key, certificate, port = folder / "key.pem", folder / "certificate.pem", free_port()
-    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=redis -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([require("openssl"), *request.split(), "-keyout", key, "-out", certificate], check=True)
+    (key, certificate), port = write_certificate(tmp_path_factory.mktemp("tls"), "IP:127.0.0.1"), free_port()
     files = ["--tls-cert-file", certificate, "--tls-key-file", key]
     return ["--tls-port", str(port), *files, "--tls-auth-clients", "no"], port, certificate
 

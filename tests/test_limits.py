@@ -52,18 +52,18 @@ def clip(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def long_video(tmp_path_factory):
-    """Five minutes of a face, made by repeating the packets of one second."""
+    """Made by repeating packets. At a low rate, few frames are read ahead before the first result."""
     folder = tmp_path_factory.mktemp("long")
-    second = [scene(face(CALM, 80, 80, 70), size=(160, 160))] * 30
+    start = [scene(face(CALM, 80, 80, 70), size=(160, 160))] * 30
     with (
-        av.open(write_video(folder / "second.mp4", second, x264="bframes=0")) as short,
+        av.open(write_video(folder / "start.mp4", start, x264="bframes=0")) as short,
         av.open(folder / "long.mp4", "w") as long,
     ):
         stream = long.add_stream_from_template(short.streams.video[0])
         frames = [bytes(packet) for packet in short.demux() if packet.size]
         for index in range(LONG_FRAMES):
             packet = av.Packet(frames[index % len(frames)])
-            packet.stream, packet.time_base, packet.pts, packet.dts = stream, Fraction(1, 30), index, index
+            packet.stream, packet.time_base, packet.pts, packet.dts = stream, Fraction(1, 3), index, index
             long.mux(packet)
     return (folder / "long.mp4").read_bytes()
 

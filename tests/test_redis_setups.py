@@ -3,8 +3,6 @@
 import asyncio
 import itertools
 import socketserver
-import subprocess
-import threading
 
 import pytest
 
@@ -12,8 +10,8 @@ from mien.errors import StoreUnavailableError
 from mien.serving.settings import Settings
 from mien.serving.stores.redis_store import RedisStore
 from tests.faces import CALM, jpeg
-from tests.processes import RedisCluster, RedisServer, Server, free_port, require, wait_until
-from tests.relay import Switchboard
+from tests.processes import RedisCluster, RedisServer, Server, free_port, wait_until, write_certificate
+from tests.relay import InBackground, Switchboard
 from tests.test_sessions_api import refusal
 
 
@@ -30,11 +28,8 @@ def test_a_redis_that_would_evict_refuses_new_sessions_first_and_loses_none():
         assert "maxmemory-policy" in created.json()["detail"] and "volatile-lru" in server.log()
         assert len(sessions) > 50 and server.frame(sessions[0], jpeg(CALM)).is_success
         assert redis.client().info()["evicted_keys"] == 0
-        assert (
-            wait_until(
-                lambda: not server.metric("mien_store_up") and server.metric("mien_store_memory_ratio")
-            )
-            > 0.7
+        wait_until(
+            lambda: not server.metric("mien_store_up") and server.metric("mien_store_memory_ratio") > 0.7
         )
 
 
@@ -68,20 +63,10 @@ def test_a_cluster_is_found_again_when_every_node_has_a_new_address():
 
 
 def test_a_cluster_whose_certificate_lacks_its_nodes_addresses_is_named_in_the_log(tmp_path, caplog):
-    key, certificate, port = tmp_path / "key.pem", tmp_path / "certificate.pem", free_port()
-    request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=redis -addext subjectAltName=DNS:localhost"
-    subprocess.run([require("openssl"), *request.split(), "-keyout", key, "-out", certificate], check=True)
+    (key, certificate), port = write_certificate(tmp_path, "DNS:localhost"), free_port()
     options = [
-        *(
-            "--tls-port",
-            str(port),
-            "--tls-cert-file",
-            certificate,
-            "--tls-key-file",
-            key,
-            "--tls-ca-cert-file",
-            certificate,
-        ),
+        *("--tls-port", str(port), "--tls-key-file", key),
+        *("--tls-cert-file", certificate, "--tls-ca-cert-file", certificate),
         *("--tls-auth-clients", "no", "--tls-cluster", "yes", "--cluster-enabled", "yes"),
         *("--cluster-port", str(free_port()), "--cluster-announce-ip", "127.0.0.1"),
     ]
@@ -96,6 +81,10 @@ def test_a_cluster_whose_certificate_lacks_its_nodes_addresses_is_named_in_the_l
         redis.client().execute_command("CLUSTER ADDSLOTSRANGE", 0, 16_383)
         asyncio.run(run())
     assert any("certificate was refused" in getattr(record, "cause", "") for record in caplog.records)
+
+
+class _StandIn(InBackground, socketserver.ThreadingTCPServer):
+    connections = 0
 
 
 class _DemotedRedis6(socketserver.BaseRequestHandler):
@@ -120,9 +109,6 @@ def test_a_demoted_redis_6_is_left_for_the_one_that_now_has_its_address():
         assert await store.sets.add("any", "member") == 1
         await store.close()
 
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), _DemotedRedis6) as redis:
-        redis.connections = 0
-        threading.Thread(target=redis.serve_forever, args=(0.02,), daemon=True).start()
+    with _StandIn(("127.0.0.1", 0), _DemotedRedis6) as redis:
         asyncio.run(run())
-        redis.shutdown()
     assert redis.connections == 2
