@@ -32,18 +32,8 @@ if sys.platform == "linux":
     Server.is_forked = True
 
 _LONG_FILES = (
-    "jobs",
-    "chart",
-    "docs_page",
-    "webhooks",
-    "watch_command",
-    "topology",
-    "fuzz",
-    "faults",
-    "page",
-    "limits",
-    "cluster",
-    "operations",
+    *("chart", "cluster", "docs_page", "isolation", "javascript", "jobs", "limits", "pace", "page"),
+    *("scripts_run", "topology", "train", "watch_command", "webhooks"),
 )
 """They start first, so that no worker is left to finish one alone."""
 

@@ -253,6 +253,19 @@ def test_a_server_without_redis_erases_its_jobs_files_from_the_storage_as_it_sto
     assert [path for path in tmp_path.rglob("*") if path.is_file()] == [short]
 
 
+def test_results_that_cannot_be_read_are_refused_by_their_cause(tmp_path):
+    short = write_long_video(tmp_path / "a.mp4", seconds=1)
+    with Server(storage_url=tmp_path.as_uri()) as server, mien.Client(server.url) as client:
+        (job := client.submit_job(short)).wait()
+        (part,) = tmp_path.glob(".jobs/*/frames/*")
+        part.unlink()
+        assert refusal(server.http.get(f"/v1/jobs/{job.id}/frames")) == (404, "job_not_found")
+        part.symlink_to(part)
+        for accept in ("*/*", "text/csv"):
+            answer = server.http.get(f"/v1/jobs/{job.id}/frames", headers={"Accept": accept})
+            assert refusal(answer) == (503, "store_unavailable")
+
+
 def test_a_job_whose_only_server_has_died_fails_and_says_why(video):
     with (
         RedisServer() as redis,
@@ -261,10 +274,19 @@ def test_a_job_whose_only_server_has_died_fails_and_says_why(video):
     ):
         job = lone.http.post("/v1/jobs", content=video.read_bytes()).json()["id"]
         lone.kill()
-        for storage in redis.client().zrange("mien:jobs:servers", 0, -1):
-            redis.client().zadd("mien:jobs:servers", {storage: 1})
-        wait_until(lambda: other.http.get(f"/v1/jobs/{job}").json()["status"] == "failed")
-        assert "MIEN_STORAGE_URL" in other.http.get(f"/v1/jobs/{job}").json()["error"]["detail"]
+        client = redis.client()
+
+        def a_minute_later():
+            """Only servers that are alive renew their entries."""
+            client.zunionstore("mien:jobs:servers", {"mien:jobs:servers": 0})
+            return other.http.get(f"/v1/jobs/{job}").json()
+
+        assert "MIEN_STORAGE_URL" in wait_until(lambda: a_minute_later()["error"])["detail"]
+        # If it was only cut off, it must still find that it has files to erase.
+        wait_until(lambda: not client.exists("mien:jobs:unfinished"))
+        assert client.keys("mien:jobs:files:*")
+        other.http.delete(f"/v1/jobs/{job}")
+        wait_until(lambda: a_minute_later() and client.keys("mien:jobs:*") == [b"mien:jobs:servers"])
 
 
 def test_a_videos_answer_is_compressed_if_that_is_accepted_and_can_be_the_summary_alone(server, tmp_path):

@@ -16,6 +16,7 @@ from mien.core.options import SessionOptions
 from mien.core.results import FrameResult
 from mien.errors import MienError
 from mien.reports.csv_text import csv_line
+from mien.serving.api.bodies import preceded_by
 from mien.serving.api.requests import worker_of
 
 NDJSON, CSV, EVENT_STREAM = "application/x-ndjson", "text/csv", "text/event-stream"
@@ -62,8 +63,12 @@ def accepts(request: Request, media_type: str) -> bool:
     return media_type in request.headers.get("accept", "").lower()
 
 
-def frames_answer(request: Request, pages: AsyncIterator[list[bytes]], options: SessionOptions) -> Response:
+async def frames_answer(
+    request: Request, pages: AsyncIterator[list[bytes]], options: SessionOptions
+) -> Response:
     """Kept results, as NDJSON or as the frame table."""
+    # Before the status is sent, so that a store or a storage that is down gets its refusal.
+    pages = preceded_by(await anext(pages, []), pages)
     if not accepts(request, CSV):
         return streamed((b"\n".join([*page, b""]) async for page in pages), NDJSON)
     worker = worker_of(request)

@@ -64,7 +64,7 @@ async def read_image(
         chunks = _chunks(request, limit, "image", room, held)
         first = await anext(chunks, b"")
         if _is_form(request, first):
-            form = _replay(first, chunks)
+            form = preceded_by(first, chunks)
             file, baseline = await _form_files(
                 request, form, files, with_baseline=with_baseline, in_memory=room
             )
@@ -124,11 +124,11 @@ async def spool_video(request: Request, files: ExitStack) -> tuple[BinaryIO, Bin
     first = await anext(chunks, b"")
     if not _is_form(request, first):
         file = files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        async for chunk in _replay(first, chunks):
+        async for chunk in preceded_by(first, chunks):
             await asyncio.to_thread(file.write, chunk)
         file.seek(0)
         return file, None
-    return await _form_files(request, _replay(first, chunks), files, with_baseline=True, in_memory=1)
+    return await _form_files(request, preceded_by(first, chunks), files, with_baseline=True, in_memory=1)
 
 
 async def discard_video(request: Request) -> None:
@@ -168,7 +168,7 @@ async def _chunks(
         deadline = now() + left_s
 
 
-async def _replay(first: bytes, rest: AsyncGenerator[bytes]) -> AsyncGenerator[bytes]:
+async def preceded_by[Chunk](first: Chunk, rest: AsyncIterator[Chunk]) -> AsyncGenerator[Chunk]:
     yield first
     async for chunk in rest:
         yield chunk

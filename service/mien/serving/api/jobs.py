@@ -84,7 +84,7 @@ async def read_job_frames(request: Request, id: str, after: After = 0) -> Respon
     check_query(request, "after")
     jobs = worker_of(request).jobs
     job = await jobs.open_frames(id, tenant_of(request))
-    return frames_answer(request, jobs.frames(job, after), job.options)
+    return await frames_answer(request, jobs.frames(job, after), job.options)
 
 
 async def _source(request: Request, options: JobOptions, resources: UntilSent) -> Upload | str:

@@ -61,7 +61,7 @@ async def read_frames(request: Request, id: str, after: After = 0) -> Response:
     check_query(request, "after")
     sessions = worker_of(request).sessions
     session = await sessions.open_recorded(id, caller_of(request))
-    return frames_answer(request, sessions.recorded_frames(session, after), session.record.options)
+    return await frames_answer(request, sessions.recorded_frames(session, after), session.record.options)
 
 
 async def _follow(request: Request, session_id: str, page: EventPage) -> AsyncIterator[bytes]:

@@ -110,7 +110,8 @@ class Jobs:
         self.storage = Storage(settings)
         self.tenants = {tenant.name: tenant for tenant in settings.all_tenants}
         self._settings, self._store, self._webhooks, self._metrics = settings, store, webhooks, metrics
-        self._files = _with_files_in(self.storage.id)
+        self._files, self._lease_ms = _with_files_in(self.storage.id), round(1000 * settings.lease_s)
+        self._death_ms = _LEASES_TO_DEATH * self._lease_ms
 
     def id_for(self, tenant: Tenant, idempotency_key: str | None) -> str:
         if idempotency_key is None:
@@ -255,19 +256,18 @@ class Jobs:
 
     async def sweep(self) -> None:
         """Erases the files of jobs that have expired, and fails the jobs whose only server has gone."""
-        sets, lease_ms = self._store.sets, round(1000 * self._settings.lease_s)
+        sets = self._store.sets
         await self._show_life()
-        dead, claimed_ms = await sets.claim_due(_SERVERS, lease_ms, 10)
+        dead, claimed_ms = await sets.claim_due(_SERVERS, self._lease_ms, 10)
         for storage in dead:
             for entry in await self.unfinished():
                 if entry.storage == storage:
                     await self._fail_for_lack_of_server(entry)
-            await sets.settle(_SERVERS, storage, claimed_ms, None)
-        due, claimed_ms = await sets.claim_due(self._files, lease_ms, 100)
-        for job_id in due:
-            if (left_ms := await self._store.records.time_left_ms(_name(job_id))) is None:
-                await self.storage.erase(folder_of(job_id))
-            await sets.settle(self._files, job_id, claimed_ms, left_ms)
+            # It may only be cut off, and so is told of its files for as long as their jobs last.
+            await self._sweep_files(storage)
+            has_files = await sets.count(_with_files_in(storage))
+            await sets.settle(_SERVERS, storage, claimed_ms, self._death_ms if has_files else None)
+        await self._sweep_files(self.storage.id)
 
     async def close(self) -> None:
         """Without Redis the records end with this process, and nobody would ever erase their files."""
@@ -276,6 +276,15 @@ class Jobs:
                 for job_id, _ in await self._store.sets.after(self._files, 0, _MOST_READ):
                     await self.storage.erase(folder_of(job_id))
         self.storage.close()
+
+    async def _sweep_files(self, storage: str) -> None:
+        sets, files = self._store.sets, _with_files_in(storage)
+        due, claimed_ms = await sets.claim_due(files, self._lease_ms, 100)
+        for job_id in due:
+            left_ms = await self._store.records.time_left_ms(_name(job_id))
+            if left_ms is None and storage == self.storage.id:
+                await self.storage.erase(folder_of(job_id))
+            await sets.settle(files, job_id, claimed_ms, left_ms)
 
     async def _write(self, job_id: str, change: Callable[[Job], None], summary: bytes | None) -> Job:
         """With a `summary`, even an empty one, this is the job's last write."""
@@ -310,9 +319,7 @@ class Jobs:
 
     async def _show_life(self) -> None:
         if self.storage.id != SHARED:
-            await self._store.sets.add(
-                _SERVERS, self.storage.id, _LEASES_TO_DEATH * 1000 * self._settings.lease_s
-            )
+            await self._store.sets.add(_SERVERS, self.storage.id, self._death_ms)
 
     async def _fail_for_lack_of_server(self, entry: Entry) -> None:
         def lose_results(job: Job) -> None:
@@ -327,7 +334,6 @@ class Jobs:
         with suppress(JobNotFoundError):
             await self.end(entry.id, lose_results, None, error)
         await self._store.sets.remove(_UNFINISHED, entry.member)
-        await self._store.sets.remove(_with_files_in(entry.storage), entry.id)
 
 
 def _message_of_end(job: Job, stored: Stored) -> bytes:

@@ -25,18 +25,16 @@ class SessionIndex:
         self._settings, self._sets, self._records = settings, store.sets, store.records
 
     async def enter(self, session_id: str, tenant: Tenant, ttl_ms: float) -> None:
+        """The entry by expiry comes first and goes last, since the sweep finds the other only through it."""
+        await self._sets.add(_BY_EXPIRY, f"{session_id} {tenant.name}", ttl_ms)
         await asyncio.gather(
-            self._sets.add(_BY_EXPIRY, f"{session_id} {tenant.name}", ttl_ms),
-            self._sets.add(_by_creation(tenant.name), session_id),
-            self._sets.remove(_BY_EXPIRY, session_id),
+            self._sets.add(_by_creation(tenant.name), session_id), self._sets.remove(_BY_EXPIRY, session_id)
         )
 
     async def remove(self, session_id: str, tenant: str) -> None:
-        await asyncio.gather(
-            self._sets.remove(_BY_EXPIRY, f"{session_id} {tenant}"),
-            self._sets.remove(_by_creation(tenant), session_id),
-            self._sets.remove(_BY_EXPIRY, session_id),
-        )
+        await self._sets.remove(_by_creation(tenant), session_id)
+        entries = f"{session_id} {tenant}", session_id
+        await asyncio.gather(*(self._sets.remove(_BY_EXPIRY, entry) for entry in entries))
 
     async def check_limits(self, tenant: Tenant) -> None:
         """Call it once a new session has been entered, so that two cannot both take the last place."""
