@@ -23,7 +23,7 @@ def write_stills(root, classes, people=6):
 
 
 def write_sequences(root, label, cast):
-    for person in range(6):
+    for person in range(4):
         for step, who in enumerate(cast):
             save(root / label / f"p{person}" / f"{step}.jpg", picture(who, person, step))
     return root
@@ -38,4 +38,6 @@ def write_flawed_stills(root):
 
 
 def write_onsets(root):
-    return write_sequences(write_stills(root, {"neutral": CALM}), ODD_LABEL, [CALM] * 3 + [SMILING] * 4)
+    return write_sequences(
+        write_stills(root, {"neutral": CALM}, people=4), ODD_LABEL, [CALM] * 3 + [SMILING] * 4
+    )

@@ -34,7 +34,7 @@ def folder(tmp_path):
 
 def test_a_batch_outlives_a_broken_file_and_writes_every_output(folder):
     outputs = ["--csv", "frames.csv", "--summary", "faces.csv", "--plot", "plots", "--annotate", "marked"]
-    done = run_mien("analyze", "in", *outputs, cwd=folder)
+    done = run_mien("analyze", "in", *outputs, "--report", "report", cwd=folder)
     assert done.returncode == 1
     assert "in/broken.mp4: This is not a video" in done.stderr
     assert "in/notes.txt" in done.stderr
@@ -46,6 +46,7 @@ def test_a_batch_outlives_a_broken_file_and_writes_every_output(folder):
     assert [row["verdict"] for row in rows(folder / "faces.csv")][:2] == ["joy", "joy"]
     assert sorted(path.name for path in (folder / "plots").iterdir()) == ["clip-2.png", "clip.png"]
     assert sorted(path.name for path in (folder / "marked").iterdir()) == ["clip.mp4", "clip.png"]
+    assert "in/more/clip.jpg" in (folder / "report/index.html").read_text("utf-8")
     assert Image.open(folder / "marked/clip.png").size == (640, 480)
     with av.open(str(folder / "marked/clip.mp4")) as marked:
         assert [frame.time for frame in marked.decode(video=0)] == pytest.approx(
@@ -188,13 +189,12 @@ def test_accents_survive_an_ascii_locale(analyzer, tmp_path, monkeypatch):
     write_recording(tmp_path / "café.mp4", (SMILING, 3))
     for name, value in {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}.items():
         monkeypatch.setenv(name, value)
-    command = ["analyze", "café.mp4", "--model", "modèle"]
+    command = ["analyze", "café.mp4", "--model", "modèle", "--json"]
     done = run_mien(*command, "--summary", "s.csv", "--report", "r", "--annotate", "a.mp4", cwd=tmp_path)
     assert (done.returncode, done.stderr) == (0, "")
-    assert r"verdict gaiet\xe9" in done.stdout
+    assert json.loads(done.stdout)["verdict"]["label"] == "gaieté"
     (row,) = rows(tmp_path / "s.csv")
     assert (row["file"], row["verdict"], row["mean_valence"]) == ("café.mp4", "gaieté", "")
-    assert json.loads(run_mien(*command, "--json", cwd=tmp_path).stdout)["verdict"]["label"] == "gaieté"
 
 
 def test_a_files_kind_is_its_content_and_unread_media_fails_the_run(tmp_path, capsys):

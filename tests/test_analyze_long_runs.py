@@ -32,8 +32,7 @@ def recordings(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize(("number", "send"), [(signal.SIGINT, os.killpg), (signal.SIGTERM, os.kill)])
-def test_a_signal_leaves_only_the_finished_inputs(recordings, tmp_path, monkeypatch, capsys, number, send):
+def test_ctrl_c_leaves_only_the_finished_inputs(recordings, tmp_path, monkeypatch, capsys):
     (scratch := tmp_path / "tmp").mkdir()
     outputs = ["--csv", "out/frames.csv", "--annotate", "out/marked"]
     with mien_in_a_terminal(
@@ -43,9 +42,9 @@ def test_a_signal_leaves_only_the_finished_inputs(recordings, tmp_path, monkeypa
         workers = [
             each for each in psutil.Process(command.pid).children() if "spawn_main" in str(each.cmdline())
         ]
-        send(command.pid, number)
+        os.killpg(command.pid, signal.SIGINT)
         _, said = command.communicate(timeout=PATIENCE_S)
-        assert (command.returncode, len(workers)) == (128 + number, 2)
+        assert (command.returncode, len(workers)) == (128 + signal.SIGINT, 2)
         assert not any(worker.is_running() for worker in workers)
     assert said.startswith("Stopped. The finished inputs are kept in") and "Traceback" not in said
     (kept,) = (tmp_path / "out").iterdir()

@@ -40,7 +40,7 @@ def tab(shared_tab):
 
 @pytest.fixture(scope="module")
 def clip():
-    return story((None, 4), (CALM, 5), (SMILING, 15))
+    return [frame[::2, ::2] for frame in story((None, 4), (CALM, 5), (SMILING, 15))]
 
 
 def test_a_dropped_picture_gets_a_box_on_each_face(server, tab):
@@ -103,8 +103,8 @@ def test_a_video_that_is_cut_short_or_breaks_part_way_never_passes_for_whole(ser
 
 
 def test_the_csv_is_the_command_lines_and_a_videos_verdicts_stay_put(tab, tmp_path, monkeypatch):
-    frames = [scene()] * 2 + [pair()] * 3 + story((SMILING, 12), (None, 34), (CALM, 9))
-    path = write_video(tmp_path / '=é, "a".mp4', frames)
+    frames = [scene()] * 2 + [pair()] + story((SMILING, 5), (None, 9), (CALM, 3))
+    path = write_video(tmp_path / '=é, "a".mp4', frames, times_ms=range(0, 133 * len(frames), 133))
     tab.page.set_viewport_size({"width": 360, "height": 640})
     tab["#file"].set_input_files(path)
     tab.reaches("video")
@@ -132,7 +132,7 @@ def test_the_csv_is_the_command_lines_and_a_videos_verdicts_stay_put(tab, tmp_pa
 
 
 def test_a_files_content_decides_its_kind_and_it_is_shown_as_the_server_saw_it(server, tab):
-    upright = pair()
+    upright = pair()[::2, ::2]
     for kind, orientation, turns in (("WEBP", 6, 1), ("WEBP", 3, 2), ("PNG", 3, 2), ("JPEG", 8, 3)):
         (exif := Image.Exif())[ExifTags.Base.Orientation] = orientation
         name = f"{kind}-{orientation}.mp4"
@@ -141,7 +141,9 @@ def test_a_files_content_decides_its_kind_and_it_is_shown_as_the_server_saw_it(s
         expect(tab[".box"]).to_have_count(2)
         assert shows(tab, "#still", upright), name
 
-    first, *rest = frames = [scene(), scene(face(SMILING, 200)), scene(face(SMILING, 400))]
+    first, *rest = frames = [
+        scene(*faces)[::2, ::2] for faces in ([], [face(SMILING, 200)], [face(SMILING, 400)])
+    ]
     gif = encode(first, "GIF", save_all=True, append_images=map(Image.fromarray, rest), duration=100)
     tab.drop("moving.jpg", gif, "image/jpeg")
     tab.reaches("video")

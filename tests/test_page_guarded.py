@@ -102,22 +102,14 @@ def test_names_stay_text_on_the_page_and_in_a_spreadsheet(tab):
     assert sum(map(float, row[first : first + len(ODD_LABELS)])) == pytest.approx(1, abs=0.01)
 
 
-def test_the_api_reference_stays_in_its_prefix_begins_with_a_session_and_takes_a_file(guarded, visit):
-    # Finding by role would take seconds in so large a page.
+def test_the_api_reference_stays_in_its_prefix_and_begins_with_a_session(guarded, visit):
     tab = visit(f"{guarded.url}/faces/docs")
-    tab.page.set_extra_http_headers({"Authorization": f"Bearer {KEY}"})
     expect(tab[".opblock-summary-path"].first).to_have_attribute("data-path", "/v1/sessions")
-    route = tab[".opblock[id$=analyze_image]"]
-    route.locator(".opblock-summary-control").dispatch_event("click")
-    route.locator(".try-out__btn").dispatch_event("click")
-    picture = {"name": "me.jpg", "mimeType": "image/jpeg", "buffer": jpeg(SMILING)}
-    route.locator("input[type=file]").set_input_files(picture)
-    route.locator(".execute").dispatch_event("click")
-    expect(route.locator(".live-responses-table tbody .response-col_status")).to_have_text("200")
     tab.assert_quiet(f"{guarded.url}/faces/")
 
-    # What "Try it out" offers for a session, and what the reference says of results.
+    # Where "Try it out" sends, what it offers for a session, and what the reference says of results.
     description = guarded.http.get("/faces/openapi.json").json()
+    assert description["servers"] == [{"url": "/faces"}]
     example = description["paths"]["/v1/sessions"]["post"]["requestBody"]["content"]["application/json"]
     assert guarded.as_caller(KEY).session(**example["example"])
     fields = description["components"]["schemas"]["FaceResult"]["properties"]

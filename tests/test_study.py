@@ -1,5 +1,6 @@
 """The guide's study, run as the guide says: its tables, its report, and the same through a server."""
 
+import contextlib
 import re
 import shlex
 from importlib.metadata import version
@@ -14,19 +15,18 @@ from mien.core.face.points import POINT_NAMES
 from mien.core.labels import LABELS
 from mien.reports.study.design import read_design
 from mien.reports.study.tables import Tables
-from tests.processes import run_mien
 from tests.studies import A4, DOCS, analyze, snippet, write_guide_study
 
 TABLES = ("summary.csv", "frames.csv", "episodes.csv")
-_, *COMMAND = shlex.split(snippet("sh", "mien analyze"))
+ARGUMENTS = shlex.split(snippet("sh", "mien analyze"))[2:]
 
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
     write_guide_study(folder)
-    done = run_mien(*COMMAND, cwd=folder)
-    assert (done.returncode, done.stderr) == (0, "")
+    with contextlib.chdir(folder):
+        assert analyze(*ARGUMENTS) == 0
     return folder
 
 
@@ -82,7 +82,7 @@ def test_nothing_but_the_outputs_is_left(study):
 
 def test_a_server_gives_the_same_tables_and_report(study, server, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    outputs = [study / "study.csv" if word == "study.csv" else word for word in COMMAND[1:]]
+    outputs = [study / "study.csv" if word == "study.csv" else word for word in ARGUMENTS]
     assert (analyze(*outputs, "--server", server.url), capsys.readouterr().err) == (0, "")
     for name in (*TABLES, "report/index.html"):
         assert (tmp_path / name).read_bytes() == (study / name).read_bytes(), name

@@ -78,6 +78,7 @@ def test_names_keep_their_letters_in_an_ascii_locale_and_cannot_steer_the_termin
     with mien_in_a_terminal(*command, environment=ASCII_LOCALE) as run:
         said = "".join(run.communicate(timeout=PATIENCE_S))
     assert (run.returncode, "\x1b" in said, r"g\xeane/a\x1b[2J.jpg" in said) == (0, False, True), said
+    assert r"right on: g\xe8ne 3 of 3" in said
     assert mien.Analyzer(tmp_path / "modèle").model.labels == ("gène", "gêne")
 
 

@@ -135,7 +135,7 @@ def test_a_server_that_offers_only_udp_is_read():
 def test_udp_that_does_not_get_through_is_named(rtsp, monkeypatch):
     monkeypatch.setattr(feeds, "CONNECTING_S", 0)
     with fussy(rtsp, rb"/TCP", 461, udp_to=free_port() & ~1) as url:
-        feed = Feed(Stream(url, SourceClock(), timeout_s=6).read, timeout_s=3, sample_fps=None)
+        feed = Feed(Stream(url, SourceClock(), timeout_s=2.5).read, timeout_s=2, sample_fps=None)
         with pytest.raises(SourceError, match="only UDP"):
             feed.take()
 
