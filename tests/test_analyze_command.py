@@ -131,6 +131,13 @@ def test_json_is_a_line_for_each_input_failed_ones_too(folder, monkeypatch, caps
     ]
 
 
+def test_a_terminal_gets_a_progress_bar(folder, monkeypatch, capsys):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    assert analyze(folder / "in/more") == 0
+    assert "Analysed 1 of 1" in capsys.readouterr().err
+
+
 def test_a_sequence_is_read_in_natural_order(tmp_path, capsys):
     for index, frame in enumerate(FRAMES):
         (tmp_path / f"frame{index}.JPG").write_bytes(encode(frame))

@@ -18,7 +18,7 @@ class ProgressBar:
         """JSON goes to the terminal as it is, so a bar on the same one would cut into it."""
         console = Console(stderr=True)
         self._bar = progress.Progress(
-            progress.TextColumn("{settings.description}"),
+            progress.TextColumn("{task.description}"),
             progress.BarColumn(),
             progress.TaskProgressColumn(),
             progress.TimeRemainingColumn(),
