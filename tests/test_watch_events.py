@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import threading
 
 import pytest
 from hypothesis import given
@@ -130,10 +131,12 @@ def test_an_event_that_the_receiver_cannot_take_does_not_block_the_rest(receiver
 
 
 @pytest.mark.parametrize(("status", "patience_s"), [(410, 30), (500, 0.1)])
-def test_what_is_never_delivered_is_named(receiver, status, patience_s, capsys):
+def test_what_is_never_delivered_is_named_and_not_tried_again(receiver, status, patience_s, capsys):
     receiver.order(status=status)
+    earlier = set(threading.enumerate())
     webhook = sent(receiver, some_events())
     webhook.finish(patience_s)
+    wait_until(lambda: "mien-webhook" not in [each.name for each in set(threading.enumerate()) - earlier])
     assert webhook.has_lost_events and "missed 5 events of door from 2" in capsys.readouterr().err
 
 

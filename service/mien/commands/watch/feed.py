@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 
-from mien.commands.watch.packets import Packet, Packets, SourceError, Waiting
+from mien.commands.watch.packets import NextAttempt, Packet, Packets, SourceError
 from mien.core.pipeline.clock import Sampler
 
 Reader = Callable[[threading.Event], Packets]
@@ -26,7 +26,7 @@ class Feed:
         self._backlog: list[Packet] = []
         self._backlog_bytes, self._is_due, self._is_first = 0, False, True
         self._heard_s = time.monotonic() + CONNECTING_S
-        self._waiting = Waiting("the camera does not answer")
+        self._attempt = NextAttempt("the camera does not answer")
         self._fault: SourceError | None = None
         self._thread = threading.Thread(target=self._read, args=[reader], name="mien-feed", daemon=True)
         self._thread.start()
@@ -57,7 +57,7 @@ class Feed:
             return None
         if (left_s := self._heard_s + self._timeout_s - time.monotonic()) <= 0:
             raise SourceError(
-                self._waiting.fault if self._is_first else f"no frame came for {self._timeout_s:g} s"
+                self._attempt.fault if self._is_first else f"no frame came for {self._timeout_s:g} s"
             )
         return left_s
 
@@ -67,8 +67,8 @@ class Feed:
                 for packet in packets:
                     if self._closed.is_set():
                         return
-                    if isinstance(packet, Waiting):
-                        self._waiting, self._heard_s = packet, time.monotonic() + CONNECTING_S
+                    if isinstance(packet, NextAttempt):
+                        self._attempt, self._heard_s = packet, time.monotonic() + CONNECTING_S
                     elif packet:
                         self._add(packet)
         except SourceError as error:

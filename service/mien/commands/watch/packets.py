@@ -35,12 +35,12 @@ class Packet:
 
 
 @dataclass(slots=True)
-class Waiting:
-    """Comes before the first packet when another way to read the source is tried, which gets as long."""
+class NextAttempt:
+    """Says that another way to read the source is being tried, so the wait for a first packet starts anew."""
 
     fault: str
     """What to report if that does not come in time."""
 
 
-Packets = Generator[Packet | Waiting | None]
+Packets = Generator[Packet | NextAttempt | None]
 """None stands for data that is no frame, such as sound."""

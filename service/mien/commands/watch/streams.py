@@ -17,7 +17,7 @@ from av.format import Flags
 
 from mien.commands.watch.certificates import trusted_file, why_tls_fails
 from mien.commands.watch.clocks import CaptureClock, SourceClock
-from mien.commands.watch.packets import Packet, Packets, Picture, SourceError, Waiting
+from mien.commands.watch.packets import NextAttempt, Packet, Packets, Picture, SourceError
 from mien.errors import MienError
 from mien.media.containers import video_track
 from mien.media.frames import FrameConverter
@@ -73,7 +73,7 @@ class Stream:
             if self._format or self._url.startswith("rtsps"):
                 raise
             try:
-                yield Waiting("the camera offers only UDP, and no packet gets through")
+                yield NextAttempt("the camera offers only UDP, and no packet gets through")
                 yield from self._read(self._url, _RTSP_OVER_UDP, closed)
             except _UnreadableError:
                 if self._frames:
@@ -96,7 +96,7 @@ class Stream:
                 raise
 
     def _download_and_read(self, closed: Event) -> Packets:
-        yield Waiting("the recording takes too long to download; raise --timeout-s")
+        yield NextAttempt("the recording takes too long to download; raise --timeout-s")
         with tempfile.TemporaryFile() as file:
             try:
                 with _open(self._url, _HTTP_AS_BYTES, "data", self._timeout_s) as download:

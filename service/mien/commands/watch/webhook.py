@@ -4,6 +4,7 @@ import asyncio
 import secrets
 import threading
 import time
+from contextlib import suppress
 
 from mien.client.webhooks import Answer, Receiver
 from mien.commands.watch.events import WatchEvent
@@ -51,7 +52,7 @@ class Webhook:
         warn(f"The webhook at {self._receiver.name} {words}")
 
     def _run(self) -> None:
-        with asyncio.Runner() as loop:
+        with suppress(asyncio.CancelledError), asyncio.Runner() as loop:
             while message := self._next():
                 if isinstance(message, Dropped):
                     self._warn(f"missed {message}.")
@@ -70,7 +71,9 @@ class Webhook:
 
         async def pause(answer: Answer, seconds: float) -> None:
             nonlocal has_failed
-            if not (has_failed or self._is_gone):
+            if self._is_gone:
+                raise asyncio.CancelledError
+            if not has_failed:
                 self._warn(f"failed: {answer.words}. Events are kept, and it is tried again.")
             has_failed = True
             # Nothing else runs on this thread's loop, so it may block.
