@@ -9,7 +9,6 @@ import select
 import socket
 import socketserver
 import subprocess
-import threading
 from pathlib import Path
 
 import pytest
@@ -17,6 +16,7 @@ import pytest
 from tests.backend import write_tenants
 from tests.browser import site
 from tests.processes import Server, require
+from tests.relay import Switchboard
 
 ROOT = Path(__file__).parents[1]
 TOOLS = ROOT / "node_modules"
@@ -66,24 +66,19 @@ def other_site(folder):
     return site(folder)
 
 
-class LossyLink(socketserver.ThreadingTCPServer):
-    """Relays to a server, but cuts the connection at every so many `marks`, of which a result has one."""
+class LossyLink(Switchboard):
+    """Relays to a server, but cuts the connection at every so many `marks`, of which a result has one.
 
-    daemon_threads = True
+    Of what a client sends on one connection, it reads no more than `most_bytes`.
+    """
 
-    def __init__(self, server, every=math.inf, marks=b'"frame_index"', most_cuts=math.inf):
-        super().__init__(("127.0.0.1", 0), _Connection)
-        self.url, self.port = f"http://127.0.0.1:{self.server_address[1]}", server.port
+    def __init__(
+        self, server, every=math.inf, marks=b'"frame_index"', most_cuts=math.inf, most_bytes=math.inf
+    ):
+        super().__init__([])
+        self.RequestHandlerClass, self.port, self.most_bytes = _Connection, server.port, most_bytes
         self._every, self._marks, self._most_cuts = every, marks, most_cuts
         self._seen = self.cuts = 0
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        super().__exit__()
 
     def lead_to(self, server):
         """Cuts every connection. With None, there is no server at the other end."""
@@ -104,12 +99,15 @@ class _Connection(socketserver.BaseRequestHandler):
         if not (port := link.port):
             return
         with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)) as server:
-            while (source := select.select([client, server], [], [])[0][0]) and link.port == port:
+            sources, sent = [client, server], 0
+            while (source := select.select(sources, [], [])[0][0]) and link.port == port:
                 if not (data := source.recv(2**16)):
                     return
                 if source is client:
                     # Compression would hide the marks.
                     server.sendall(re.sub(rb"(?i)accept-encoding:", b"x-was-encoding:", data))
+                    if (sent := sent + len(data)) >= link.most_bytes:
+                        sources.remove(client)
                     continue
                 client.sendall(data[: (cut := link.cut_in(data))])
                 if cut is not None:

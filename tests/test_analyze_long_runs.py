@@ -57,6 +57,20 @@ def test_ctrl_c_leaves_only_the_finished_inputs(recordings, tmp_path, monkeypatc
     assert sorted(path.name for path in (tmp_path / "out").rglob("*")) == ["a.mp4", "frames.csv", "marked"]
 
 
+def stopping_at(name, monkeypatch):
+    """Runs stop at this input until the second list is cleared. The first gets the others' initials."""
+    analysed, stop_at = [], [name]
+
+    def run_task(task, progress):
+        if task.name in stop_at:
+            raise KeyboardInterrupt
+        analysed.append(task.name[0])
+        return work.run_task(task, progress)
+
+    monkeypatch.setattr(run, "run_task", run_task)
+    return analysed, stop_at
+
+
 @pytest.fixture
 def stopped(tmp_path, monkeypatch):
     """A run over three pictures was stopped at the third. Gives a function that runs it again."""
@@ -65,13 +79,7 @@ def stopped(tmp_path, monkeypatch):
     for name in ("a", "b", "c", "rest"):
         (tmp_path / f"{name}.jpg").write_bytes(jpeg(CALM))
     (tmp_path / "study.csv").write_text("path,condition,baseline\na.jpg,x,\nb.jpg,y,rest.jpg\nc.jpg,z,\n")
-    analysed, stop_at = [], ["c.jpg"]
-
-    def run_task(task, progress):
-        if task.name in stop_at:
-            raise KeyboardInterrupt
-        analysed.append(task.name[0])
-        return work.run_task(task, progress)
+    analysed, stop_at = stopping_at("c.jpg", monkeypatch)
 
     def again(*flags):
         analysed.clear()
@@ -88,7 +96,6 @@ def stopped(tmp_path, monkeypatch):
         )
         return "".join(analysed)
 
-    monkeypatch.setattr(run, "run_task", run_task)
     assert again() == "ab"
     assert not (tmp_path / "s.csv").exists()
     stop_at.clear()
@@ -155,13 +162,7 @@ def test_an_edited_design_redoes_only_what_changed_and_gives_what_a_fresh_run_do
     recording = write_recording(tmp_path / "a.mp4", (CALM, 2), (SMILING, 2))
     for name in ("b.mp4", "c.mp4"):
         shutil.copy(recording, name)
-    analysed, stop_at = [], ["c.mp4"]
-
-    def run_task(task, progress):
-        if task.name in stop_at:
-            raise KeyboardInterrupt
-        analysed.append(task.name[0])
-        return work.run_task(task, progress)
+    analysed, stop_at = stopping_at("c.mp4", monkeypatch)
 
     def written(design):
         analysed.clear()
@@ -169,7 +170,6 @@ def test_an_edited_design_redoes_only_what_changed_and_gives_what_a_fresh_run_do
         analyze("--design", "study.csv", *outputs, "--force")
         return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
 
-    monkeypatch.setattr(run, "run_task", run_task)
     header, (edited, redone) = "path,participant,condition,start_ms,end_ms", EDITED_DESIGNS[edit]
     written(f"{header}\na.mp4,P1,x,,\nb.mp4,P2,x,0,500\nb.mp4,P2,y,500,1000\nc.mp4,P3,x,,")
     stop_at.clear()

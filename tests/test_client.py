@@ -2,12 +2,11 @@
 
 import asyncio
 import contextlib
-import select
 import socket
-import socketserver
 import threading
 from concurrent.futures import CancelledError
 
+import httpx
 import pytest
 from PIL import Image
 
@@ -23,6 +22,7 @@ from mien.errors import (
     UnreachableError,
 )
 from tests.faces import CALM, SMILING, encode, face, jpeg, scene, story
+from tests.javascript import LossyLink
 from tests.processes import PATIENCE_S, Server, free_port
 from tests.studies import write_recording
 
@@ -54,31 +54,6 @@ def losing_replies(port, lost):
     with contextlib.ExitStack() as sockets, socket.create_server(("127.0.0.1", 0)) as listener:
         threading.Thread(target=serve, daemon=True).start()
         yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-
-
-@contextlib.contextmanager
-def choking(port, most_bytes):
-    """A relay that passes on only so many bytes of each connection's, and then reads no more of them."""
-
-    class Link(socketserver.BaseRequestHandler):
-        def handle(self):
-            near, left = self.request, most_bytes
-            with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)) as far:
-                while not ended.is_set():
-                    for source in select.select([far, near] if left > 0 else [far], [], [], 0.05)[0]:
-                        if not (data := source.recv(2**16)):
-                            return
-                        (far if source is near else near).sendall(data)
-                        left -= len(data) * (source is near)
-
-    ended = threading.Event()
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Link) as relay:
-        threading.Thread(target=relay.serve_forever, args=[0.02], daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{relay.server_address[1]}"
-        finally:
-            ended.set()
-            relay.shutdown()
 
 
 def test_the_client_and_the_analyzer_agree(analyzer, server, tmp_path):
@@ -129,6 +104,25 @@ def test_a_videos_answer_that_breaks_off_goes_on_at_the_next_frame(analyzer, ser
         with client.open_video(video) as analysis:
             assert list(analysis) == analyzer.video(video).frames
             assert (analysis.summary().frame_count, lost) == (20, [])
+
+
+def test_a_videos_results_up_to_its_error_are_all_given(analyzer, tmp_path):
+    frames = analyzer.video(write_recording(tmp_path / "a.mp4", (CALM, 3))).frames
+    lines = [
+        *(frame.to_json() for frame in frames),
+        b'{"error":{"code":"too_large","detail":"Too long."}}',
+        b"",
+    ]
+    given = []
+    with mien.Client() as client:
+        # All in one piece, as when the reader is behind.
+        client._inner._connection.http = httpx.AsyncClient(
+            base_url=client._inner.url,
+            transport=httpx.MockTransport(lambda _: httpx.Response(200, content=b"\n".join(lines))),
+        )
+        with pytest.raises(TooLargeError), client.open_video(b"video") as analysis:
+            given += analysis
+    assert given == frames
 
 
 def test_a_session_carries_on_through_a_restart_and_in_another_client(redis_server):
@@ -182,8 +176,8 @@ def test_the_async_client_keeps_concurrent_frames_in_order(server):
 
 def test_a_slow_uplink_holds_back_no_result_and_closing_cancels_what_is_left(server):
     padded = jpeg(CALM) + bytes(2**20)
-    with choking(server.port, 1.5 * len(padded)) as url:
-        with mien.Client(url, patience_s=0) as client:
+    with LossyLink(server, most_bytes=1.5 * len(padded)) as link:
+        with mien.Client(link.url, patience_s=0) as client:
             session = client.session()
             first, *_, last = (session.submit(padded) for _ in range(24))
             assert first.result(PATIENCE_S).faces

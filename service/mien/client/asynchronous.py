@@ -4,7 +4,8 @@ import base64
 import json
 import secrets
 from collections.abc import AsyncIterator, Iterable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
+from functools import partial
 from typing import Any, BinaryIO, Self
 from weakref import WeakSet
 
@@ -29,9 +30,7 @@ from mien.core.options import (
 )
 from mien.core.resources import JobInfo, ListedSession, ModelList, SessionPage, Usage
 from mien.core.results import FrameResult, ModelInfo, VideoResult
-from mien.errors import (
-    InvalidRequestError,
-)
+from mien.errors import InvalidRequestError
 from mien.media.pixels import ColorOrder
 from mien.media.sources import ImageSource, VideoSource, image_bytes, open_binary
 
@@ -207,22 +206,11 @@ class AsyncClient:
             open_binary(video) as file,
             baseline_part(options.get("baseline_from"), None, self.jpeg_quality) as form,
         ):
-
-            async def upload() -> httpx.Response:
-                request = self._video_request(
-                    routes.VIDEOS,
-                    file,
-                    form,
-                    params=query | {"model": self.model},
-                    headers={"Accept": NDJSON},
-                )
-                return await self._connection.http.send(request, stream=True)
-
-            analysis = AsyncVideoAnalysis(upload, self._connection.persist)
-            try:
+            arguments = {"params": query | {"model": self.model}, "headers": {"Accept": NDJSON}}
+            upload = partial(self._video_request, routes.VIDEOS, file, form, **arguments)
+            analysis = AsyncVideoAnalysis(self._connection, upload)
+            async with aclosing(analysis.batches):
                 yield analysis
-            finally:
-                await analysis.close()
 
     def _session(self, session_id: str, token: str | None = None) -> AsyncSession:
         session = AsyncSession(self._connection, session_id, token, self.jpeg_quality, regions=self.regions)

@@ -139,7 +139,7 @@ class RemoteVideoAnalysis(_Blocking[AsyncVideoAnalysis]):
     """Iterate over it once for the frame results, then ask for the summary."""
 
     def __iter__(self) -> Iterator[FrameResult]:
-        while batch := self._wait(self._inner.next_batch()):
+        for batch in self._iterate(self._inner.batches):
             yield from batch
 
     def summary(self) -> VideoSummary:

@@ -2,14 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
+from contextlib import aclosing
 from typing import Any
 
 import httpx
 from websockets.exceptions import WebSocketException
 
 from mien.client.backoff import Backoff
-from mien.client.wire import content_of, lines_of
+from mien.client.wire import content_of
 from mien.errors import OverloadedError, StoreUnavailableError, UnreachableError
 
 BUSY = (OverloadedError, StoreUnavailableError)
@@ -33,35 +34,44 @@ class Connection:
 
         return await self.persist(attempt)
 
-    async def lines(
+    def lines(
         self, path: str, query: Callable[[], dict[str, Any]], accept: str
     ) -> AsyncGenerator[list[bytes]]:
         """An answer's lines as they arrive. If it breaks off, it is asked for with a new `query`."""
-        answer: tuple[httpx.Response, AsyncIterator[list[bytes]]] | None = None
+        headers = {"Accept": accept}
+        return self.resuming(
+            lambda: self.lines_once(self.http.build_request("GET", path, params=query(), headers=headers))
+        )
 
-        async def close() -> None:
-            nonlocal answer
-            if answer:
-                await answer[0].aclose()
-            answer = None
+    async def lines_once(self, request: httpx.Request) -> AsyncGenerator[list[bytes]]:
+        """Whole lines, as many at a time as have come."""
+        async with aclosing(await self.http.send(request, stream=True)) as response:
+            if not response.is_success:
+                await response.aread()
+                content_of(response)
+            unfinished = b""
+            async for chunk in response.aiter_bytes():
+                *lines, unfinished = (unfinished + chunk).split(b"\n")
+                if lines:
+                    yield lines
 
-        async def next_lines() -> list[bytes] | None:
-            nonlocal answer
+    async def resuming[Item](self, read: Callable[[], AsyncGenerator[Item]]) -> AsyncGenerator[Item]:
+        """What `read` yields. After a fault that passes it is called again, to go on from where it was."""
+        reading = read()
+
+        async def next_item() -> Item | None:
+            nonlocal reading
             try:
-                if answer is None:
-                    request = self.http.build_request("GET", path, params=query(), headers={"Accept": accept})
-                    response = await self.http.send(request, stream=True)
-                    answer = response, lines_of(response)
-                return await anext(answer[1], None)
+                return await anext(reading, None)
             except Exception:
-                await close()
+                reading = read()
                 raise
 
         try:
-            while lines := await self.persist(next_lines):
-                yield lines
+            while (item := await self.persist(next_item)) is not None:
+                yield item
         finally:
-            await close()
+            await reading.aclose()
 
     async def persist[Reply](self, attempt: Callable[[], Awaitable[Reply]]) -> Reply:
         """Repeat `attempt` through faults that pass, waiting longer each time."""

@@ -54,15 +54,3 @@ def content_of(response: httpx.Response) -> bytes:
     if response.headers.get("content-type") == "application/problem+json":
         raise error_from(response.json())
     return response.raise_for_status().content
-
-
-async def lines_of(response: httpx.Response) -> AsyncIterator[list[bytes]]:
-    """Whole lines as they arrive."""
-    if not response.is_success:
-        await response.aread()
-        content_of(response)
-    unfinished = b""
-    async for chunk in response.aiter_bytes():
-        *lines, unfinished = (unfinished + chunk).split(b"\n")
-        if lines:
-            yield lines

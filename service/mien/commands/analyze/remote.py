@@ -9,9 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-import httpx
-
 from mien.client import Client, RemoteJob
+from mien.client.urls import checked_url
 from mien.commands.analyze.clips import write_lossless_video
 from mien.commands.analyze.inputs import open_footage, with_pictures
 from mien.commands.analyze.local import LocalEngine
@@ -19,7 +18,6 @@ from mien.commands.analyze.task import ResultStream, Task
 from mien.core.results import FrameResult, ModelInfo
 from mien.core.temporal.baseline import RestingFace
 from mien.errors import (
-    InvalidRequestError,
     MienError,
     ModelChangedError,
     ModelNotFoundError,
@@ -38,12 +36,7 @@ class ServerEngine:
     model: str
 
     def __post_init__(self) -> None:
-        try:
-            is_address = httpx.URL(self.url).scheme in ("http", "https")
-        except httpx.InvalidURL:
-            is_address = False
-        if not is_address:
-            raise InvalidRequestError("--server takes an address such as http://127.0.0.1:8000.")
+        checked_url(self.url, "--server", ("http", "https"))
 
     @property
     def usual_workers(self) -> int:
