@@ -254,6 +254,8 @@ class S3Server(Process):
             *(
                 "-master.volumeSizeLimitMB=64",
                 "-master.telemetry=false",
+                # It would otherwise wait twenty seconds to elect itself.
+                "-master.peers=none",
                 "-volume.max=20",
                 "-volume.minFreeSpace=0",
                 "-s3.port.iceberg=0",
