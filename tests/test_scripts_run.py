@@ -126,5 +126,8 @@ RUNS = {
 @pytest.mark.parametrize("command", RUNS, ids=lambda command: command.split()[0].removesuffix(".__main__"))
 def test_a_script_runs(data, monkeypatch, capsys, command):
     monkeypatch.chdir(data)
+    # The accuracy benchmark plays each photo as seconds of video, many times over.
+    for module in ("measures", "plays"):
+        monkeypatch.setattr(f"benchmarks.accuracy.{module}.FPS", 6)
     run(*command.split())
     assert RUNS[command] in capsys.readouterr().out
