@@ -145,7 +145,10 @@ def test_a_refused_file_changes_nothing_and_an_accepted_one_keeps_what_was_under
 
 def test_a_hung_or_busy_server_is_named_as_the_cause(server, browser):
     # A window of its own, since the clock that skips the waiting holds for a whole one.
-    tab, sockets, messages = Tab(browser.new_page()), [], []
+    tab, sockets, messages, hung = Tab(browser.new_page()), [], [], []
+
+    def hang(route):
+        hung.append(route)
 
     def listen(socket):
         sockets.append(socket)
@@ -159,7 +162,7 @@ def test_a_hung_or_busy_server_is_named_as_the_cause(server, browser):
     tab.page.goto(server.url)
     tab.reaches("idle")
     tab.sees(scene())
-    tab.page.route(pattern("/v1/sessions$"), lambda _: None, times=1)
+    tab.page.route(pattern("/v1/sessions$"), hang, times=1)
     tab.press("Start camera")
     tab.reaches("connecting")
     says_in_time("#hint", "The server is not answering")
@@ -173,7 +176,9 @@ def test_a_hung_or_busy_server_is_named_as_the_cause(server, browser):
     says_in_time("#hint", "The server is not answering")
     assert len(set(messages)) == 1, "resent, and nothing piles up"
 
-    tab.page.route(pattern("/v1/images|/healthz"), lambda _: None)
+    tab.page.route(pattern("/v1/images|/healthz"), hang)
     with tab.page.expect_request(pattern("/v1/images")):
         tab.drop("me.jpg", jpeg(SMILING))
     says_in_time("#notices", "The server is not answering")
+    for route in hung:
+        route.abort()
