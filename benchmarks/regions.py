@@ -44,7 +44,7 @@ def smiles(neutral_photos: list[Path]) -> Iterator[list[np.ndarray]]:
 def compare(name: str, server: Server, clips: Iterable[list[np.ndarray]], model: str, **options) -> None:
     """A frame's label is that of each of its faces, so a face that only one way finds is a difference."""
     worker, tallies = psutil.Process(server.process.pid), {True: Tally(), False: Tally()}
-    resent = server.metric("mien_errors_total", code="whole_frame_needed")
+    resent = server.metric("mien_whole_frames_needed_total")
     for clip in clips:
         for regions, tally in tallies.items():
             with mien.Client(server.url, regions=regions, model=model) as client:
@@ -54,7 +54,7 @@ def compare(name: str, server: Server, clips: Iterable[list[np.ndarray]], model:
             tally.labels += [[face.label for face in result.faces] for result in results]
             tally.verdicts.append(results[-1].verdict and results[-1].verdict.label)
     parts, whole = tallies.values()
-    resent, frames = server.metric("mien_errors_total", code="whole_frame_needed") - resent, len(whole.labels)
+    resent, frames = server.metric("mien_whole_frames_needed_total") - resent, len(whole.labels)
     same_labels = sum(one == other for one, other in zip(parts.labels, whole.labels, strict=True))
     same_verdicts = sum(one == other for one, other in zip(parts.verdicts, whole.verdicts, strict=True))
     print(
