@@ -14,9 +14,11 @@ from hypothesis import strategies as st
 import mien
 from mien.core.face.finder import shared_finder
 from mien.core.face.geometry import Region
-from mien.core.options import FrameRegion, Stamp, checked
+from mien.core.options import FrameRegion, SessionOptions, Stamp, checked
+from mien.core.pipeline.clock import Timing
 from mien.core.pipeline.observe import Plan
 from mien.core.pipeline.regions import observe_regions, regions_for
+from mien.core.pipeline.sequence import Sequence
 from mien.core.pipeline.sheets import pack, shape_of, unpack
 from mien.errors import WholeFrameNeededError
 from tests.faces import CALM, MASK, SMILING, encode, face, jpeg, scene, story
@@ -308,3 +310,13 @@ def test_the_regions_that_are_asked_for_are_never_refused_or_larger_than_the_pic
     regions = regions_for(analyzer.model.extractor, Plan(faces, 200, search=False), width, height)
     assert checked(Stamp, {"regions": regions}).regions == regions
     assert not regions or math.prod(shape_of(regions)) <= width * height
+
+
+def test_an_empty_scene_is_searched_as_seldom_when_every_frame_in_flight_would_allow_it(analyzer):
+    picture, sequence = grey(scene()), Sequence(analyzer.model, SessionOptions(fps=30))
+    regions, searched = [FrameRegion(0, 0, 640, 480, 640, 480)], ""
+    for _ in range(29):
+        frame = observe_regions(analyzer.model.extractor, picture, regions, sequence.plan(Timing()))
+        sequence.apply(frame, Timing())
+        searched += "." if frame.ignored is None else "S"
+    assert searched == "S....S....S...S....S....S...S"

@@ -102,7 +102,7 @@ def observe_regions(
             box = visible_box(fit, *part.pixels.shape[::-1])
             thumbnail = thumbnail_of(overview.pixels, part.pixels, box)
 
-    is_peek = not plan.expected and overview.reaches(glance_view(width, height))
+    is_peek = plan.peeks and overview.reaches(glance_view(width, height))
     ignored = _count_ignored(overview, faces, plan) if is_peek or _must_search(plan) else None
     return ObservedFrame(width, height, faces, ignored, plan, thumbnail)
 

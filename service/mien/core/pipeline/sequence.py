@@ -28,7 +28,7 @@ _REFIT_EVERY_S = 1.81
 two frames, so rounding does not decide which of them gets it, and it can be foreseen."""
 SEARCH_MAY_WAIT_S = 0.2
 """For a frame that shows enough. A client hears that one is wanted a round trip after it falls due."""
-_PEEK_EVERY_S = 0.15
+_PEEK_EVERY_S = 0.155
 """Someone who sits down at a camera is greeted with no delay that they would notice."""
 _BYSTANDERS = 3
 """Watched while a followed face may be only a picture, or someone is expected back among them."""
@@ -43,6 +43,7 @@ class State:
     frames_dropped: int = 0
     search_due_s: float = 0.0
     refit_due_s: float = 0.0
+    peek_due_s: float = 0.0
     shot: Shot = field(default_factory=Shot)
     people: People = field(default_factory=People)
 
@@ -169,6 +170,8 @@ class Sequence:
         if frame.plan.search:
             state.search_due_s = step.now_s + _SEARCH_EVERY_S
         if frame.ignored is not None:
+            if frame.plan.search or frame.plan.peeks:
+                state.peek_due_s = step.now_s + _PEEK_EVERY_S
             people.faces_ignored = frame.ignored + len(frame.faces) - len(pairs)
         for track, _ in pairs:
             track.had_company = people.faces_ignored > 0
@@ -195,7 +198,7 @@ class Sequence:
             interval_s=interval_s,
             may_wait=now_s < due_s + SEARCH_MAY_WAIT_S,
             hidden=frozenset(index for index, motion in enumerate(motions) if motion.missed),
-            peeks=not motions and now_s // _PEEK_EVERY_S > state.clock.now_s // _PEEK_EVERY_S,
+            peeks=not motions and now_s >= state.peek_due_s,
             readings={
                 index: track.reading
                 for index, track in enumerate(tracks)
