@@ -16,8 +16,10 @@ run: .venv/train.installed
 setup: programs .venv/dev.installed node_modules/.installed
 
 # tests/conftest.py chooses the number of workers and the order of the files.
+# The libraries' own pools of threads would only compete with those workers.
 test: setup
-	$(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder $(ARGS)
+	OPENBLAS_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=1 \
+		$(BIN)/pytest -n auto --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/dev.installed node_modules/.installed
 	$(BIN)/ruff check

@@ -196,3 +196,9 @@ def test_a_finish_or_a_frame_may_follow_frames_whose_results_have_not_been_asked
         next(results)
         assert session.submit(FRAMES[4]).result(PATIENCE_S).faces
         assert len(list(results)) == 3
+
+
+def test_sessions_that_are_dropped_unclosed_give_their_streams_back():
+    with Server(max_streams=2) as server, mien.Client(server.url, patience_s=5) as client:
+        for _ in range(5):
+            assert client.session().frame(jpeg(CALM)).faces

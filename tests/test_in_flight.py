@@ -3,7 +3,6 @@
 import asyncio
 import json
 import random
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -162,23 +161,20 @@ def test_redis_may_fall_back_while_frames_are_in_flight(workers, workers_redis):
         )
 
 
-class LaterRelease(Server):
-    """It reads today's sessions, and writes them with the next format's number."""
-
-    def command(self):
-        rigging = f"""if True:
-            from mien.commands import main
-            from mien.serving.sessions import migrations, record
-            record.FORMAT_VERSION = {FORMAT_VERSION + 1}
-            later = {{"format_version": record.FORMAT_VERSION}}
-            migrations.MIGRATIONS[{FORMAT_VERSION}] = lambda old, _: old | later
-            main()"""
-        return [sys.executable, "-c", rigging, *super().command()[3:]]
+LATER_RELEASE = f"""
+from mien.serving.sessions import migrations, record
+record.FORMAT_VERSION = {FORMAT_VERSION + 1}
+later = {{"format_version": record.FORMAT_VERSION}}
+migrations.MIGRATIONS[{FORMAT_VERSION}] = lambda old, _: old | later
+"""
+"""It reads today's sessions, and writes them with the next format's number."""
 
 
 def test_two_workers_are_replaced_by_ones_that_write_a_later_format_and_no_frame_is_lost(redis_server, alone):
     with ExitStack() as stack, ThreadPoolExecutor(4) as pool:
-        servers = [kind(redis_url=redis_server.url) for kind in (Server, Server, LaterRelease, LaterRelease)]
+        servers = [
+            Server(redis_url=redis_server.url, rigging=each) for each in [None] * 2 + [LATER_RELEASE] * 2
+        ]
         old, other_old, new, other_new = pool.map(stack.enter_context, servers)
         proxy = stack.enter_context(Switchboard([old.port]))
         client = stack.enter_context(mien.Client(proxy.url))

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import weakref
 from collections.abc import AsyncGenerator, AsyncIterable, Iterable
 from contextlib import aclosing
 from typing import Self
@@ -41,6 +42,7 @@ class AsyncSession:
         self.id, self.token = session_id, token
         self._connection, self._quality, self._regions = connection, jpeg_quality, regions
         self._stream = FrameStream(connection, session_id, jpeg_quality)
+        weakref.finalize(self, self._stream.abandon)
 
     async def __aenter__(self) -> Self:
         return self

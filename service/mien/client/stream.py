@@ -100,6 +100,11 @@ class FrameStream:
         if socket:
             await socket.close()
 
+    def abandon(self) -> None:
+        """From any thread. The socket's own pings would keep it open, and its place on the server taken."""
+        if (socket := self._socket) and not socket.loop.is_closed():
+            socket.loop.call_soon_threadsafe(socket.transport.abort)
+
     async def _exchange(self, frame: Unanswered) -> FrameResult:
         # Out of order once is no proof of another writer. The store may have lost the frame that this one
         # named, or a lost connection's frames may have gone in just as it was sent again.
