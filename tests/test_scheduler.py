@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from mien.core.options import Stamp
 from mien.errors import OverloadedError
 from mien.serving.admission.callers import Lane
-from mien.serving.admission.limits import Allowance, Backlog
+from mien.serving.admission.limits import Backlog, Quota
 from mien.serving.admission.memory import Budget
 from mien.serving.admission.scheduler import Scheduler
 from mien.serving.metrics import Metrics
@@ -54,11 +54,11 @@ def test_a_full_backlog_has_room_for_another_tenant_but_not_for_one_more_session
 
 
 @given(st.integers(2, 9), st.lists(st.sampled_from("abc"), max_size=30))
-def test_one_owner_can_fill_an_allowance_but_never_keeps_a_second_out(limit, owners):
-    allowance, granted = Allowance(limit, "things"), []
+def test_one_owner_can_fill_a_quota_but_never_keeps_a_second_out(limit, owners):
+    quota, granted = Quota(limit, "things"), []
     for owner in ["a"] * (limit + 3) + ["b", *owners]:
         with suppress(OverloadedError):
-            allowance.hold(1, owner)
+            quota.hold(1, owner)
             granted.append(owner)
     assert granted[: limit + 1] == ["a"] * limit + ["b"]
     assert len(granted) <= 1.5 * limit

@@ -14,7 +14,7 @@ from typing import Any, Self
 from mien.commands.interrupts import stop_if_signalled, uninterrupted
 from mien.errors import MienError
 
-Progress = Callable[[float], None]
+OnProgress = Callable[[float], None]
 """Told what fraction of an item is done."""
 
 _PROGRESS_EVERY_S = 0.25
@@ -39,7 +39,7 @@ class Workers:
 
     def map[Item, Result](
         self,
-        work: Callable[[Item, Progress], Result],
+        work: Callable[[Item, OnProgress], Result],
         items: Iterable[Item],
         progress: Callable[[int, float], None] = lambda *_: None,
     ) -> Iterator[tuple[int, Result | None]]:
@@ -138,7 +138,7 @@ def _serve(pipe: Connection) -> None:
             pipe.send(reply)
 
 
-def _throttled(progress: Progress) -> Progress:
+def _throttled(progress: OnProgress) -> OnProgress:
     due = time.monotonic() + _PROGRESS_EVERY_S
 
     def report_if_due(part: float) -> None:

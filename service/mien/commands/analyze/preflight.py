@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mien.commands.analyze.inputs import open_footage
 from mien.commands.analyze.task import Engine, Failure, Task
-from mien.commands.workers import Progress, Workers
+from mien.commands.workers import OnProgress, Workers
 from mien.core.temporal.baseline import RestingFace
 from mien.errors import InvalidRequestError, MienError
 from mien.reports.study.design import Design, DesignError, DesignRow
@@ -51,7 +51,7 @@ def _baselines(tasks: list[Task]) -> list[Path]:
     return list(dict.fromkeys(task.baseline_file for task in tasks if task.baseline_file))
 
 
-def _read_baseline(item: tuple[Engine, Path], _: Progress) -> RestingFace | str:
+def _read_baseline(item: tuple[Engine, Path], _: OnProgress) -> RestingFace | str:
     engine, file = item
     try:
         return engine.resting_face(file)
@@ -59,7 +59,7 @@ def _read_baseline(item: tuple[Engine, Path], _: Progress) -> RestingFace | str:
         return Failure.of(error).detail
 
 
-def _check_recording(task: Task, _: Progress) -> list[tuple[DesignRow, str]]:
+def _check_recording(task: Task, _: OnProgress) -> list[tuple[DesignRow, str]]:
     timed = [
         (row, window)
         for row in task.rows

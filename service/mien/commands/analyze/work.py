@@ -13,7 +13,7 @@ from mien.commands.analyze.clips import baseline_clip
 from mien.commands.analyze.inputs import LazyPicture
 from mien.commands.analyze.printout import describe_sequence, describe_still
 from mien.commands.analyze.task import Failure, Outcome, ResultStream, Task
-from mien.commands.workers import Progress
+from mien.commands.workers import OnProgress
 from mien.core.results import FaceSummary, FrameResult, Summary
 from mien.errors import (
     DamagedModelError,
@@ -44,7 +44,7 @@ _NOT_THE_INPUTS_FAULT = (
 )
 
 
-def run_task(task: Task, progress: Progress) -> Outcome:
+def run_task(task: Task, progress: OnProgress) -> Outcome:
     """A fault of the input becomes the outcome. Any other is raised, so that the run stops and can go on."""
     try:
         return task.settings.engine.with_model(task.settings.model, lambda: _analyse(task, progress))
@@ -65,7 +65,7 @@ def _save_frame(part: TextIO, reader: RowReader, name: str, result: FrameResult,
         print(json.dumps([table_ms(result.timestamp_ms), csv_cells(row)]), file=part)
 
 
-def _analyse(task: Task, progress: Progress) -> Outcome:
+def _analyse(task: Task, progress: OnProgress) -> Outcome:
     if task.baseline_window:
         clip = baseline_clip(task.source, task.options, task.baseline_window)
         task = replace(task, baseline=clip, rest=task.settings.engine.resting_face(clip))

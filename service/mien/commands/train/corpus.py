@@ -11,7 +11,7 @@ import numpy as np
 from mien.commands.train.datasets.dataset import Clip, DataError, Dataset
 from mien.commands.train.parallel import in_processes
 from mien.commands.train.recording import RecordedClip, Recorder
-from mien.commands.workers import Progress
+from mien.commands.workers import OnProgress
 from mien.core.arrays import Floats
 from mien.core.features.extractor import Extractor
 from mien.core.labels import NEUTRAL
@@ -114,7 +114,7 @@ def _explain_onset(onset: bool, has_neutral: bool) -> str:
     return f"Sequences are taken to begin at rest, and their early frames {early}. If not, add --no-onset."
 
 
-def _record(extractor: Extractor, viewing: Viewing, clips: list[Clip], _: Progress) -> list[RecordedClip]:
+def _record(extractor: Extractor, viewing: Viewing, clips: list[Clip], _: OnProgress) -> list[RecordedClip]:
     recorder = Recorder(extractor, cropped=viewing.cropped, fps=viewing.fps)
     return [recorder.record(clip) for clip in clips]
 

@@ -10,12 +10,12 @@ from joblib import cpu_count
 from rich.console import Console
 from rich.progress import track
 
-from mien.commands.workers import Progress, Workers
+from mien.commands.workers import OnProgress, Workers
 from mien.errors import MienError
 
 
 def in_processes[Item, Result](
-    work: Callable[[Item, Progress], Result], items: Sequence[Item], title: str
+    work: Callable[[Item, OnProgress], Result], items: Sequence[Item], title: str
 ) -> list[Result]:
     count, results = min(cpu_count(), len(items)), dict[int, Result]()
     with Workers(count if count > 1 else 0) as workers:

@@ -1,6 +1,6 @@
 """Looks for a face in a scene that shows none, at about the cost of following one.
 
-A session would search all of every frame. This searches only what has changed, and paces itself.
+A session searches the whole picture. This remembers the frame before, and searches only what has changed.
 """
 
 import math

@@ -10,7 +10,7 @@ from mien.client.urls import checked_url, without_secrets
 from mien.core.text import as_typed
 from mien.errors import InvalidRequestError
 
-Kind = Literal["webcam", "stream", "file"]
+SourceKind = Literal["webcam", "stream", "file"]
 
 _SCHEMES = ("rtsp", "rtsps", "http", "https")
 _NAMED = re.compile(r"(?:([\w-]+)=)?(.*)", re.DOTALL)
@@ -21,7 +21,7 @@ _MAY_BE_A_URL = re.compile(r"[:@?=]")
 @dataclass
 class Source:
     name: str
-    kind: Kind
+    kind: SourceKind
     address: str = field(repr=False)
     """A number, a path, or a URL with its password. Only the name may be shown."""
 

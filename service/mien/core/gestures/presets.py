@@ -14,7 +14,7 @@ from mien.core.gestures.definitions import (
 )
 
 
-class Preset(NamedTuple):
+class DescribedGesture(NamedTuple):
     description: str
     definition: Gesture | HeadGesture | LookAway
 
@@ -25,7 +25,7 @@ _OPEN = 0.4
 """Few people can wink without narrowing the other eye."""
 
 
-def _wink(own: str, other: str) -> Preset:
+def _wink(own: str, other: str) -> DescribedGesture:
     # In a blink one eye can lag the other, but not for this long.
     definition = Gesture(
         name=f"wink_{own}",
@@ -34,14 +34,14 @@ def _wink(own: str, other: str) -> Preset:
         hold_ms=150,
         in_speech={"hold_ms": 300},
     )
-    return Preset(f"The person's own {own} eye is shut, and the other is open.", definition)
+    return DescribedGesture(f"The person's own {own} eye is shut, and the other is open.", definition)
 
 
 _PRESETS = (
-    Preset(
+    DescribedGesture(
         "The corners of the mouth are pulled up.", Gesture(name="smile", actions={"smile": 0.25}, hold_ms=100)
     ),
-    Preset(
+    DescribedGesture(
         "The brows are raised, at least at their inner ends.",
         Gesture(
             name="brows_up",
@@ -50,7 +50,7 @@ _PRESETS = (
             in_speech={"actions": {"inner_brow_raise": 0.55}, "hold_ms": 600},
         ),
     ),
-    Preset(
+    DescribedGesture(
         "The brows are drawn down.",
         Gesture(
             name="frown",
@@ -59,11 +59,11 @@ _PRESETS = (
             in_speech={"actions": {"brow_lower": 0.5}, "hold_ms": 600},
         ),
     ),
-    Preset(
+    DescribedGesture(
         "The jaw is dropped, further and for longer than in speech.",
         Gesture(name="mouth_open", actions={"jaw_drop": 0.5}, hold_ms=200),
     ),
-    Preset(
+    DescribedGesture(
         "The lips are pursed, as for a kiss, and for longer than in speech.",
         Gesture(
             name="pucker",
@@ -73,11 +73,11 @@ _PRESETS = (
             in_speech={"actions": {"pucker": 0.6}, "hold_ms": 600},
         ),
     ),
-    Preset(
+    DescribedGesture(
         "Both eyes shut, and open again within 0.6 s.",
         Gesture(name="blink", actions=dict.fromkeys(EYES, _BLINKING), hold_ms=0, max_ms=LONGEST_BLINK_MS),
     ),
-    Preset(
+    DescribedGesture(
         "Both eyes stay shut for longer than a blink.",
         Gesture(
             name="eyes_closed",
@@ -89,18 +89,18 @@ _PRESETS = (
     _wink("left", other="right"),
     _wink("right", other="left"),
     # The jaw moves the measured pitch by up to 4 degrees in speech.
-    Preset(
+    DescribedGesture(
         "The head goes quickly down and up, once or more.",
         HeadGesture(
             "nod", "pitch", swings=2, smallest=5, retraced=8, retraced_in_speech=16, begins_downwards=True
         ),
     ),
     # Two swings are a glance aside and back.
-    Preset(
+    DescribedGesture(
         "The head goes quickly from side to side.",
         HeadGesture("shake", "yaw", swings=3, smallest=3, retraced=14, retraced_in_speech=50),
     ),
-    Preset(
+    DescribedGesture(
         "Head and eyes together point away from where the person usually looks.",
         LookAway("look_away", AWAY_DEGREES, hold_ms=400),
     ),

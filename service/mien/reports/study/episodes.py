@@ -14,7 +14,7 @@ from mien.core.results import (
     Summary,
 )
 
-Kind = Literal["expression", "gesture"]
+OccurrenceKind = Literal["expression", "gesture"]
 
 
 @dataclass(slots=True)
@@ -22,7 +22,7 @@ class Occurrence:
     """An episode or a gesture. Its fields are the columns of `--episodes`."""
 
     face_id: int
-    kind: Kind
+    kind: OccurrenceKind
     label: str
     start_ms: float
     peak_ms: float
@@ -87,7 +87,7 @@ class OccurrenceLog:
     def _occurrence(
         self,
         face: FaceSummary,
-        kind: Kind,
+        kind: OccurrenceKind,
         listed: Episode | GestureEpisode,
         peak_ms: float,
         confidence: float | None,

@@ -10,7 +10,7 @@ import numpy as np
 from mien.core.arrays import Floats
 from mien.core.labels import NEUTRAL, colour_of
 from mien.reports.study.axes import SPAN, Tick, points, runs, time_ticks
-from mien.reports.study.episodes import Kind
+from mien.reports.study.episodes import OccurrenceKind
 from mien.reports.study.recordings import StudyRecording, Trial
 
 _GAP_COLOUR, _UNREADABLE_COLOUR, _GESTURE_COLOUR, _NEUTRAL_COLOUR = "#475569", "#c8b89a", "#db2777", "#eef1f6"
@@ -53,7 +53,7 @@ class TimelineChart:
         """In the order of painting."""
         return [Shape(NEUTRAL, _bar(0, 1), _NEUTRAL_COLOUR), *self._expressions(), *self._gaps()]
 
-    def bars(self, kind: Kind) -> list[Shape]:
+    def bars(self, kind: OccurrenceKind) -> list[Shape]:
         bars = defaultdict[str, str](str)
         for each in self.recording.occurrences:
             if each.kind == kind:

@@ -19,10 +19,10 @@ SMALL_BYTES = 2**19
 class Limits:
     def __init__(self, settings: Settings, metrics: Metrics) -> None:
         self._settings, self._metrics = settings, metrics
-        self._streams = Allowance(settings.max_streams, "open streams")
-        self._videos = Allowance(settings.max_videos, "videos")
+        self._streams = Quota(settings.max_streams, "open streams")
+        self._videos = Quota(settings.max_videos, "videos")
         room = max(settings.max_buffered_bytes, 2 * settings.max_image_bytes)
-        self._buffers = Allowance(room, "uploads", free=SMALL_BYTES)
+        self._buffers = Quota(room, "uploads", free=SMALL_BYTES)
         self._held = Counter[Hashable]()
         self.backlog = Backlog(settings.threads + settings.max_queue)
         self.rates = {
@@ -73,7 +73,7 @@ class Limits:
             _add(self._held, (kind, name, things), -1)
 
 
-class Allowance:
+class Quota:
     """Refuses at once when it has run out. Claims of up to `free` are not counted, and so never refused.
 
     One owner may take all of it, but what it holds beyond a half keeps nobody else out.
@@ -100,10 +100,10 @@ class Allowance:
 
 
 class Claim:
-    """A part of an allowance, given back at the end of a `with` block."""
+    """A part of a quota, given back at the end of a `with` block."""
 
-    def __init__(self, allowance: Allowance, owner: Hashable) -> None:
-        self._allowance, self._owner, self._amount = allowance, owner, 0
+    def __init__(self, quota: Quota, owner: Hashable) -> None:
+        self._quota, self._owner, self._amount = quota, owner, 0
 
     def __enter__(self) -> Self:
         return self
@@ -112,9 +112,9 @@ class Claim:
         self.resize(0)
 
     def resize(self, amount: int) -> None:
-        amount = amount if amount > self._allowance.free else 0
+        amount = amount if amount > self._quota.free else 0
         if amount != self._amount:
-            self._allowance.change(self._owner, amount - self._amount)
+            self._quota.change(self._owner, amount - self._amount)
             self._amount = amount
 
 

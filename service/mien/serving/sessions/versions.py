@@ -13,7 +13,7 @@ from mien.serving.sessions.index import SessionIndex
 from mien.serving.sessions.migrations import with_current_fields
 from mien.serving.sessions.record import Record, is_current
 from mien.serving.sessions.session import OpenSession, name_of
-from mien.serving.sessions.turns import Turns
+from mien.serving.sessions.write_locks import WriteLocks
 from mien.serving.settings import Settings
 from mien.serving.stores.store import Attachments, Store, Stored, no_such_session
 from mien.serving.tenants import Tenant
@@ -37,7 +37,7 @@ class SessionVersions:
         self.records, self.index, self._catalog = store.records, SessionIndex(settings, store), catalog
         self._observer, self._webhooks, self._metrics = observer, webhooks, metrics
         self._tenants = {tenant.name: tenant for tenant in settings.all_tenants}
-        self._first_tenant, self._turns = settings.all_tenants[0], Turns()
+        self._first_tenant, self._locks = settings.all_tenants[0], WriteLocks()
         self._owners: dict[str, Tenant] = {}
 
     def known_owner(self, session_id: str) -> Tenant | None:
@@ -90,7 +90,7 @@ class SessionVersions:
 
         Returns the version that took the change, if any, and the latest.
         """
-        async with self._turns.at(session.id):
+        async with self._locks.on(session.id):
             while is_needed(session):
                 await self.change(session, change, faces)
                 written, latest = await self.write(session, faces)

@@ -1,17 +1,17 @@
 import asyncio
 
 from mien.errors import StoreUnavailableError
-from mien.serving.sessions import turns
+from mien.serving.sessions import write_locks
 
 
 def outcomes(monkeypatch, *writes):
     """Of writes that all line up at once, and of one more that comes when they are through."""
-    monkeypatch.setattr(turns, "_TURN_S", 0.5)
-    line = turns.Turns()
+    monkeypatch.setattr(write_locks, "_TURN_S", 0.5)
+    line = write_locks.WriteLocks()
 
     async def take_turn(write):
         try:
-            async with line.at("session"):
+            async with line.on("session"):
                 await write()
         except StoreUnavailableError:
             return "refused"

@@ -16,12 +16,12 @@ class _Line(asyncio.Lock):
     outages, cause = 0, ""
 
 
-class Turns:
+class WriteLocks:
     def __init__(self) -> None:
         self._lines: WeakValueDictionary[str, _Line] = WeakValueDictionary()
 
     @asynccontextmanager
-    async def at(self, session_id: str) -> AsyncIterator[None]:
+    async def on(self, session_id: str) -> AsyncIterator[None]:
         """Waits for the session's earlier writes. If the store fails one, all that waited fail at once."""
         line = self._lines.setdefault(session_id, _Line())
         earlier = line.outages
