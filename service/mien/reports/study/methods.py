@@ -16,7 +16,7 @@ _FEATURES = {
 }
 ACCURACY = {
     "default": ("89.0", "0.11"),
-    "lbp": ("76.2", "0.11"),
+    "lbp": ("76.8", "0.11"),
     "daf": ("74.1", "0.37"),
 }
 """From the manual: mean recall on CK+ stills, and invented episodes a minute of recorded conversation."""
