@@ -8,6 +8,7 @@ from concurrent.futures import CancelledError
 
 import httpx
 import pytest
+import uvloop
 from PIL import Image
 
 import mien
@@ -165,12 +166,13 @@ def test_no_server_is_a_clear_error():
         client.models()
 
 
-def test_the_async_client_keeps_concurrent_frames_in_order(server):
+@pytest.mark.parametrize("run", [asyncio.run, uvloop.run], ids=["asyncio", "uvloop"])
+def test_the_async_client_keeps_concurrent_frames_in_order(server, run):
     async def send_all():
         async with mien.AsyncClient(server.url) as client, await client.session() as session:
             return await asyncio.gather(*map(session.frame, FRAMES))
 
-    results = asyncio.run(send_all())
+    results = run(send_all())
     assert ([result.seq for result in results], results[-1].verdict.label) == (list(range(20)), "joy")
 
 

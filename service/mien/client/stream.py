@@ -24,8 +24,9 @@ from mien.errors import OutOfOrderError, WholeFrameNeededError
 from mien.media.sources import image_bytes
 
 _REPLY_TIMEOUT_S, _SLOWEST_BYTES_PER_S = 10, 100_000
-_NO_WRITE_LIMIT = 2**40
-"""Sends never wait for a slow link, or the first reply would lie unread until the last frame had gone."""
+_NO_WRITE_LIMIT = 2**31 - 1
+"""Sends never wait for a slow link, or the first reply would lie unread until the last frame had gone.
+It is the most that uvloop takes."""
 
 
 @dataclass(eq=False, slots=True)
