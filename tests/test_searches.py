@@ -33,7 +33,7 @@ def play(analyzer):
             for index, sequence in enumerate(sequences):
                 now_s = tick * FRAME_S + index * WORK_S
                 spacing.note_waiting(cameras - index, now_s)
-                plan = spacing.spaced(sequence.plan(Timing()), since_last_frame_s, now_s)
+                plan = spacing.spaced(sequence.plan(Timing()), tick, since_last_frame_s, now_s)
                 sequence.apply(ObservedFrame(640, 480, faces, None, plan), Timing())
                 sequence.state.people.tracks[0].motion.show_life()
                 searches[index] += [tick] * (plan.search and tick > 0)
@@ -51,7 +51,7 @@ def test_a_few_cameras_only_count_faces_later_and_refit_as_each_would_alone(play
     (alone,), _ = play(1, 65)
     searches, refits = play(6, 65)
     assert refits == [alone] * 6
-    assert most_at_once(searches) == 1
+    assert most_at_once(searches) == 1 and sum(each == alone for each in searches) == 1
     assert np.ptp(searches) <= 0.2 / FRAME_S and np.min(searches) == alone[0]
 
 
@@ -59,8 +59,10 @@ def test_in_a_rush_refits_and_searches_for_newcomers_are_spread_too(play):
     (alone,), _ = play(1, 25, max_faces=2)
     searches, _ = play(24, 25, max_faces=2)
     assert most_at_once(searches) <= 5
-    assert all(0 <= each[0] - alone[0] <= 0.2 / FRAME_S + 1 for each in searches)
-    assert most_at_once(play(24, 65)[1]) <= 5
+    assert all(each[0] - alone[0] <= 0.2 / FRAME_S + 1 for each in searches)
+    _, refits = play(24, 115)
+    assert most_at_once(refits) <= 2
+    assert max(np.diff([0, *each, 115]).max() for each in refits) <= 2 / FRAME_S
 
 
 @pytest.mark.parametrize(

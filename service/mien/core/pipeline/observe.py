@@ -47,6 +47,8 @@ class Plan:
     """Which of the expected faces the frame before did not show."""
     peeks: bool = False
     """An empty scene gets a glance in this frame. In those between, only a large face is looked for."""
+    refit_in_s: float | None = None
+    """Brings the next refit forward, and so all the later ones."""
     readings: dict[int, Reading] = field(default_factory=dict)
     """Of those expected faces that need not be read again if they have not changed."""
     keeps_readings: bool = False

@@ -159,6 +159,8 @@ class Sequence:
             roster.retire_all()
         if frame.plan.refit or is_cut:
             state.refit_due_s = step.now_s + (0 if is_cut else _REFIT_EVERY_S)
+        elif frame.plan.refit_in_s is not None:
+            state.refit_due_s = min(state.refit_due_s, step.now_s + frame.plan.refit_in_s)
         return step, roster.assign(frame, step)
 
     def _end_frame(self, frame: ObservedFrame, timing: Timing, step: Step, pairs: Pairs) -> None:

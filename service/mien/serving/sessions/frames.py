@@ -138,9 +138,9 @@ class FrameIntake:
 
         def begin() -> Callable[[Grey], ObservedFrame]:
             frame.is_final = True
-            extractor, timing = sequence.model.extractor, session.timing(frame)
-            since_last_frame_s = (timing.arrived_ms - sequence.state.clock.arrived_ms) / 1000
-            plan = self._searches.spaced(sequence.plan(timing), since_last_frame_s, monotonic())
+            extractor, state, timing = sequence.model.extractor, sequence.state, session.timing(frame)
+            since_last_s = (timing.arrived_ms - state.clock.arrived_ms) / 1000
+            plan = self._searches.spaced(sequence.plan(timing), state.frame_count, since_last_s, monotonic())
             if regions := frame.stamp.regions:
                 return partial(observe_regions, extractor, regions=regions, plan=plan)
             return partial(observe, extractor, plan=plan)
