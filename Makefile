@@ -58,7 +58,7 @@ $(BIN)/pip:
 	@echo "Installing $< into .venv"
 	@{ command -v uv >/dev/null && uv pip install --quiet --python .venv --no-deps -r $< -e .; } || \
 		$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-compile -r $< -e .
-	@$(BIN)/python -m compileall -qq -j 0 -x /tests/ .venv/lib service
+	@$(BIN)/python -m compileall -qq -j 0 -x /tests/ .venv/lib service || true
 	@touch $@
 
 # Without npm the Python tests can still run, and those of JavaScript say what they lack.

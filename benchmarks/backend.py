@@ -44,9 +44,8 @@ def time_events(server: Server, other: Server, receiver: Receiver) -> None:
     ):
         session = client.session(fps=30, gestures=["smile"])
         events = backend.resume(session.id).follow()
-        threading.Thread(
-            target=lambda: [followed_s.append(time.perf_counter()) for _ in events], daemon=True
-        ).start()
+        follower = threading.Thread(target=lambda: [followed_s.append(time.perf_counter()) for _ in events])
+        follower.start()
         time.sleep(0.5)
         for frame in frames * 30:
             # A camera's rate is no multiple of the server's own tick.
@@ -56,6 +55,7 @@ def time_events(server: Server, other: Server, receiver: Receiver) -> None:
         wait_until(lambda: len(followed_s) == len(receiver.taken) == len(sent_s))
         heard = {"live event": list(followed_s), "webhook": list(receiver.taken.values())}
         session.delete()
+        follower.join()
     for name, heard_s in heard.items():
         median, longest = np.percentile(1000 * np.subtract(heard_s, sent_s), [50, 100])
         print(

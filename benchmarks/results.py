@@ -5,6 +5,7 @@ python -m benchmarks.results [--minutes 60] [--sessions 5000]
 
 import argparse
 import itertools
+import math
 import statistics
 import tempfile
 import time
@@ -13,7 +14,7 @@ from pathlib import Path
 
 import mien
 from tests.faces import CALM, SMILING, encode, story, write_video
-from tests.javascript import in_node, install_package
+from tests.javascript import in_node
 from tests.processes import RedisServer, Server
 
 ROUNDS = 3
@@ -47,9 +48,7 @@ def _median_ms(work: Callable[[], object]) -> str:
     return f"{statistics.median(times):,.0f} ms"
 
 
-def report(
-    name: str, server: Server, project: Path, target: object, call: str, route: str | None, headers: dict
-) -> None:
+def report(name: str, server: Server, target: object, call: str, route: str | None, headers: dict) -> None:
     """`target` is the Python client's session or job, or that client itself."""
 
     def in_python() -> None:
@@ -59,7 +58,7 @@ def report(
 
     kind = type(target).__name__.removeprefix("Remote").lower()
     asked = {"url": server.url, "kind": kind, "id": getattr(target, "id", None), "call": call}
-    in_javascript = statistics.median(in_node(project, _IN_NODE, asked | {"rounds": ROUNDS}))
+    in_javascript = statistics.median(in_node(_IN_NODE, asked | {"rounds": ROUNDS}))
     plain = _median_ms(lambda: server.http.get(route, headers=headers).raise_for_status()) if route else ""
     print(f"| {name} | {plain} | {_median_ms(in_python)} | {in_javascript:,.0f} ms |", flush=True)
 
@@ -77,19 +76,19 @@ def main() -> None:
         Server(redis_url=redis.url) as server,
         mien.Client(server.url) as client,
     ):
-        project, images = install_package(Path(folder)), list(map(encode, pixels))
-        for count in (300, round(arguments.minutes * 1800)):
+        images = list(map(encode, pixels))
+        for count in sorted({min(300, frames := round(arguments.minutes * 1800)), frames}):
             session = client.session(fps=30, record=True, gestures=["smile"])
             sum(1 for _ in session.frames(itertools.islice(itertools.cycle(images), count)))
             for call, (route, headers) in _CALLS.items():
                 address = route if route is None else f"/v1/sessions/{session.id}{route}"
-                report(f"{count:,} frames: `{call}`", server, project, session, call, address, headers)
+                report(f"{count:,} frames: `{call}`", server, session, call, address, headers)
         for count in (10, arguments.sessions):
             for _ in range(count - len(client.sessions())):
                 server.session()
-            report(f"A list of {count:,} sessions", server, project, client, "sessions", None, {})
-        report("`usage`", server, project, client, "usage", "/v1/usage", {})
-        for repeats in (1, 20):
+            report(f"A list of {count:,} sessions", server, client, "sessions", None, {})
+        report("`usage`", server, client, "usage", "/v1/usage", {})
+        for repeats in sorted({1, math.ceil(arguments.minutes / 3)}):
             video = write_video(Path(folder, "a.mp4"), [frame[:, :212] for frame in pixels] * repeats)
             name = f"{len(pixels) * repeats:,} frames"
             direct = _median_ms(lambda video=video: client.video(video))
@@ -98,9 +97,7 @@ def main() -> None:
             (job := client.submit_job(video)).wait()
             for call in ("results", "table"):
                 route, headers = _CALLS[call]
-                report(
-                    f"Its job's `{call}`", server, project, job, call, f"/v1/jobs/{job.id}{route}", headers
-                )
+                report(f"Its job's `{call}`", server, job, call, f"/v1/jobs/{job.id}{route}", headers)
 
 
 if __name__ == "__main__":

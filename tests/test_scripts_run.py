@@ -120,6 +120,7 @@ RUNS = {
     "benchmarks.accuracy.__main__ ck-one fer london talk talk --tuning": "CK+ 415",
     "recipes.tracker.measure talk/b.mkv": "declined 0 of",
     "benchmarks.study --recordings 1 --seconds 1 --rounds 0 --long-minutes 0 --trials 4": "4 windows",
+    "benchmarks.results --minutes 0.01 --sessions 10": "Its job's `table`",
 }
 
 
