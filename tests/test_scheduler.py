@@ -12,9 +12,12 @@ from mien.errors import OverloadedError
 from mien.serving.admission.callers import Lane
 from mien.serving.admission.limits import Backlog, Quota
 from mien.serving.admission.memory import Budget
+from mien.serving.admission.observer import Observer
 from mien.serving.admission.scheduler import Scheduler
 from mien.serving.metrics import Metrics
 from mien.serving.sessions.session import Frame
+from mien.serving.settings import Settings
+from tests.faces import jpeg
 
 
 def served(lanes, max_queue, leaving=()):
@@ -128,3 +131,30 @@ def test_small_work_passes_large_only_if_that_has_a_long_wait_ahead(is_lasting, 
         await asyncio.wait_for(small, 10)
 
     asyncio.run(run())
+
+
+@pytest.mark.parametrize(("is_hurried", "most"), [(False, 6), (True, 1)])
+def test_frames_share_a_pass_of_the_event_loop_unless_it_has_requests_to_accept(is_hurried, most):
+    async def frames_in_each_pass():
+        observer, passes = Observer(Settings(), Budget(2**30), Backlog(10), Metrics()), [[]]
+        if is_hurried:
+            observer.keep_passes_short()
+        frame = Frame(jpeg(), Stamp(), 0.0)
+
+        def note(_):
+            passes[-1].append(1)
+
+        looks = asyncio.gather(
+            *(
+                observer.look_at_frame(Lane("", name), frame, lambda: note, max_faces=1, followed=0)
+                for name in "abcdef"
+            )
+        )
+        while not looks.done():
+            passes.append([])
+            await asyncio.sleep(0)
+        observer.close()
+        return list(map(len, passes))
+
+    counts = asyncio.run(frames_in_each_pass())
+    assert (sum(counts), max(counts)) == (6, most)

@@ -39,7 +39,7 @@ _LIGHT_BYTES = 24_000_000
 _BRIEF_FACES, _LIVE_FACES = 4, 24
 _BRIEF_AT_ONCE = 12
 """So many sessions' frames take each step together, which keeps that step's code and weights in the cache
-and puts their writes in one round trip. While several tenants are sending, they go one at a time."""
+and puts their writes in one round trip. It also makes each pass of the event loop as much longer."""
 _QUIET_S = 1.0
 """With no frame for this long, there is no live session for a still to disturb."""
 
@@ -67,8 +67,13 @@ class Observer:
         self._brief = Scheduler(_BRIEF_AT_ONCE, settings.max_queue, metrics)
         self._live, self._heavy = queue(), queue(self.priority.yield_on_this_thread)
         self._aside = ThreadPoolExecutor(1, thread_name_prefix="aside")
-        self._last_frame_s = self._mixed_s = -math.inf
+        self._last_frame_s = self._hurried_s = -math.inf
         self._last_tenant = ""
+
+    def keep_passes_short(self) -> None:
+        """For the next second, frames go one at a time: a tenant must not wait behind another's dozen,
+        and the event loop accepts only one new connection in each pass."""
+        self._hurried_s = monotonic()
 
     async def look_at_frame[Seen](
         self,
@@ -86,8 +91,9 @@ class Observer:
         """
         self._last_frame_s = now_s = monotonic()
         if lane.tenant != self._last_tenant:
-            self._last_tenant, self._mixed_s = lane.tenant, now_s
-        self._brief.resize(_BRIEF_AT_ONCE if now_s - self._mixed_s > _QUIET_S else 1)
+            self._last_tenant = lane.tenant
+            self.keep_passes_short()
+        self._brief.resize(_BRIEF_AT_ONCE if now_s - self._hurried_s > _QUIET_S else 1)
         if max_faces <= _BRIEF_FACES and may_be_webcam_jpeg(frame.image):
             async with nullcontext() if at_once else self._brief.turn(lane):
                 with self.priority:

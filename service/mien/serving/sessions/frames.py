@@ -44,6 +44,7 @@ class FrameIntake:
 
     async def submit_single(self, session_id: str, frame: Frame, caller: Caller) -> bytes:
         """The result of a frame that came by itself."""
+        self._observer.keep_passes_short()
         (reply,), session = await self.submit(session_id, [frame], caller, self._recent.get(session_id))
         self._recent.note(session)
         return reply
