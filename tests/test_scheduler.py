@@ -136,7 +136,7 @@ def test_small_work_passes_large_only_if_that_has_a_long_wait_ahead(is_lasting, 
 @pytest.mark.parametrize(("is_hurried", "most"), [(False, 6), (True, 1)])
 def test_frames_share_a_pass_of_the_event_loop_unless_it_has_requests_to_accept(is_hurried, most):
     async def frames_in_each_pass():
-        observer, passes = Observer(Settings(), Budget(2**30), Backlog(10), Metrics()), [[]]
+        observer, passes = Observer(Settings(), Budget(2**30, 10), Backlog(10), Metrics()), [[]]
         if is_hurried:
             observer.keep_passes_short()
         frame = Frame(jpeg(), Stamp(), 0.0)
