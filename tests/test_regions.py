@@ -147,7 +147,7 @@ def test_a_face_that_the_tracker_doubts_needs_no_whole_frames(server):
     bare = scene(face(CALM, 640, 360, 200), size=HD)
     (seen,), _ = shared_finder().search(grey(bare), 1)
     masked = cv2.fillPoly(bare.copy(), [seen.mesh[MASK, :2].round().astype(np.int32)], (15, 15, 15))
-    assert shared_finder().follow(grey(masked), [seen.region], quickly=True)[0].is_doubtful
+    assert shared_finder().follow(grey(masked), seen.region, quickly=True).is_doubtful
     before, results = resent(server), play(server, [bare] * 2 + [masked] * 8)
     assert resent(server) - before == 1
     assert max(map(pixels_asked_for, results)) < 0.3 * np.prod(HD)

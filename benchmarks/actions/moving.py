@@ -77,7 +77,7 @@ def _video_faces(path: Path) -> Iterator[tuple[np.ndarray, Face]]:
     with av.open(str(path)) as video:
         for frame in video.decode(video=0):
             image = frame.to_ndarray(format="gray")
-            followed = finder.follow(image, [face.region for face in faces], quickly=False)
+            followed = [fit for face in faces if (fit := finder.follow(image, face.region, quickly=False))]
             faces = followed or finder.search(image, 1)[0]
             yield from ((image, face) for face in faces)
 

@@ -181,7 +181,7 @@ class Recorder:
 
     def _as_crop(self, image: Grey) -> ObservedFrame | None:
         crop = observe_still(self._extractor, image, _CROP)
-        return crop if shared_finder().follow(image, [crop.faces[0].fit.region], quickly=False) else None
+        return crop if shared_finder().follow(image, crop.faces[0].fit.region, quickly=False) else None
 
 
 def _kept(picture: ClipPicture, observed: ObservedFrame) -> RecordedFrame:

@@ -43,13 +43,6 @@ class FaceFinder:
         self.landmarker = Landmarker(files["landmarks.onnx"])
         self.tracker = Tracker(files["tracker.onnx"])
 
-    def follow(self, image: Grey, regions: Sequence[Region], *, quickly: bool) -> list[Face]:
-        """The faces that are still near where they were expected. `quickly` allows a fit with no mesh."""
-        faces: list[Face] = []
-        for region in regions:
-            _keep_if_new(self._follow(image, region, quickly), faces)
-        return faces
-
     def search(
         self,
         image: Grey,
@@ -107,7 +100,8 @@ class FaceFinder:
         start = Region((width - 1) / 2, (height - 1) / 2, _CROP_MARGIN * max(height, width), 0.0)
         return self.landmarker.fit(image, start) or self.landmarker.fit_once(image, start)[0]
 
-    def _follow(self, image: Grey, region: Region, quickly: bool) -> Face | None:
+    def follow(self, image: Grey, region: Region, *, quickly: bool) -> Face | None:
+        """The face that is still near where it was expected. `quickly` allows a fit with no mesh."""
         glance, presence, error = self.tracker.fit_once(image, region)
         if quickly and is_trusted(glance, presence, error, region):
             return glance
@@ -188,8 +182,8 @@ def shared_finder() -> FaceFinder:
     return FaceFinder()
 
 
-def _keep_if_new(face: Face | None, faces: list[Face]) -> None:
-    if face is not None and is_new(face.region, faces):
+def _keep_if_new(face: Face, faces: list[Face]) -> None:
+    if is_new(face.region, faces):
         faces.append(face)
 
 

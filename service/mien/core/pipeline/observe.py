@@ -165,9 +165,9 @@ def observe(extractor: Extractor, image: Grey, plan: Plan) -> ObservedFrame:
         if reading and reading.picture == (width, height):
             face = reuse(image, reading.fit, Whole.of(image, reading.fit), reading)
         if face is None:
-            fits = finder.follow(image, [region.scaled(width)], quickly=plan.tracks(extractor))
-            if fits and plan.admits(fits[0].region, width, height):
-                face = describe(extractor, image, fits[0], keeps_reading=plan.keeps_readings)
+            fit = finder.follow(image, region.scaled(width), quickly=plan.tracks(extractor))
+            if fit and plan.admits(fit.region, width, height):
+                face = describe(extractor, image, fit, keeps_reading=plan.keeps_readings)
         if face and is_new(face.fit.region, [each.fit for each in faces]):
             faces.append(face)
     ignored = None

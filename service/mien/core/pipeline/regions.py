@@ -212,8 +212,7 @@ def _check_still_hidden(extractor: Extractor, parts: list[_Part], expected: Regi
 
 
 def _fit_in(extractor: Extractor, part: _Part, expected: Region, plan: Plan) -> Face | None:
-    fits = shared_finder().follow(part.pixels, [part.in_part(expected)], quickly=plan.tracks(extractor))
-    return fits[0] if fits else None
+    return shared_finder().follow(part.pixels, part.in_part(expected), quickly=plan.tracks(extractor))
 
 
 def _must_search(plan: Plan) -> bool:
