@@ -11,6 +11,7 @@ from joblib import cpu_count
 import mien
 from tests.browser import Tab, chromium, film
 from tests.faces import scene
+from tests.javascript import keyed_server, other_site
 from tests.labelled import write_flawed_stills, write_onsets
 from tests.processes import RedisServer, Server
 
@@ -98,6 +99,18 @@ def any_server(request):
         if request.param == "memory"
         else request.getfixturevalue("workers")[0]
     )
+
+
+@pytest.fixture(scope="module")
+def keyed(tmp_path_factory):
+    with keyed_server(tmp_path_factory.mktemp("keyed")) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def elsewhere(tmp_path_factory):
+    with other_site(tmp_path_factory.mktemp("site")) as url:
+        yield url
 
 
 @pytest.fixture(scope="session")

@@ -10,8 +10,6 @@ from tests.javascript import (
     KEY,
     LossyLink,
     in_node,
-    keyed_server,
-    other_site,
 )
 
 WITH_BYTES = """(mien, given) => {{
@@ -20,18 +18,6 @@ WITH_BYTES = """(mien, given) => {{
     const refusal = (call) => call.then(() => "accepted", (error) => [error.name, error.code ?? null]);
     return (async () => {{ {} }})();
 }}"""
-
-
-@pytest.fixture(scope="module")
-def keyed(tmp_path_factory):
-    with keyed_server(tmp_path_factory.mktemp("keyed")) as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def elsewhere(tmp_path_factory):
-    with other_site(tmp_path_factory.mktemp("site")) as url:
-        yield url
 
 
 @pytest.fixture(scope="module")

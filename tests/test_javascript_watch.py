@@ -5,24 +5,10 @@ import random
 import statistics
 from itertools import pairwise
 
-import pytest
-
 from tests.browser import Watcher, under_way
 from tests.faces import CALM, SMILING, face, pair, scene, story, write_video
-from tests.javascript import KEY, ROOT, LossyLink, keyed_server, other_site, run
+from tests.javascript import KEY, ROOT, LossyLink, run
 from tests.processes import wait_until
-
-
-@pytest.fixture(scope="module")
-def keyed(tmp_path_factory):
-    with keyed_server(tmp_path_factory.mktemp("keyed")) as running:
-        yield running
-
-
-@pytest.fixture(scope="module")
-def elsewhere(tmp_path_factory):
-    with other_site(tmp_path_factory.mktemp("site")) as url:
-        yield url
 
 
 def test_a_camera_fills_the_round_trip_and_queues_nothing_behind_a_slow_server():
